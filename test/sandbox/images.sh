@@ -22,20 +22,24 @@ checksums() (cd "$1" && find . -type f -exec sha256sum {} + | sort)
 
 image() { cat "$STATE/$1.image"; }
 
+# kdc_image [NAME TREE]: by default, that of the current code.
 kdc_image() {
+  local name=${1:-kdc} tree=${2:-$ROOT}
   debian_image
-  build kdc "$(cat "$ROOT/Dockerfile")" --target kdc "$ROOT"
+  build "$name" "$(cat "$tree/Dockerfile")" --target kdc "$tree"
 }
 
+# operator_image [NAME TREE]
 operator_image() {
+  local name=${1:-operator} tree=${2:-$ROOT}
   node_image
   write_npmrc
   # A copy of what .dockerignore lets in, so that an edit during the build cannot get the wrong key.
-  local context=$STATE/context
+  local context=$STATE/context/$name
   rm -rf "$context"
-  mkdir "$context"
-  (cd "$ROOT" && sed -n 's/^!//p' .dockerignore | xargs cp -r --target-directory "$context" Dockerfile)
-  build operator "$(checksums "$context")" --target operator \
+  mkdir -p "$context"
+  (cd "$tree" && sed -n 's/^!//p' .dockerignore | xargs cp -r --target-directory "$context" Dockerfile)
+  build "$name" "$(checksums "$context")" --target operator \
     --volume "$STATE/npmrc:/root/.npmrc:ro" --volume /etc/ssl/certs/ca-certificates.crt:/run/host-ca.crt:ro "$context"
 }
 

@@ -3,8 +3,13 @@
 # Another cluster is used only when it is named in full. KUBECONFIG and the current context never count.
 is_elsewhere() { [[ ${KRB_TEST_KUBECONFIG:-}${KRB_TEST_CONTEXT:-} ]]; }
 
+# Where the chart and its values come from.
+TREE=$ROOT
+
+# target_sandbox [IMAGE-PREFIX]
 target_sandbox() {
-  TARGET_KUBECONFIG=$STATE/kubeconfig TARGET_CONTEXT=sandbox OPERATOR_IMAGE=$(image operator) KDC_IMAGE=$(image kdc)
+  TARGET_KUBECONFIG=$STATE/kubeconfig TARGET_CONTEXT=sandbox
+  OPERATOR_IMAGE=$(image "${1:-}operator") KDC_IMAGE=$(image "${1:-}kdc")
 }
 
 target_elsewhere() {
@@ -52,8 +57,8 @@ await_rollout() {
 
 upgrade_release() {
   ensure_namespace krb-operator
-  helm upgrade --install krb-operator "$ROOT/deploy/chart" --namespace krb-operator --history-max 2 --force-conflicts \
-    --values "$HERE/values.yaml" --set-string "image=$OPERATOR_IMAGE,kdcImage=$KDC_IMAGE" "$@" >/dev/null
+  helm upgrade --install krb-operator "$TREE/deploy/chart" --namespace krb-operator --history-max 2 --force-conflicts \
+    --values "$TREE/test/sandbox/values.yaml" --set-string "image=$OPERATOR_IMAGE,kdcImage=$KDC_IMAGE" "$@" >/dev/null
   await_rollout
 }
 

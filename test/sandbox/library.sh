@@ -1,7 +1,12 @@
 # Everything that sandbox.sh, demo.sh and test.sh are made of.
 set -euo pipefail
 
-for part in common tools base-images images lifecycle install; do source "$(dirname "${BASH_SOURCE[0]}")/$part.sh"; done
+for part in common tools base-images images releases lifecycle install; do
+  source "$(dirname "${BASH_SOURCE[0]}")/$part.sh"
+done
+
+# Names the release that stands in for the current code, if one does. The tests read it.
+INSTALLED_RELEASE=$CLUSTER/release
 
 # One change to this checkout's sandbox at a time.
 lock() {
@@ -32,7 +37,20 @@ sandbox_up() {
   prepare all_parts
   load operator
   target_sandbox
+  rm -f "$INSTALLED_RELEASE"
   install_operator "$@"
+  exec 9>&-
+}
+
+# sandbox_up_release NAME HELM-ARGUMENT...: newer CRDs stay, since no operator replaces one with an older one.
+sandbox_up_release() {
+  TREE=$(release_tree "$1")
+  prepare bare_parts
+  release_images "$1"
+  load_release "$1"
+  target_sandbox "release-$1-"
+  echo "$1" >"$INSTALLED_RELEASE"
+  install_operator "${@:2}"
   exec 9>&-
 }
 

@@ -4,23 +4,41 @@ source "$(dirname "$0")/library.sh"
 USAGE='usage: npm run sandbox -- COMMAND
 
   up [HELM-ARGUMENT...]  start the cluster, and install the current code, e.g. with --set logLevel=info
+  up --release NAME ...  the same with a release of test/sandbox/releases.txt in place of the current code
   up --no-operator       start the cluster with the KDC image alone
   down                   stop the cluster and remove its state
   status                 exit with 0 when the cluster runs
   env                    print KUBECONFIG and PATH for a shell
   examples               build and load the image of examples/Dockerfile, and print its name
+  release NAME           build the files and the command of a release, and print their folder
+  release-images NAME    build and load the operator and KDC images of a release, and print their names
   tool NAME              fetch kubectl, helm, prometheus, promtool, age or age-keygen, and print its path'
 
 up() {
-  if [[ ${1:-} == --no-operator ]]; then prepare bare_parts; else sandbox_up "$@"; fi
+  case ${1:-} in
+    --no-operator) prepare bare_parts ;;
+    --release) sandbox_up_release "${2:-}" "${@:3}" ;;
+    *) sandbox_up "$@" ;;
+  esac
   say "up. To use it: eval \"\$(npm run -s sandbox -- env)\""
 }
 
+need_cluster() { is_running || fail "the cluster is not running. Start it with: npm run sandbox -- up"; }
+
 examples() {
-  is_running || fail "the cluster is not running. Start it with: npm run sandbox -- up"
+  need_cluster
   examples_image
   load examples
   image examples
+}
+
+images_of_release() {
+  need_cluster
+  lock
+  release_images "$1"
+  load_release "$1"
+  image "release-$1-operator"
+  image "release-$1-kdc"
 }
 
 tool() {
@@ -36,6 +54,8 @@ tool() {
 
 case ${1:-} in
   up | examples | tool) "$@" ;;
+  release) release_tree "${2:-}" ;;
+  release-images) images_of_release "${2:-}" ;;
   down) sandbox_down ;;
   status) is_running || fail "the cluster is not running" ;;
   env) printf 'export KUBECONFIG=%q PATH=%q:"$PATH"\n' "$STATE/kubeconfig" "$KUBERNETES/env/bin" ;;

@@ -2,22 +2,32 @@
 # Every check and every test, from a fresh clone. A sandbox that this starts is taken down again.
 source "$(dirname "$0")/library.sh"
 
+static_checks() {
+  npm run lint
+  npm run format:check
+  npm run typecheck
+}
+
+all_release_trees() { each_release release_tree; }
+all_release_images() { each_release release_images; }
+
 cd "$ROOT"
+# Missing history stops the run before anything is built.
+each_release release_commit
 if ! is_elsewhere; then
   check_prerequisites
   is_running || trap sandbox_down EXIT
 fi
 npm ls >/dev/null 2>&1 || npm ci
 
-npm run lint
-npm run format:check
-npm run typecheck
+together static_checks all_release_trees
 npx vitest run --project unit
 
 deploy
 # Now, so that no test spends its time limit on the build.
 if ! is_elsewhere; then
-  examples_image
+  together examples_image all_release_images
   load examples
+  each_release load_release
 fi
 npx vitest run --project e2e --project exclusive

@@ -1,32 +1,23 @@
-import { mkdirSync, renameSync } from "node:fs";
-import { join } from "node:path";
-import { build, type OutputOptions } from "rolldown";
-import config from "../../../rolldown.config.ts";
-import { CLUSTER_FLAGS, STATE } from "./cluster.ts";
-import { attempt, ROOT, type RunOptions, succeeded } from "./process.ts";
+import { currentCli } from "./bundle.ts";
+import { CLUSTER_FLAGS, installedRelease } from "./cluster.ts";
+import { releaseCli } from "./history.ts";
+import { attempt, type RunOptions, succeeded } from "./process.ts";
 
-async function bundle(): Promise<string> {
-  // Two folders deep like dist/bin, so that it finds templates/. Files that run side by side each
-  // build it, so it is moved into place whole.
-  const folder = join(STATE, "bin");
-  const [draft, program] = [join(folder, `${process.pid}.js`), join(folder, "krb-operator.js")];
-  mkdirSync(folder, { recursive: true });
-  await build({ ...config, cwd: ROOT, output: { ...(config.output as OutputOptions), file: draft } });
-  renameSync(draft, program);
-  return program;
+export interface CliOptions extends RunOptions {
+  /** Runs the command of this earlier release. */
+  release?: string;
 }
 
-let bundled: Promise<string> | undefined;
-
-/** The path of the krb-operator command, bundled from the current source once for each test file. */
-export const cliPath = () => (bundled ??= bundle());
+/** The path of the krb-operator command: that of the current source, or of the release that stands in for it. */
+export const cliPath = (release = installedRelease) => (release ? releaseCli(release) : currentCli());
 
 /** Runs a subcommand against the cluster, whatever its exit code. */
-export async function tryCli([subcommand, ...args]: string[], options?: RunOptions) {
-  return attempt(process.execPath, [await cliPath(), subcommand!, ...CLUSTER_FLAGS, ...args], options);
+export async function tryCli([subcommand, ...args]: string[], options?: CliOptions) {
+  const program = await cliPath(options?.release);
+  return attempt(process.execPath, [program, subcommand!, ...CLUSTER_FLAGS, ...args], options);
 }
 
 /** Gives the output, and throws with all of it on a failure. */
-export async function cli(args: string[], options?: RunOptions): Promise<string> {
+export async function cli(args: string[], options?: CliOptions): Promise<string> {
   return succeeded(`krb-operator ${args.join(" ")}`, await tryCli(args, options));
 }

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { ROOT, run, sandbox, tool } from "./process.ts";
+import { run, sandbox, STATE, tool } from "./process.ts";
 
-export const STATE = join(ROOT, ".sandbox");
+export { STATE };
 
 function setting(name: string): string {
   const value = process.env[name];
@@ -18,13 +18,21 @@ function sandboxFile(name: string): string {
 
 const isSandbox = !process.env.KRB_TEST_CONTEXT && !process.env.KRB_TEST_KUBECONFIG;
 
+const releaseFile = join(STATE, "cluster/release");
+
+/** The release that `up --release` installed in place of the current code, if it did. */
+export const installedRelease =
+  isSandbox && existsSync(releaseFile) ? readFileSync(releaseFile, "utf8").trim() : undefined;
+
+const imagePrefix = installedRelease ? `release-${installedRelease}-` : "";
+
 /** The sandbox, or a cluster named in full. KUBECONFIG and the current context never count. */
 export const cluster = isSandbox
   ? {
       isSandbox,
       kubeconfig: sandboxFile("kubeconfig"),
       context: "sandbox",
-      kdcImage: readFileSync(sandboxFile("kdc.image"), "utf8").trim(),
+      kdcImage: readFileSync(sandboxFile(`${imagePrefix}kdc.image`), "utf8").trim(),
     }
   : {
       isSandbox,
@@ -45,6 +53,15 @@ export const helm = async (...args: string[]) =>
 /** The image of examples/Dockerfile. The sandbox builds and loads it on first use. */
 export const examplesImage = async () =>
   isSandbox ? sandbox("examples") : setting("KRB_TEST_EXAMPLES_IMAGE");
+
+/** The images of an earlier release, as values for its chart. The sandbox builds and loads them on first use. */
+export async function releaseImages(name: string) {
+  const variable = `KRB_TEST_RELEASE_${name.toUpperCase().replace(/\W/g, "_")}`;
+  const [image, kdcImage] = isSandbox
+    ? (await sandbox("release-images", name)).split("\n")
+    : [setting(`${variable}_OPERATOR_IMAGE`), setting(`${variable}_KDC_IMAGE`)];
+  return { image: image!, kdcImage: kdcImage! };
+}
 
 /** A log of the sandbox's own, such as `coredns` (every query) or `audit`. */
 export function sandboxLog(name: string): string {

@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: krbservers.krb-operator.novakov-alexey.github.io
   annotations:
-    krb-operator.novakov-alexey.github.io/crd-revision: "1"
+    krb-operator.novakov-alexey.github.io/crd-revision: "2"
 spec:
   group: krb-operator.novakov-alexey.github.io
   scope: Namespaced
@@ -227,11 +227,24 @@ spec:
                           pattern: ^([-._:$+*/A-Za-z0-9]|\{namespace\})+$
                         maxItems: 100
                         description: The names they may claim. * never matches a slash, and {namespace} is the claiming namespace.
+                      maxPrincipals:
+                        type: integer
+                        minimum: 0
+                        maximum: 1000000
+                        description: How many principals each of these namespaces may have, revoked ones included. Past it only new names are refused. The highest of the grants that give a name applies. Without it, 20,000.
                     x-kubernetes-validations:
                       - rule: has(self.namespaces) || has(self.namespaceSelector)
                         message: a grant needs namespaces or a namespaceSelector
                   maxItems: 256
                   description: What other namespaces may claim. This namespace may claim any name.
+                deny:
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 255
+                    pattern: ^([-._:$+*/A-Za-z0-9]|\{namespace\})+$
+                  maxItems: 1000
+                  description: Names that are disabled whoever asks, as patterns like a grant's. Their keys stay, and taking a name out enables it again. admin/admin counts only when it is spelled out.
                 trusts:
                   type: array
                   items:
@@ -390,6 +403,20 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                       description: Merged over the pods' default security context.
                   description: Settings for the KDC pods.
+                inheritedMetadata:
+                  type: object
+                  properties:
+                    labels:
+                      type: object
+                      additionalProperties:
+                        type: string
+                      description: More labels.
+                    annotations:
+                      type: object
+                      additionalProperties:
+                        type: string
+                      description: More annotations.
+                  description: For every object that is made for this server, its pods, volume claims and realm Secret included.
                 suspend:
                   default: false
                   type: boolean
@@ -456,4 +483,34 @@ spec:
                 address:
                   type: string
                   description: The DNS name of the realm's Service.
+                warnings:
+                  type: array
+                  items:
+                    type: string
+                  description: What in the spec is accepted, but is likely to be a mistake.
+                unclaimed:
+                  type: object
+                  required:
+                    - count
+                    - principals
+                  properties:
+                    count:
+                      type: integer
+                      description: How many there are.
+                    principals:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - name
+                          - namespace
+                        properties:
+                          name:
+                            type: string
+                            description: The principal's name.
+                          namespace:
+                            type: string
+                            description: The namespace that it belongs to.
+                      description: The first 20.
+                  description: "Enabled principals that no Principals asks for: retained or restored ones, and those whose object has vanished."
               description: What the operator last saw.

@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: principalss.krb-operator.novakov-alexey.github.io
   annotations:
-    krb-operator.novakov-alexey.github.io/crd-revision: "1"
+    krb-operator.novakov-alexey.github.io/crd-revision: "2"
 spec:
   group: krb-operator.novakov-alexey.github.io
   scope: Namespaced
@@ -215,6 +215,9 @@ spec:
                       service:
                         type: boolean
                         description: True unless the password is initial. With false, nobody gets tickets for it, so nobody can guess its password offline.
+                      disabled:
+                        type: boolean
+                        description: With true, it cannot log in and nobody gets tickets for it, while its keys and its Secret stay. One true among the entries that share it is enough.
                       hosts:
                         type: object
                         properties:

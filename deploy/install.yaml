@@ -186,6 +186,12 @@ rules:
   - apiGroups:
       - ""
     resources:
+      - events
+    verbs:
+      - list
+  - apiGroups:
+      - ""
+    resources:
       - pods/exec
     verbs:
       - get

@@ -1,4 +1,5 @@
-# The pod's end of a kadmin session (src/kadmin). The operator sends this text to bash, and then requests.
+# The pod's end of a kadmin session (src/kadmin). The operator sends scripts/volume.sh and this text to
+# bash, and then requests.
 #
 # A request is a line, "NAME SIZE [ARGUMENT...]". Unless SIZE is 0, that many bytes and a line "end" follow.
 # The reply is the output, a NUL, the exit status, a space, any error text, and another NUL.
@@ -8,7 +9,6 @@ export LC_ALL=C SS_READLINE_PATH=none
 umask 077
 set -o pipefail
 
-data=/var/lib/krb5kdc
 shared=/tmp/krb-operator
 mkdir -p "$shared" && work=$(mktemp -d "$shared/session-XXXXXXXX") || exit
 
@@ -36,12 +36,22 @@ fail() {
   return 1
 }
 
+# For an earlier session with a process that hangs, which would hold the lock for ever.
+kill_lock_holders() {
+  local descriptor pid
+  for descriptor in /proc/[0-9]*/fd/9; do
+    pid=${descriptor#/proc/} pid=${pid%%/*}
+    [[ $pid != "$$" && $descriptor -ef $shared/lock ]] && kill -KILL "$pid"
+  done 2>/dev/null
+}
+
 # Children inherit the lock, so it is free only when the earlier holder's last write has ended.
 lock() {
-  local holder deadline=$((SECONDS + 25))
+  local holder patience=$((SECONDS + 20)) deadline=$((SECONDS + 25))
   exec 9>>"$shared/lock" || return
   until flock -w 0.1 9; do
     read -r -a holder <"$shared/holder" && stop "${holder[@]}"
+    ((SECONDS < patience)) || kill_lock_holders
     ((SECONDS < deadline)) || fail "an earlier session is still writing" || return
   done
   # A holder that was killed has left its files in memory.
@@ -49,12 +59,49 @@ lock() {
   echo "$relay $input $output" >"$shared/holder"
 }
 
+# With a line end of its own, so that a file which was emptied does not pass for an empty volume.
 volume() {
-  [[ ! -e $data/realm-id ]] || cat "$data/realm-id"
+  [[ ! -e $DATA/realm-id ]] || { cat "$DATA/realm-id" && echo; }
 }
 
 position() {
-  od -An -v -tu4 -N36 "$data/db/principal.ulog"
+  [[ ! $started ]] || files_are_unchanged || fail "the database's files were replaced" || return
+  log_header
+}
+
+# A damaged update log is no reason to give up the database. With a new one, the replicas copy it anew.
+mend_log() {
+  ! log_is_damaged || mv "$UPDATE_LOG" "$DATA/damaged-$EPOCHSECONDS.ulog"
+}
+
+# Lets the KDC start, and gives it a moment to listen: a pod that was ready all along would not show the gap.
+verified() {
+  [[ -e $VERIFIED ]] && return
+  : >"$VERIFIED" || return
+  for _ in {1..20}; do
+    (: <>/dev/tcp/127.0.0.1/8088) 2>/dev/null && return
+    sleep 0.1
+  done
+}
+
+# Prints "full" if less than 1 MiB is free.
+space() {
+  local blocks
+  blocks=$(stat -f -c '%a * %S' "$DATA") || return
+  free=$((blocks >> 20))
+  ((free >= 1)) || echo full
+}
+
+# Keeps a file of 4 MiB, and gives it up when the volume fills, so that revocations can still be written.
+# Prints "full" until there is room for that file again.
+reserve() {
+  space >/dev/null || return
+  if ((free < 1)); then
+    rm -f "$DATA/reserve"
+  elif ((free >= 6)) && [[ ! -e $DATA/reserve ]]; then
+    head -c 4M /dev/zero >"$DATA/reserve" || rm -f "$DATA/reserve"
+  fi
+  [[ -e $DATA/reserve ]] || echo full
 }
 
 # Through a file, so that a slow reader does not keep a transaction open.
@@ -66,6 +113,7 @@ dump() {
 inventory() {
   : >>"$work/inventory" &&
     kdb5_util dump | sort -T "$work" -S 16M >"$work/next" &&
+    { ! grep -q "$ZEROED_ENTRY" "$work/next" || fail "an entry is zeroed"; } &&
     comm -3 "$work/inventory" "$work/next" &&
     mv "$work/next" "$work/inventory"
 }
@@ -85,28 +133,34 @@ load() {
 
 # The KDC starts once this file names its realm, so it comes last, and in one step.
 identify() {
-  echo "$1" >"$data/realm-id.new" && sync "$data/realm-id.new" &&
-    mv "$data/realm-id.new" "$data/realm-id" && rm -f "$data/seeding" && sync "$data"
+  echo "$1" >"$DATA/realm-id.new" && sync "$DATA/realm-id.new" &&
+    mv "$DATA/realm-id.new" "$DATA/realm-id" && rm -f "$DATA/seeding" && sync "$DATA"
 }
 
-# seed COUNT REALM-ID. Only what an unfinished seed left behind is ever cleared away.
+# seed COUNT REALM-ID EPOCH, where EPOCH is the highest of the replicas.
+# Only what an unfinished seed left behind is ever cleared away.
 seed() {
-  [[ ! -e $data/realm-id ]] || fail "the volume already holds a realm" || return
-  [[ -e $data/seeding || ! -e $data/db/principal.mdb ]] ||
+  [[ ! -e $DATA/realm-id ]] || fail "the volume already holds a realm" || return
+  [[ -e $DATA/seeding || ! -e $DATABASE ]] ||
     fail "the volume has a database but no file realm-id; restore a backup, or delete the volume" || return
-  : >"$data/seeding" && sync "$data" && rm -rf "$data/db" && mkdir "$data/db" &&
-    load "$1" && identify "$2"
+  : >"$DATA/seeding" && sync "$DATA" && rm -rf "$DATA/db" && mkdir "$DATA/db" &&
+    load "$1" && primary_epoch "$3" >/dev/null && identify "$2"
 }
 
-# replace COUNT REALM-ID. A load that fails makes kdb5_util destroy the database, so it is tried aside first.
+# replace COUNT REALM-ID EPOCH. A load that fails makes kdb5_util destroy the database, so it is first
+# tried in another folder. Files that cannot be read cannot be loaded into, and are kept.
 replace() {
-  rm -rf "$data/trial" && mkdir -p "$data/trial" "$data/db" && load "$1" -d "$data/trial/principal"
+  local epoch
+  read -r epoch _ < <(stored_epoch)
+  [[ ! -e $DATA/realm-id || ! $(examine) ]] || set_aside damaged >/dev/null || return
+  rm -rf "$DATA/trial" && mkdir -p "$DATA/trial" "$DATA/db" && load "$1" -d "$DATA/trial/principal"
   local status=$?
-  rm -rf "$data/trial"
-  ((status == 0)) && load "$1" && identify "$2"
+  rm -rf "$DATA/trial"
+  ((status == 0)) && load "$1" && primary_epoch $(($3 > epoch ? $3 : epoch)) >/dev/null && identify "$2"
 }
 
 start() {
+  remember_files && started=yes
   exec 8> >(
     kadmin.local -p krb-operator 2>&1 || echo "kadmin.local ended with status $?" >&2
     stop "$relay" "$input"
@@ -127,7 +181,8 @@ while read -r request size arguments; do
   case $request in
     start) start ;;
     kadmin) receive "$size" <"$work/payload" >&8 ;;
-    lock | volume | position | dump | inventory | update | seed | replace)
+    lock | volume | position | dump | inventory | update | seed | replace | examine | mend_log | set_aside | \
+      freshness | primary_epoch | verified | space | reserve)
       # shellcheck disable=SC2086
       "$request" $arguments </dev/null 2>"$work/errors"
       status=$? errors=

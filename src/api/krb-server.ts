@@ -80,15 +80,24 @@ const LabelSelector = Schema.Struct({
 });
 export type LabelSelector = typeof LabelSelector.Type;
 
+const NamePattern = matching(
+  /^([-._:$+*/A-Za-z0-9]|\{namespace\})+$/,
+  255,
+  "a name, which may hold * and {namespace}",
+);
+
+export const DEFAULT_MAX_PRINCIPALS = 20_000;
+
 const Grant = Schema.Struct({
   namespaces: optional(listOf(DnsLabel, 1000), "The namespaces, by name."),
   namespaceSelector: optional(LabelSelector, "The namespaces, by label. An empty selector matches all."),
   principals: required(
-    listOf(
-      matching(/^([-._:$+*/A-Za-z0-9]|\{namespace\})+$/, 255, "a name, which may hold * and {namespace}"),
-      100,
-    ),
+    listOf(NamePattern, 100),
     "The names they may claim. * never matches a slash, and {namespace} is the claiming namespace.",
+  ),
+  maxPrincipals: optional(
+    between(0, 1_000_000),
+    "How many principals each of these namespaces may have, revoked ones included. Past it only new names are refused. The highest of the grants that give a name applies. Without it, 20,000.",
   ),
 }).pipe(
   rule(
@@ -176,6 +185,10 @@ export const KrbServerSpec = Schema.Struct({
     "Two different AES types. A new key has the first, and rotation alternates between them.",
   ),
   grants: optional(listOf(Grant, 256), "What other namespaces may claim. This namespace may claim any name."),
+  deny: optional(
+    listOf(NamePattern, 1000),
+    "Names that are disabled whoever asks, as patterns like a grant's. Their keys stay, and taking a name out enables it again. admin/admin counts only when it is spelled out.",
+  ),
   trusts: optional(
     listOf(Trust, 32).pipe(
       admission({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["realm"] }),
@@ -189,6 +202,13 @@ export const KrbServerSpec = Schema.Struct({
     "The KDC's image. Without it, the operator's --kdc-image.",
   ),
   pod: optional(Pod, "Settings for the KDC pods."),
+  inheritedMetadata: optional(
+    Schema.Struct({
+      labels: optional(StringMap, "More labels."),
+      annotations: optional(StringMap, "More annotations."),
+    }),
+    "For every object that is made for this server, its pods, volume claims and realm Secret included.",
+  ),
   suspend: defaulted(
     Schema.Boolean,
     false,
@@ -203,6 +223,25 @@ export const KrbServerStatus = Schema.Struct({
   readyReplicas: optional(Schema.Int, "The number of KDC pods that serve logins."),
   selector: optional(Schema.String, "The KDC pods' label selector, for the scale subresource."),
   address: optional(Schema.String, "The DNS name of the realm's Service."),
+  warnings: optional(
+    Schema.Array(Schema.String),
+    "What in the spec is accepted, but is likely to be a mistake.",
+  ),
+  unclaimed: optional(
+    Schema.Struct({
+      count: required(Schema.Int, "How many there are."),
+      principals: required(
+        Schema.Array(
+          Schema.Struct({
+            name: required(Schema.String, "The principal's name."),
+            namespace: required(Schema.String, "The namespace that it belongs to."),
+          }),
+        ),
+        "The first 20.",
+      ),
+    }),
+    "Enabled principals that no Principals asks for: retained or restored ones, and those whose object has vanished.",
+  ),
 }).annotations({ description: "What the operator last saw." });
 export type KrbServerStatus = typeof KrbServerStatus.Type;
 

@@ -22,3 +22,9 @@ export const NO_PRUNING = {
   "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
   "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
 };
+
+/** The first label or annotation among these that only the operator may set. */
+export const reservedKeyIn = (metadata: { labels?: object; annotations?: object }): string | undefined =>
+  Object.keys({ ...metadata.labels, ...metadata.annotations }).find(
+    (key) => key.startsWith(`${GROUP}/`) || key === MANAGED_BY_LABEL,
+  );

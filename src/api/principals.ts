@@ -119,6 +119,10 @@ const Entry = Schema.Struct({
     Schema.Boolean,
     "True unless the password is initial. With false, nobody gets tickets for it, so nobody can guess its password offline.",
   ),
+  disabled: optional(
+    Schema.Boolean,
+    "With true, it cannot log in and nobody gets tickets for it, while its keys and its Secret stay. One true among the entries that share it is enough.",
+  ),
   hosts: optional(Hosts, "Makes the entry stand for NAME/HOST, for each of these hosts."),
 });
 export type Entry = typeof Entry.Type;

@@ -6,7 +6,7 @@ import type { KubeError } from "../kube/errors.ts";
 import { Secret } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
 import { type Key, keyOf, refOf } from "../kube/object.ts";
-import { recordOf } from "../principals/secrets/record.ts";
+import { headOf } from "../principals/secrets/record.ts";
 import { OWNER_LABEL } from "../principals/secrets/tenure.ts";
 import { clusterOptions, namespaceOption, principalsArgument } from "./cluster.ts";
 import { CommandError } from "./errors.ts";
@@ -67,7 +67,7 @@ export const selectObjects = (
 export const ownerOf = (secret: Secret): Key =>
   keyOf({
     namespace: secret.metadata.namespace,
-    name: recordOf(secret)?.owner ?? secret.metadata.labels?.[OWNER_LABEL] ?? "",
+    name: headOf(secret)?.owner ?? secret.metadata.labels?.[OWNER_LABEL] ?? "",
   });
 
 /** The keytab Secrets, retained ones included. */

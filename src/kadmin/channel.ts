@@ -1,14 +1,17 @@
 import { readFileSync } from "node:fs";
-import { Effect } from "effect";
+import { Effect, Either } from "effect";
 import type { Exec } from "../kube/exec.ts";
 import { KadminError } from "./database.ts";
 
 /** The script goes on stdin, which keeps it out of the URL and so out of audit logs. */
 export const SESSION_COMMAND = ["bash", "-c", 'IFS= read -r -d "" script && eval "$script"'];
 
-/** A function of templates/session.sh. */
+/** A function of templates/session.sh or templates/scripts/volume.sh. */
 export interface Request {
-  readonly name: "lock" | "volume" | "position" | "dump" | "inventory" | "update" | "seed" | "replace";
+  readonly name:
+    | ("lock" | "volume" | "position" | "dump" | "inventory" | "update" | "seed" | "replace")
+    | ("examine" | "mend_log" | "set_aside" | "freshness" | "primary_epoch" | "verified")
+    | ("space" | "reserve");
   readonly arguments?: ReadonlyArray<string | number>;
   readonly payload?: Buffer;
 }
@@ -19,13 +22,17 @@ export interface Channel {
   readonly ask: <const R extends ReadonlyArray<Request>>(
     ...requests: R
   ) => Effect.Effect<{ [K in keyof R]: Buffer }, KadminError>;
+  /** Sends a request that may fail without ending the session. Left: the pod's words. */
+  readonly attempt: (request: Request) => Effect.Effect<Either.Either<Buffer, string>, KadminError>;
   readonly startKadmin: Effect.Effect<void, KadminError>;
   /** Runs command lines in the open kadmin.local, and returns what each printed. */
   readonly kadmin: (lines: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<string>, KadminError>;
 }
 
-const MAX_REPLY_BYTES = 128 * 1024 * 1024;
+/** The first inventory is the whole dump, so the limits on a realm's size stay well below this. */
+export const MAX_REPLY_BYTES = 256 * 1024 * 1024;
 const MAX_TEXT_BYTES = 8192;
+const TEMPLATES = new URL("../../templates/", import.meta.url);
 const NUL = Buffer.of(0);
 const PROMPT = Buffer.from("kadmin.local:  ");
 const EMPTY: Buffer = Buffer.alloc(0);
@@ -34,6 +41,9 @@ const frame = (words: ReadonlyArray<string | number>, payload: Buffer = EMPTY): 
   Buffer.from(`${[words[0], payload.length, ...words.slice(1)].join(" ")}\n`),
   ...(payload.length > 0 ? [payload, Buffer.from("end\n")] : []),
 ];
+
+const framed = (request: Request): Array<Buffer> =>
+  frame([request.name, ...(request.arguments ?? [])], request.payload);
 
 const oneLine = (text: string): string => text.trim().replace(/\s+/g, " ");
 
@@ -69,14 +79,20 @@ export const openChannel = (exec: Exec): Effect.Effect<Channel, KadminError> => 
       return bytes;
     });
 
-  const reply = ({ name }: Request): Effect.Effect<Buffer, KadminError> =>
-    Effect.gen(function* () {
-      const output = yield* readUntil(NUL, MAX_REPLY_BYTES);
-      const trailer = (yield* readUntil(NUL, MAX_TEXT_BYTES)).toString();
-      if (trailer.startsWith("0 ")) return output;
-      const cause = oneLine(trailer.replace(/^\d+ /, "")) || `status ${oneLine(trailer)}`;
-      return yield* new KadminError({ message: `The request "${name}" failed in the KDC's pod: ${cause}` });
-    });
+  const reply: Effect.Effect<Either.Either<Buffer, string>, KadminError> = Effect.gen(function* () {
+    const bytes = yield* readUntil(NUL, MAX_REPLY_BYTES);
+    const trailer = (yield* readUntil(NUL, MAX_TEXT_BYTES)).toString();
+    if (trailer.startsWith("0 ")) return Either.right(bytes);
+    return Either.left(oneLine(trailer.replace(/^\d+ /, "")) || `status ${oneLine(trailer)}`);
+  });
+
+  const output = ({ name }: Request): Effect.Effect<Buffer, KadminError> =>
+    Effect.flatMap(
+      reply,
+      Either.mapLeft(
+        (cause) => new KadminError({ message: `The request "${name}" failed in the KDC's pod: ${cause}` }),
+      ),
+    );
 
   /** Reads while it writes, since either side's buffers can fill. */
   const exchange = <A>(parts: ReadonlyArray<Buffer>, replies: Effect.Effect<A, KadminError>) =>
@@ -87,9 +103,10 @@ export const openChannel = (exec: Exec): Effect.Effect<Channel, KadminError> => 
   const channel: Channel = {
     ask: (...requests) =>
       exchange(
-        requests.flatMap((request) => frame([request.name, ...(request.arguments ?? [])], request.payload)),
-        Effect.forEach(requests, reply) as Effect.Effect<never, KadminError>,
+        requests.flatMap(framed),
+        Effect.forEach(requests, output) as Effect.Effect<never, KadminError>,
       ),
+    attempt: (request) => exchange(framed(request), reply),
     startKadmin: exchange(frame(["start"]), Effect.asVoid(answer)),
     kadmin: (lines) =>
       lines.length === 0
@@ -99,6 +116,6 @@ export const openChannel = (exec: Exec): Effect.Effect<Channel, KadminError> => 
             Effect.forEach(lines, () => answer),
           ),
   };
-  const script = readFileSync(new URL("../../templates/session.sh", import.meta.url));
-  return Effect.as(send([script, NUL]), channel);
+  const scripts = ["scripts/volume.sh", "session.sh"].map((name) => readFileSync(new URL(name, TEMPLATES)));
+  return Effect.as(send([...scripts, NUL]), channel);
 };

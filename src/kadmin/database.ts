@@ -10,6 +10,21 @@ export type Change =
 /** The message never holds a key or a password. */
 export class KadminError extends Data.TaggedError("KadminError")<{ readonly message: string }> {}
 
+/** Why one change was not written. The message is a clause that never holds a key or a password. */
+export interface Refusal {
+  readonly reason: "VolumeFull" | "KdcRefused";
+  readonly message: string;
+}
+
+/** The changes of a batch that were left out, by name. The rest were written. */
+export interface Applied {
+  /** Others changed these first, and the mirror now shows them as they are. */
+  readonly conflicts: ReadonlyArray<string>;
+  readonly refused: ReadonlyMap<string, Refusal>;
+}
+
+export const ALL_APPLIED: Applied = { conflicts: [], refused: new Map() };
+
 /** A realm's database, held exclusively: opening it again ends the earlier holder's access. */
 export interface Database {
   /** A mirror of the KDC, as of the last `refresh` or `apply`. */
@@ -18,8 +33,7 @@ export interface Database {
   readonly refresh: Effect.Effect<ReadonlyArray<string>, KadminError>;
   /**
    * Applies a batch, with at most one change for each name. A principal's keys and attributes change
-   * together or not at all. Returns the names that others were found to have changed: their changes
-   * were left out, and the mirror now shows them as they are.
+   * together or not at all. It fails only when the session does.
    */
-  readonly apply: (changes: ReadonlyArray<Change>) => Effect.Effect<ReadonlyArray<string>, KadminError>;
+  readonly apply: (changes: ReadonlyArray<Change>) => Effect.Effect<Applied, KadminError>;
 }

@@ -2,14 +2,15 @@ import { Clock, Context, Effect, Either, Layer, Redacted, type Scope } from "eff
 import { buildRecords, type Dump, dumpOf, readDump } from "../kerberos/dump.ts";
 import type { Principal } from "../kerberos/principal.ts";
 import type { RealmKeys } from "../kerberos/realm-keys.ts";
+import { storageProblem } from "../kerberos/storable.ts";
 import type { KubeError } from "../kube/errors.ts";
 import type { Exec } from "../kube/exec.ts";
 import { Kube } from "../kube/kube.ts";
 import { makeCalls } from "./calls.ts";
 import { openChannel, SESSION_COMMAND } from "./channel.ts";
 import { type Database, KadminError } from "./database.ts";
-import { podDatabase, refuseUnstorable } from "./pod-database.ts";
-import { parseLogHeader, type Position } from "./position.ts";
+import { podDatabase } from "./pod-database.ts";
+import { type Freshness, parseFreshness, parseLogHeader, type Position } from "./position.ts";
 
 export interface Target {
   readonly namespace: string;
@@ -19,20 +20,40 @@ export interface Target {
 
 export type Volume = { readonly _tag: "Empty" } | { readonly _tag: "Seeded"; readonly realmId: string };
 
+/** Why a database cannot be used. `Damaged` files never will be; an `Unreadable` one may be sound. */
+export interface Fault {
+  readonly _tag: "Damaged" | "Unreadable";
+  readonly cause: string;
+}
+
 /** Reads a primary or a replica. It takes no lock and writes nothing. Any failure closes it. */
 export interface Observer {
   readonly volume: Effect.Effect<Volume, KadminError>;
   /** Needs a seeded volume, as does `position`. `readDump` checks and decodes it. */
   readonly dump: Effect.Effect<Dump, KadminError>;
   readonly position: Effect.Effect<Position, KadminError>;
+  readonly freshness: Effect.Effect<Freshness, KadminError>;
+  /** Reads the whole database of a seeded volume. */
+  readonly examine: Effect.Effect<Fault | undefined, KadminError>;
+  readonly isFull: Effect.Effect<boolean, KadminError>;
   /** Completes, with the reason, when the exec has ended. */
   readonly closed: Effect.Effect<KadminError>;
 }
 
-/** Holds a primary exclusively. `refresh` and `apply` fail unless its volume holds this realm. */
+/** Holds a primary exclusively. `refresh` and `apply` fail unless its volume holds this realm, with no fault. */
 export interface Session extends Observer, Database {
-  /** Fills an empty volume with `principals` written over `base`, and loads the mirror. */
-  readonly seed: (principals: ReadonlyArray<Principal>, base?: Dump) => Effect.Effect<void, KadminError>;
+  /** What was wrong with this realm's database when the session was opened. */
+  readonly fault: Fault | undefined;
+  /** Fills an empty volume, and loads the mirror. The arguments are those of `Contents`. */
+  readonly seed: (
+    principals: ReadonlyArray<Principal>,
+    base?: Dump,
+    replicaEpoch?: number,
+  ) => Effect.Effect<void, KadminError>;
+  /** Moves the database to a folder, whose path it gives. Open a new session to fill the volume. */
+  readonly setAside: (as: "damaged" | "outdated") => Effect.Effect<string, KadminError>;
+  /** Tells a KDC that is starting that it need not wait any longer for the operator to check its database. */
+  readonly markVerified: Effect.Effect<void, KadminError>;
 }
 
 /** What replaces a database: `principals` written over `base`, all under `keys`. */
@@ -40,6 +61,8 @@ export interface Contents {
   readonly keys: RealmKeys;
   readonly principals: ReadonlyArray<Principal>;
   readonly base?: Dump;
+  /** The highest epoch among the replicas. The new database gets a higher one, so that they take it. */
+  readonly replicaEpoch?: number;
 }
 
 type Failure = KadminError | KubeError;
@@ -48,6 +71,14 @@ type Connect = (target: Target) => Effect.Effect<Exec, KubeError, Scope.Scope>;
 const SHORT = "30 seconds";
 const LONG = "2 minutes";
 const MS_PER_CHANGE = 100;
+
+const MAX_CAUSE = 300;
+
+const faultOf = (text: Buffer): Fault | undefined => {
+  const [word, ...cause] = text.toString().trim().split(/\s+/);
+  if (!word) return undefined;
+  return { _tag: word === "damaged" ? "Damaged" : "Unreadable", cause: cause.join(" ").slice(0, MAX_CAUSE) };
+};
 
 const connectTo = (connect: Connect, target: Target) =>
   Effect.gen(function* () {
@@ -59,19 +90,29 @@ const connectTo = (connect: Connect, target: Target) =>
     });
     const dump = Effect.map(channel.ask({ name: "dump" }), ([bytes]) => Redacted.make(bytes));
     const position = Effect.flatMap(channel.ask({ name: "position" }), ([text]) => parseLogHeader(text));
+    const freshness = Effect.flatMap(channel.ask({ name: "freshness" }), ([text]) => parseFreshness(text));
+    const examine = Effect.map(channel.ask({ name: "examine" }), ([text]) => faultOf(text));
+    const isFull = Effect.map(channel.ask({ name: "space" }), ([text]) => text.length > 0);
     const observer: Observer = {
       volume: call("volume", SHORT, volume),
       dump: call("dump", LONG, dump),
       position: call("position", SHORT, position),
+      freshness: call("position", SHORT, freshness),
+      examine: call("examine", LONG, examine),
+      isFull: call("volume", SHORT, isFull),
       closed,
     };
     const lock = call("open", SHORT, channel.ask({ name: "lock" }));
     return { call, channel, observer, lock };
   });
 
-const wholeLoad = (name: "seed" | "replace", { keys, principals, base }: Contents) =>
+const wholeLoad = (name: "seed" | "replace", { keys, principals, base, replicaEpoch = 0 }: Contents) =>
   Effect.gen(function* () {
-    yield* refuseUnstorable(principals.map((after) => ({ _tag: "Create", after })));
+    for (const principal of principals) {
+      const problem = storageProblem(principal);
+      if (problem)
+        yield* new KadminError({ message: `The principal ${JSON.stringify(principal.name)} ${problem}` });
+    }
     if (base) {
       yield* Either.mapLeft(
         readDump(keys, base),
@@ -79,7 +120,7 @@ const wholeLoad = (name: "seed" | "replace", { keys, principals, base }: Content
       );
     }
     const records = buildRecords(keys, principals, base, yield* Clock.currentTimeMillis);
-    return { name, arguments: [records.length, keys.id], payload: dumpOf(records) };
+    return { name, arguments: [records.length, keys.id, replicaEpoch], payload: dumpOf(records) };
   });
 
 export const makeKadmin = (connect: Connect): Context.Tag.Service<Kadmin> => ({
@@ -98,18 +139,36 @@ export const makeKadmin = (connect: Connect): Context.Tag.Service<Kadmin> => ({
             : new KadminError({ message: `The volume of ${target.pod} does not hold this realm` }),
         );
 
+      // In this order, a reset between the two cannot make the primary look older than it is.
+      const freshness = Effect.flatMap(
+        channel.ask({ name: "position" }, { name: "primary_epoch" }),
+        ([log, epoch]) =>
+          Effect.map(parseLogHeader(log), ({ serial }) => ({ epoch: Number(epoch.toString()), serial })),
+      );
+
       yield* lock;
       const volume = yield* observer.volume;
-      if (volume._tag === "Seeded" && volume.realmId === keys.id) yield* call("inventory", LONG, load);
+      const isOurs = volume._tag === "Seeded" && volume.realmId === keys.id;
+      if (isOurs) yield* call("examine", SHORT, channel.ask({ name: "mend_log" }));
+      const fault = isOurs ? yield* observer.examine : undefined;
+      if (isOurs && !fault) yield* call("inventory", LONG, load);
 
       return {
         ...observer,
+        fault,
         principals: database.principals,
+        freshness: call("position", SHORT, freshness),
+        isFull: call("volume", SHORT, database.isFull),
+        markVerified: call("volume", SHORT, Effect.asVoid(channel.ask({ name: "verified" }))),
+        setAside: (as) => {
+          const moved = channel.ask({ name: "set_aside", arguments: [as] });
+          return Effect.map(call("volume", SHORT, moved), ([path]) => path.toString().trim());
+        },
         refresh: call("inventory", SHORT, ours(database.refresh)),
         apply: (changes) =>
           call("batch", 30_000 + changes.length * MS_PER_CHANGE, ours(database.apply(changes))),
-        seed: (principals, base) => {
-          const request = wholeLoad("seed", { keys, principals, base });
+        seed: (principals, base, replicaEpoch) => {
+          const request = wholeLoad("seed", { keys, principals, base, replicaEpoch });
           return call("seed", LONG, Effect.zipRight(Effect.flatMap(request, channel.ask), load));
         },
       };

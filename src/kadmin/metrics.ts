@@ -26,7 +26,8 @@ export const inventoryBytes = new Histogram({
   registers,
 });
 
-export type Operation = "open" | "volume" | "position" | "dump" | "inventory" | "batch" | "seed" | "replace";
+export type Operation =
+  "open" | "volume" | "position" | "dump" | "inventory" | "batch" | "seed" | "replace" | "examine";
 
 export const timed = <A, E>(operation: Operation, effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
   Effect.suspend(() => {

@@ -43,7 +43,12 @@ export class Mirror {
     const added = new Set<string>();
     let policy: boolean | undefined;
 
-    for (const marked of linesOf(difference)) {
+    const lines = [...linesOf(difference)];
+    this.#codec.readMasterKeys(
+      lines.filter((line) => /^\t.*\tK\/M@/.test(line)).map((line) => line.slice(1)),
+    );
+
+    for (const marked of lines) {
       const isNew = marked.startsWith("\t");
       const line = isNew ? marked.slice(1) : marked;
       if (isManagedPolicy(line)) policy = isNew ? isManagedPolicyIntact(line) : (policy ?? false);
@@ -67,7 +72,9 @@ export class Mirror {
 
   #decode(line: string): Principal | undefined {
     const entry = parseEntry(line);
-    return entry && this.#codec.decode(entry, line);
+    // Taken as absent, the entry would be written over.
+    if (!entry) throw new Error(`The dump has a line for ${nameOfLine(line)} that is not an entry`);
+    return this.#codec.decode(entry, line);
   }
 
   #set(name: string, principal: Principal | undefined): void {

@@ -3,32 +3,25 @@ import { dumpOf } from "../kerberos/dump.ts";
 import { MANAGED_POLICY_LINE } from "../kerberos/policies.ts";
 import { principalCodec } from "../kerberos/principal-codec.ts";
 import type { RealmKeys } from "../kerberos/realm-keys.ts";
-import { storageProblem } from "../kerberos/storable.ts";
 import type { Channel } from "./channel.ts";
 import { claim, type Command, commandLine, NAME_EXISTS } from "./commands.ts";
-import { type Change, type Database, KadminError } from "./database.ts";
+import { type Applied, type Change, type Database, KadminError, type Refusal } from "./database.ts";
 import { batchSize, inventoryBytes } from "./metrics.ts";
-import { Mirror, sameState } from "./mirror.ts";
+import { Mirror } from "./mirror.ts";
 import { advancedBy, type LogRange, parseLogHeader } from "./position.ts";
-import { nameOf, planWrite, type Write } from "./writes.ts";
+import { nameOf, planWrite, refusalOf, stillApplies, type Write } from "./writes.ts";
 
 export interface PodDatabase extends Database {
   /** Fills the mirror. It must come before the first `refresh` or `apply`. */
   readonly load: Effect.Effect<void, KadminError>;
+  /** Looks whether the volume is full. While it is, only revocations are written. */
+  readonly isFull: Effect.Effect<boolean, KadminError>;
 }
 
-export const refuseUnstorable = (changes: ReadonlyArray<Change>): Effect.Effect<void, KadminError> => {
-  const names = new Set<string>();
-  for (const change of changes) {
-    const name = nameOf(change);
-    const principal =
-      change._tag === "Remove" ? { ...change.before, keys: [], attributes: {} } : change.after;
-    const problem = names.has(name) ? "is in one batch twice" : storageProblem(principal);
-    if (problem) return new KadminError({ message: `The principal ${JSON.stringify(name)} ${problem}` });
-    names.add(name);
-  }
-  return Effect.void;
-};
+/** The KDC's words, by the name whose change it refused. */
+type Failures = Map<string, string>;
+
+type Load = Extract<Write, { _tag: "Load" }>;
 
 /** A `Database` over a channel that holds the lock. */
 export const podDatabase = (channel: Channel, keys: RealmKeys): PodDatabase => {
@@ -40,6 +33,9 @@ export const podDatabase = (channel: Channel, keys: RealmKeys): PodDatabase => {
   let checkpoint: { readonly log: LogRange; writes: number } | undefined;
   /** Whether we have written since the last `refresh`. */
   let busy = false;
+  let full = false;
+
+  const isFull = Effect.map(channel.ask({ name: "reserve" }), ([text]) => (full = text.length > 0));
 
   const inventory: Effect.Effect<void, KadminError> = Effect.gen(function* () {
     // In this order, a write between the two counts as unseen.
@@ -50,8 +46,10 @@ export const podDatabase = (channel: Channel, keys: RealmKeys): PodDatabase => {
   });
 
   const restorePolicy = Effect.gen(function* () {
-    if (mirror.hasPolicy) return;
-    yield* channel.ask({ name: "update", payload: dumpOf([MANAGED_POLICY_LINE]) });
+    if (mirror.hasPolicy || full) return;
+    const done = yield* channel.attempt({ name: "update", payload: dumpOf([MANAGED_POLICY_LINE]) });
+    if (Either.isLeft(done))
+      return yield* Effect.logWarning(`Cannot restore the password policy: ${done.left}`);
     yield* inventory;
   });
 
@@ -65,37 +63,53 @@ export const podDatabase = (channel: Channel, keys: RealmKeys): PodDatabase => {
     if (checkpoint) checkpoint.writes += count;
   };
 
-  /** Returns how many commands met `excuse`. Any other failure is an error. */
-  const run = (commands: ReadonlyArray<Command>, excuse: string) =>
+  /** Returns how many commands met `excuse`. Any other failure is noted under its name. */
+  const run = (
+    commands: ReadonlyArray<readonly [name: string, Command]>,
+    excuse: string,
+    failures: Failures,
+  ) =>
     Effect.gen(function* () {
-      const lines = yield* Either.mapLeft(
-        Either.all(commands.map(commandLine)),
-        (cause) => new KadminError({ message: `A kadmin command ${cause}` }),
-      );
-      const answers = yield* channel.kadmin(lines);
-      const failures = answers.filter((answer, at) => !answer.includes(commands[at]!.success));
-      countWrites(answers.length - failures.length);
-      const unexpected = failures.find((answer) => !answer.includes(excuse));
-      if (unexpected !== undefined) return yield* new KadminError({ message: `kadmin.local: ${unexpected}` });
-      return failures.length;
+      const sendable = commands.flatMap(([name, command]) => {
+        const line = commandLine(command);
+        if (Either.isLeft(line)) failures.set(name, `a kadmin command ${line.left}`);
+        return Either.isRight(line) ? [{ name, line: line.right, success: command.success }] : [];
+      });
+      const answers = yield* channel.kadmin(sendable.map(({ line }) => line));
+      let excused = 0;
+      for (const [at, { name, success }] of sendable.entries()) {
+        if (answers[at]!.includes(success)) countWrites(1);
+        else if (answers[at]!.includes(excuse)) excused++;
+        else failures.set(name, answers[at]!);
+      }
+      return excused;
     });
 
-  const loadEntries = (writes: ReadonlyArray<Write>) =>
+  /** A load stops at the first record that is refused, so a failed one is halved until that is found. */
+  const loadEntries = (loads: ReadonlyArray<Load>, failures: Failures): Effect.Effect<void, KadminError> =>
     Effect.gen(function* () {
-      const loads = writes.filter((write) => write._tag === "Load");
       if (loads.length === 0) return;
       const lines = loads.flatMap((write) => write.lines);
-      yield* channel.ask({ name: "update", payload: dumpOf(lines) });
-      countWrites(lines.length);
-      for (const { name, lines } of loads) mirror.wrote(name, lines.at(-1));
+      const done = yield* channel.attempt({ name: "update", payload: dumpOf(lines) });
+      if (Either.isRight(done)) {
+        countWrites(lines.length);
+        return loads.forEach(({ name, lines }) => mirror.wrote(name, lines.at(-1)));
+      }
+      checkpoint = undefined;
+      if (loads.length === 1) return void failures.set(loads[0]!.name, done.left);
+      yield* loadEntries(loads.slice(0, loads.length >> 1), failures);
+      yield* loadEntries(loads.slice(loads.length >> 1), failures);
     });
 
   /** Returns the names that someone removed before they could be modified. */
-  const runCommands = (writes: ReadonlyArray<Write>) =>
+  const runCommands = (writes: ReadonlyArray<Write>, failures: Failures) =>
     Effect.gen(function* () {
-      const commands = writes.flatMap((write) => (write._tag === "Load" ? [] : write.commands));
-      yield* run(commands, "Principal does not exist");
-      for (const { _tag, name } of writes) if (_tag === "Remove") mirror.wrote(name, undefined);
+      const commands = writes.flatMap((write) =>
+        write._tag === "Load" ? [] : write.commands.map((command) => [write.name, command] as const),
+      );
+      yield* run(commands, "Principal does not exist", failures);
+      for (const { _tag, name } of writes)
+        if (_tag === "Remove" && !failures.has(name)) mirror.wrote(name, undefined);
 
       const modified = writes.filter((write) => write._tag === "Modify").map((write) => write.name);
       if (modified.length === 0) return [];
@@ -106,25 +120,59 @@ export const podDatabase = (channel: Channel, keys: RealmKeys): PodDatabase => {
       return modified.filter((name) => !mirror.principals.has(name));
     });
 
-  const holds = (change: Change): boolean =>
-    sameState(change._tag === "Create" ? undefined : change.before, mirror.principals.get(nameOf(change)));
+  const holds = (change: Change): boolean => stillApplies(change, mirror.principals.get(nameOf(change)));
 
-  const apply: Database["apply"] = (changes) =>
+  /** Returns the names that others changed first. */
+  const write = (changes: ReadonlyArray<Change>, failures: Failures) =>
     Effect.gen(function* () {
-      yield* refuseUnstorable(changes);
       batchSize.observe(changes.length);
       busy = true;
       const creates = changes.filter((change) => change._tag === "Create");
-      const claims = creates.map((change) => claim(codec.fullName(change.after.name)));
-      const taken = yield* run(claims, NAME_EXISTS);
+      const claims = creates.map(({ after: { name } }) => [name, claim(codec.fullName(name))] as const);
+      const taken = yield* run(claims, NAME_EXISTS, failures);
       // A claim that succeeds proves that its name was free, so a batch of those needs no other check.
       if (taken > 0 || creates.length < changes.length || !creates.every(holds)) yield* ensureExact;
 
-      const conflicts = changes.filter((change) => !holds(change)).map(nameOf);
+      const open = changes.filter((change) => !failures.has(nameOf(change)));
+      const conflicts = open.filter((change) => !holds(change)).map(nameOf);
       const now = yield* Clock.currentTimeMillis;
-      const writes = changes.filter(holds).map((change) => planWrite(codec, change, now));
-      yield* loadEntries(writes);
-      return [...conflicts, ...(yield* runCommands(writes))];
+      const writes = open.filter(holds).map((change) => planWrite(codec, change, now));
+      yield* loadEntries(
+        writes.filter((one) => one._tag === "Load"),
+        failures,
+      );
+      return [...conflicts, ...(yield* runCommands(writes, failures))];
+    });
+
+  const apply = (changes: ReadonlyArray<Change>): Effect.Effect<Applied, KadminError> =>
+    Effect.gen(function* () {
+      if (new Set(changes.map(nameOf)).size < changes.length) {
+        return yield* new KadminError({ message: "A principal is in one batch twice" });
+      }
+      const refused = new Map<string, Refusal>();
+      const accepted = changes.filter((change) => {
+        const refusal = refusalOf(change, full);
+        if (refusal) refused.set(nameOf(change), refusal);
+        return !refusal;
+      });
+      const failures: Failures = new Map();
+      const conflicts = accepted.length > 0 ? yield* write(accepted, failures) : [];
+      if (failures.size === 0) return { conflicts, refused };
+
+      // A write that failed may have been made in part.
+      yield* inventory;
+      if (!full && (yield* isFull)) {
+        // Finding the volume full has freed its reserve, which leaves room for the revocations.
+        const again = yield* apply(accepted.filter((change) => failures.has(nameOf(change))));
+        return {
+          conflicts: [...conflicts, ...again.conflicts],
+          refused: new Map([...refused, ...again.refused]),
+        };
+      }
+      for (const [name, words] of failures) {
+        refused.set(name, { reason: "KdcRefused", message: `the KDC refused to store it (${words})` });
+      }
+      return { conflicts, refused };
     });
 
   const refresh = Effect.gen(function* () {
@@ -139,7 +187,8 @@ export const podDatabase = (channel: Channel, keys: RealmKeys): PodDatabase => {
 
   return {
     principals: mirror.principals,
-    load: Effect.zipRight(refresh, channel.startKadmin),
+    load: Effect.all([isFull, refresh, channel.startKadmin], { discard: true }),
+    isFull,
     refresh,
     apply,
   };

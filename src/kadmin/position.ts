@@ -31,3 +31,21 @@ export const advancedBy = (before: LogRange, after: LogRange, writes: number): b
   after.serial === before.serial + writes &&
   (writes > 0 || after.time === before.time) &&
   (after.oldest.serial > before.oldest.serial || after.oldest.time === before.oldest.time);
+
+/** Orders the databases of one realm without a clock: see templates/scripts/volume.sh. */
+export interface Freshness {
+  /** Counts the resets of the primary's update log. It is -1 for a replica that has yet to learn it. */
+  readonly epoch: number;
+  readonly serial: number;
+}
+
+/** Positive when `a` is the fresher. */
+export const compareFreshness = (a: Freshness, b: Freshness): number =>
+  a.epoch - b.epoch || a.serial - b.serial;
+
+export const parseFreshness = (text: Buffer): Effect.Effect<Freshness, KadminError> => {
+  const [, epoch, serial] = /^(-?\d+) (\d+)\n$/.exec(text.toString()) ?? [];
+  return serial === undefined
+    ? Effect.fail(new KadminError({ message: "The update log has no valid header" }))
+    : Effect.succeed({ epoch: Number(epoch), serial: Number(serial) });
+};

@@ -1,9 +1,12 @@
+import { isDeepStrictEqual } from "node:util";
 import { sameKeys } from "../kerberos/keys.ts";
 import { formatEntry, parseEntry } from "../kerberos/entry.ts";
 import type { PrincipalCodec } from "../kerberos/principal-codec.ts";
+import type { Principal } from "../kerberos/principal.ts";
+import { sizeProblem, storageProblem } from "../kerberos/storable.ts";
 import { type Command, modify, remove } from "./commands.ts";
-import type { Change } from "./database.ts";
-import { storedLine } from "./mirror.ts";
+import type { Change, Refusal } from "./database.ts";
+import { sameState, storedLine } from "./mirror.ts";
 
 /** How one change is carried out. */
 export type Write = { readonly name: string } & (
@@ -13,6 +16,38 @@ export type Write = { readonly name: string } & (
 
 export const nameOf = (change: Change): string =>
   change._tag === "Remove" ? change.before.name : change.after.name;
+
+const FULL: Refusal = {
+  reason: "VolumeFull",
+  message:
+    "the KDC's volume is full, so it takes nothing but revocations until the KrbServer's owner grows it",
+};
+
+/** Why a change is not even tried. Neither an entry's size nor a full volume may stop a revocation. */
+export const refusalOf = (change: Change, volumeIsFull: boolean): Refusal | undefined => {
+  const revokes = change._tag === "Remove" || (change._tag === "Update" && !change.after.enabled);
+  const principal = change._tag === "Remove" ? { ...change.before, keys: [], attributes: {} } : change.after;
+  const problem = storageProblem(principal) ?? (revokes ? undefined : sizeProblem(principal));
+  if (problem) return { reason: "KdcRefused", message: `the KDC cannot store it, since it ${problem}` };
+  return volumeIsFull && !revokes ? FULL : undefined;
+};
+
+/** Loading such an entry would put back the keys that were read, and so undo a kpasswd in between. */
+const leavesKeysAlone = (before: Principal, after: Principal): boolean =>
+  before.selfService && sameKeys(before, after);
+
+/** Whether the KDC still has what the change was decided on. A kpasswd cannot hold up a revocation. */
+export const stillApplies = (change: Change, now: Principal | undefined): boolean => {
+  if (change._tag === "Create") return now === undefined;
+  if (sameState(change.before, now)) return true;
+  return (
+    change._tag === "Update" &&
+    change.before.enabled &&
+    !change.after.enabled &&
+    leavesKeysAlone(change.before, change.after) &&
+    isDeepStrictEqual(change.before.attributes, now?.attributes)
+  );
+};
 
 /**
  * MIT logs an entry's keys for replicas only when their number or their versions change. So other keys
@@ -34,8 +69,7 @@ export const planWrite = (codec: PrincipalCodec, change: Change, nowMs: number):
     return { _tag: "Load", name, lines: [codec.encode(change.after, undefined, nowMs)] };
   }
   const { before, after } = change;
-  // Loading the entry would put back the keys that were read, and so undo a kpasswd in between.
-  if (before.selfService && sameKeys(before, after)) {
+  if (leavesKeysAlone(before, after)) {
     return { _tag: "Modify", name, commands: modify(codec.fullName(name), before, after) };
   }
   const stored = storedLine(before);

@@ -1,6 +1,5 @@
 import { Either, Redacted } from "effect";
 import { formatEntry, nameOfLine, parseEntry } from "./entry.ts";
-import { sameKey } from "./keys.ts";
 import { isManagedPolicy, isManagedPolicyIntact, MANAGED_POLICY_LINE } from "./policies.ts";
 import { principalCodec } from "./principal-codec.ts";
 import type { Principal } from "./principal.ts";
@@ -42,16 +41,16 @@ export const readDump = (
 
   const codec = principalCodec(keys);
   const principals = new Map<string, Principal>();
-  for (const [index, line] of recordsOf(dump).entries()) {
+  const records = recordsOf(dump);
+  const isOurs = codec.readMasterKeys(records);
+  for (const [index, line] of records.entries()) {
     if (line.startsWith("policy\t")) continue;
     const entry = parseEntry(line);
     if (!entry) return Either.left(`is damaged in line ${index + 2}`);
     const principal = codec.decode(entry, line);
     if (principal) principals.set(principal.name, principal);
   }
-  return principals.get("K/M")?.keys.some((key) => sameKey(key, keys.master))
-    ? Either.right(principals)
-    : Either.left("is not under this realm's master key");
+  return isOurs ? Either.right(principals) : Either.left("is not under this realm's master key");
 };
 
 const masterPrincipal = (keys: RealmKeys): Principal => ({
@@ -77,7 +76,9 @@ export const buildRecords = (
   const codec = principalCodec(keys);
   const entries = new Map<string, string>();
   const policies: Array<string> = [];
-  for (const line of base ? recordsOf(base) : []) {
+  const records = base ? recordsOf(base) : [];
+  codec.readMasterKeys(records);
+  for (const line of records) {
     if (line.startsWith("princ\t")) entries.set(nameOfLine(line), line);
     else if (!isManagedPolicy(line) || isManagedPolicyIntact(line)) policies.push(line);
   }

@@ -26,3 +26,25 @@ export const keyLength = (type: number): number => {
   if (!isAes(type)) throw new RangeError(`Cannot make a key of ${typeName(type)}`);
   return type === 17 || type === 19 ? 16 : 32;
 };
+
+/** MIT's other names for the AES types, and for groups that hold them. */
+const ALIASES = new Map<string, ReadonlyArray<number>>([
+  ...Object.entries(NUMBERS).map(([name, type]) => [name, [type]] as const),
+  ["aes128-cts", [17]],
+  ["aes128-sha1", [17]],
+  ["aes256-cts", [18]],
+  ["aes256-sha1", [18]],
+  ["aes128-sha2", [19]],
+  ["aes256-sha2", [20]],
+  ["aes", [17, 18, 19, 20]],
+  ["default", [17, 18, 19, 20]],
+]);
+
+/** The AES types in a list of krb5.conf, where a - before a name takes it out again. */
+export const parseTypeList = (list: string): ReadonlySet<number> => {
+  const types = new Set<number>();
+  for (const [, sign, name] of list.toLowerCase().matchAll(/([-+]?)([^\s,"]+)/g)) {
+    for (const type of ALIASES.get(name!) ?? []) types[sign === "-" ? "delete" : "add"](type);
+  }
+  return types;
+};

@@ -1,4 +1,4 @@
-import { ENCRYPTION_TYPES, type EncryptionType } from "./encryption-types.ts";
+import { ENCRYPTION_TYPES, type EncryptionType, parseTypeList } from "./encryption-types.ts";
 
 type Settings = Readonly<Record<string, string>>;
 
@@ -50,6 +50,13 @@ export const settingsProblem = (settings: ClientSettings): string | undefined =>
     }
   }
   return undefined;
+};
+
+/** The AES types of key that a client can log in with, once these settings are in its krb5.conf. */
+export const permittedTypes = ({ libdefaults = {} }: ClientSettings): ReadonlySet<number> => {
+  const permitted = parseTypeList(libdefaults["permitted_enctypes"] ?? "aes");
+  const offered = parseTypeList(libdefaults["default_tkt_enctypes"] ?? "aes");
+  return new Set([...offered].filter((type) => permitted.has(type)));
 };
 
 // Clients ask for a year and the KDC cuts that to the realm's limits, so the file outlives a change

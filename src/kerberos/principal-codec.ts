@@ -1,7 +1,8 @@
 import { Redacted } from "effect";
-import { type Entry, formatEntry, parseEntry, type StoredKey } from "./entry.ts";
+import { type Entry, formatEntry, nameOfLine, parseEntry, type StoredKey } from "./entry.ts";
 import { sameKey } from "./keys.ts";
 import { masterCipher } from "./master-cipher.ts";
+import { addedMasterKeys, decryptWith } from "./master-keys.ts";
 import { CLAIM_POLICY, MANAGED_POLICY } from "./policies.ts";
 import type { Key, Principal } from "./principal.ts";
 import type { RealmKeys } from "./realm-keys.ts";
@@ -29,11 +30,24 @@ const defaultsByName = (name: string): Partial<Entry> => {
 
 const withFlag = (flags: number, flag: number, on: boolean): number => (on ? flags | flag : flags & ~flag);
 
+const WRITER = "krb-operator";
+
+/** Whether someone other than the operator wrote the entry last. */
+export const isEditedByHand = ({ stored }: Principal): boolean => {
+  const entry = stored && parseEntry(Redacted.value(stored));
+  return entry !== undefined && !Data.modifierOf(entry.data).startsWith(`${WRITER}@`);
+};
+
 /** Turns principals into dump lines and back. A name in another realm keeps its `@REALM`. */
 export interface PrincipalCodec {
   readonly fullName: (name: string) => string;
   readonly shortName: (fullName: string) => string;
-  /** Undefined for a claim, which is not yet a principal. A key that cannot be decrypted comes out empty. */
+  /**
+   * Takes the master keys from the line of K/M, if it is among these, before the others are decoded.
+   * Says whether it is there, and the realm's own master key opens it.
+   */
+  readonly readMasterKeys: (lines: ReadonlyArray<string>) => boolean;
+  /** Undefined for a claim, which is not yet a principal. */
   readonly decode: (entry: Entry, line: string) => Principal | undefined;
   /** Keeps what `Principal` leaves out of the line `stored`. */
   readonly encode: (principal: Principal, stored: string | undefined, nowMs: number) => string;
@@ -41,6 +55,7 @@ export interface PrincipalCodec {
 
 export const principalCodec = ({ realm, master }: RealmKeys): PrincipalCodec => {
   const cipher = masterCipher(master);
+  let ciphers = [cipher];
   const suffix = `@${realm}`;
   const hasRealm = (name: string): boolean => name.replace(/\\./gs, "").includes("@");
   const fullName = (name: string): string => (hasRealm(name) ? name : name + suffix);
@@ -49,19 +64,35 @@ export const principalCodec = ({ realm, master }: RealmKeys): PrincipalCodec => 
     return full.endsWith(suffix) && !hasRealm(name) ? name : full;
   };
 
-  const decodeKey = ({ version, parts: [key] }: StoredKey): Key => {
-    const value = cipher.decrypt(Buffer.from(key?.hex ?? "", "hex")) ?? Buffer.alloc(0);
-    return { version, type: key?.type ?? 0, value: Redacted.make(value) };
+  const readMasterKeys: PrincipalCodec["readMasterKeys"] = (lines) => {
+    const name = fullName("K/M");
+    const entry = parseEntry(lines.find((line) => nameOfLine(line) === name) ?? "");
+    const added = entry && addedMasterKeys(cipher, entry);
+    if (added) ciphers = [cipher, ...added];
+    return added !== undefined;
   };
 
-  /** A key that stays keeps its stored form, and so its salt. */
-  const encodeKeys = (keys: ReadonlyArray<Key>, stored: ReadonlyArray<StoredKey>): Array<StoredKey> => {
+  const decodeKey = ({ version, parts: [key] }: StoredKey): Key | undefined => {
+    const value = key && decryptWith(ciphers, key);
+    return value && { version, type: key.type, value: Redacted.make(value) };
+  };
+
+  /** A key that stays keeps its salt. An entry names one master key, so a new key brings all under ours. */
+  const encodeKeys = (
+    keys: ReadonlyArray<Key>,
+    stored: ReadonlyArray<StoredKey>,
+  ): ReadonlyArray<StoredKey> => {
     const spare = new Map(stored.map((form) => [form, decodeKey(form)]));
-    return keys.map((key) => {
-      const kept = [...spare].find(([, other]) => sameKey(key, other))?.[0];
-      if (kept && spare.delete(kept)) return kept;
-      const hex = cipher.encrypt(Redacted.value(key.value)).toString("hex");
-      return { version: key.version, parts: [{ type: key.type, hex }] };
+    const forms = keys.map((key) => {
+      const kept = [...spare].find(([, other]) => other && sameKey(key, other))?.[0];
+      return kept && spare.delete(kept) ? kept : undefined;
+    });
+    if (forms.every((form) => form !== undefined)) return forms;
+    return keys.map(({ version, type, value }, at) => {
+      const form = forms[at];
+      if (form && decryptWith([cipher], form.parts[0]!)) return form;
+      const hex = cipher.encrypt(Redacted.value(value)).toString("hex");
+      return { version, parts: [{ type, hex }, ...(form?.parts.slice(1) ?? [])] };
     });
   };
 
@@ -72,9 +103,12 @@ export const principalCodec = ({ realm, master }: RealmKeys): PrincipalCodec => 
     const distinct = entry.keys.filter(
       (key, at) => at === 0 || key.parts[0]?.hex !== entry.keys[at - 1]!.parts[0]?.hex,
     );
+    const keys = distinct.map((key) => decodeKey(key));
     return {
       name: shortName(entry.name),
-      keys: distinct.map(decodeKey).sort((a, b) => b.version - a.version),
+      ...(keys.every((key) => key !== undefined)
+        ? { keys: keys.sort((a, b) => b.version - a.version) }
+        : { keys: [], unreadable: true }),
       enabled: !(entry.flags & NO_TICKETS) && entry.expires === 0,
       service: !(entry.flags & NOT_A_SERVICE),
       selfService: policy !== MANAGED_POLICY,
@@ -101,13 +135,13 @@ export const principalCodec = ({ realm, master }: RealmKeys): PrincipalCodec => 
   const encode: PrincipalCodec["encode"] = (principal, stored, nowMs) => {
     const seconds = Math.floor(nowMs / 1000);
     const old = (stored === undefined ? undefined : parseEntry(stored)) ?? blank(principal.name);
-    const keys = encodeKeys(principal.keys, old.keys);
+    const keys = principal.unreadable ? old.keys : encodeKeys(principal.keys, old.keys);
     const oldPolicy = Data.policyOf(old.data);
     const ownPolicy = oldPolicy === MANAGED_POLICY ? undefined : oldPolicy;
 
     let data = Data.withPolicy(old.data, principal.selfService ? ownPolicy : MANAGED_POLICY);
     data = Data.withStrings(data, principal.attributes);
-    data = Data.withModification(data, `krb-operator${suffix}`, seconds);
+    data = Data.withModification(data, WRITER + suffix, seconds);
     if (keys.some((key) => !old.keys.includes(key))) data = Data.withNewKeys(data, seconds);
 
     let flags = withFlag(old.flags, NO_TICKETS, !principal.enabled);
@@ -126,5 +160,5 @@ export const principalCodec = ({ realm, master }: RealmKeys): PrincipalCodec => 
     });
   };
 
-  return { fullName, shortName, decode, encode };
+  return { fullName, shortName, readMasterKeys, decode, encode };
 };

@@ -13,6 +13,8 @@ export interface Principal {
   readonly name: string;
   /** Newest version first. Within a version, tickets are issued under the first key. */
   readonly keys: ReadonlyArray<Key>;
+  /** Set when a key cannot be decrypted. `keys` then says nothing, and a write keeps the stored ones. */
+  readonly unreadable?: true;
   /** False when tickets are refused, or when the principal has an expiry date. */
   readonly enabled: boolean;
   /** Whether others can get tickets for it. */

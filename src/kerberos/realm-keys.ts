@@ -11,6 +11,8 @@ export interface RealmKeys {
   /** Public. Tells realms of the same name apart. */
   readonly id: string;
   readonly master: Key;
+  /** Set when the realm Secret is missing, and the functions below throw. */
+  readonly masterOnly?: true;
   /** 128 bits, as base64url. */
   readonly mac: (purpose: string, ...parts: ReadonlyArray<Part>) => string;
   /** 32 letters and digits. */
@@ -89,4 +91,13 @@ export const realmKeys = (realm: string, seed: Redacted.Redacted<Buffer>): Realm
     seal,
     unseal,
   };
+};
+
+/** Enough to read a database and to disable its principals, but to derive or verify nothing. */
+export const masterOnlyKeys = (realm: string, id: string, master: Key): RealmKeys => {
+  const lacking = (): never => {
+    throw new Error("Nothing can be derived without the realm Secret");
+  };
+  const functions = { mac: lacking, password: lacking, key: lacking, seal: lacking, unseal: lacking };
+  return { realm, id, master, masterOnly: true, ...functions };
 };

@@ -1,4 +1,5 @@
 import { Redacted } from "effect";
+import { isAes, keyLength } from "./encryption-types.ts";
 import type { Principal } from "./principal.ts";
 
 const MAX_VERSION = 65535;
@@ -6,25 +7,29 @@ const MAX_KEYS = 64;
 const MAX_KEY_BYTES = 64;
 const MAX_ATTRIBUTE_BYTES = 8192;
 
-/**
- * Why the database cannot take a principal, as a clause that follows its name. The sizes keep an entry
- * within what the update log can grow to hold.
- */
+/** Why no database can hold a principal, as a clause that follows its name. */
 export const storageProblem = ({ name, keys, attributes }: Principal): string | undefined => {
   if (!/^(?!-)[\w.:$+/-]{1,300}(@[\w.-]{1,200})?$/.test(name))
     return "is not a name that the operator writes";
   if (name.split("@")[0] === "K/M") return "is the master key";
-  if (keys.length > MAX_KEYS) return `has more than ${MAX_KEYS} keys`;
   if (keys.some(({ version }) => !Number.isInteger(version) || version < 0 || version > MAX_VERSION)) {
     return `has a key version above ${MAX_VERSION}`;
   }
+  if (keys.some(({ type, value }) => isAes(type) && Redacted.value(value).length !== keyLength(type))) {
+    return "has a key of the wrong length";
+  }
+  return Object.entries(attributes).flat().join("").includes("\0")
+    ? "has a NUL in a string attribute"
+    : undefined;
+};
+
+/** Why a principal is too large for the update log to be sure to hold it, as a clause that follows its name. */
+export const sizeProblem = ({ keys, attributes }: Principal): string | undefined => {
+  if (keys.length > MAX_KEYS) return `has more than ${MAX_KEYS} keys`;
   if (keys.some(({ value }) => Redacted.value(value).length > MAX_KEY_BYTES)) {
     return `has a key of more than ${MAX_KEY_BYTES} bytes`;
   }
-  const text = Object.entries(attributes).flat().join("");
-  if (text.includes("\0")) return "has a NUL in a string attribute";
-  if (Buffer.byteLength(text) > MAX_ATTRIBUTE_BYTES) {
-    return `has more than ${MAX_ATTRIBUTE_BYTES} bytes of string attributes`;
-  }
-  return undefined;
+  return Buffer.byteLength(Object.entries(attributes).flat().join("")) > MAX_ATTRIBUTE_BYTES
+    ? `has more than ${MAX_ATTRIBUTE_BYTES} bytes of string attributes`
+    : undefined;
 };

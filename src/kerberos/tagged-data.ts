@@ -9,6 +9,7 @@ const MODIFIED_BY = 2;
 const ADMINISTRATION = 3;
 const MASTER_KEY_VERSION = 8;
 const ACTIVE_MASTER_KEYS = 9;
+const MASTER_KEY_COPIES = 10;
 const STRINGS = 11;
 
 const bytesOf = (data: Data, type: number): Buffer =>
@@ -31,6 +32,21 @@ const littleEndian = (value: number): Buffer => bigEndian(value).swap32();
 
 export const withModification = (data: Data, by: string, seconds: number): Data =>
   put(data, MODIFIED_BY, littleEndian(seconds), Buffer.from(`${by}\0`));
+
+/** The principal that last wrote the entry, with its realm. */
+export const modifierOf = (data: Data): string => bytesOf(data, MODIFIED_BY).subarray(4, -1).toString();
+
+/** For K/M after `kdb5_util add_mkey`: the newest master key, encrypted under each earlier one. */
+export const masterKeyCopiesOf = (data: Data): ReadonlyArray<Tagged> => {
+  const bytes = bytesOf(data, MASTER_KEY_COPIES);
+  const copies: Array<Tagged> = [];
+  // After a version number, each has two key versions, a type, a length and the key.
+  for (let at = 2, end; at + 8 <= bytes.length; at = end) {
+    end = at + 8 + bytes.readUInt16LE(at + 6);
+    copies.push({ type: bytes.readUInt16LE(at + 4), hex: bytes.toString("hex", at + 8, end) });
+  }
+  return copies;
+};
 
 /** Says that the keys were set at this time, under the first master key. */
 export const withNewKeys = (data: Data, seconds: number): Data =>

@@ -3,15 +3,18 @@ import { Either } from "effect";
 import { millis } from "../api/fields.ts";
 import type { StoredPrincipals } from "../api/principals.ts";
 import { typeNumber } from "../kerberos/encryption-types.ts";
+import { permittedTypes } from "../kerberos/krb5-conf.ts";
 import type { Principal } from "../kerberos/principal.ts";
 import { type Key, keyOf } from "../kube/object.ts";
-import type { Claim, Origin, Policy, Situation } from "./life/situation.ts";
+import type { Claim, Origin, Policy, Presence, Situation } from "./life/situation.ts";
+import { quotaProblem } from "./quota.ts";
 import type { Realm } from "./realms.ts";
 import { holdingOf, publishedOf } from "./secrets/published.ts";
-import { candidatesFor, ownerKeysOf, secretsHolding } from "./sources.ts";
+import { candidatesFor, secretsHolding } from "./sources.ts";
+import { isDenied } from "./spec/grants.ts";
 import { retains, usable } from "./spec/object.ts";
 import { tokensOf } from "./spec/requests.ts";
-import { grantOf, planFor, presenceOf, secretsOf, type View, wishOf } from "./world.ts";
+import { grantOf, namespaceNamed, planFor, presenceOf, secretsOf, type View, wishOf } from "./world.ts";
 
 const DEFAULT_DELAY = "5m";
 
@@ -25,19 +28,24 @@ const basisOf = (view: View, object: StoredPrincipals) => {
   };
 };
 
+const usesRealm = (object: StoredPrincipals, { server }: Realm): boolean =>
+  usable(object)?.server === keyOf(server.metadata);
+
 const specClaims = (view: View, object: StoredPrincipals, name: string): ReadonlyArray<Claim> => {
   const { world, realm } = view;
   const reading = usable(object);
-  if (reading?.server !== keyOf(realm.server.metadata)) return [];
+  if (!reading || !usesRealm(object, realm)) return [];
   const basis = basisOf(view, object);
   const every = reading.spec.rotation?.every;
   return (planFor(view, object, reading).wanted.get(name) ?? []).map((wanted): Claim => {
     const any = { _tag: "Any", published: wanted.passwordKey !== undefined } as const;
-    if (basis.mode !== "active") return { ...basis, secret: wanted.secret, wish: any };
+    const { secret, disabled } = wanted;
+    if (basis.mode !== "active") return { ...basis, secret, disabled, wish: any };
     return {
       ...basis,
       ...tokensOf(object, () => secretsOf(world, keyOf(object.metadata))),
-      secret: wanted.secret,
+      secret,
+      disabled,
       wish: Either.getOrElse(wishOf(world, object.metadata.namespace!, wanted), () => any),
       service: wanted.service,
       every: every === undefined ? undefined : millis(every),
@@ -45,8 +53,11 @@ const specClaims = (view: View, object: StoredPrincipals, name: string): Readonl
   });
 };
 
-/** The oldest object first. A Secret counts as a claim until it is rewritten, so keys are revoked last. */
-const claimsOn = (view: View, namespace: string, name: string): ReadonlyArray<Claim> => {
+/**
+ * The oldest object first. A Secret counts as a claim while its object is suspended or has moved to another
+ * server. Once the object has dropped the entry it does not, so a Secret that cannot be written prevents nothing.
+ */
+export const claimsOn = (view: View, namespace: string, name: string): ReadonlyArray<Claim> => {
   const { world, realm } = view;
   const age = (object: StoredPrincipals): string =>
     `${object.metadata.creationTimestamp} ${object.metadata.name}`;
@@ -61,9 +72,11 @@ const claimsOn = (view: View, namespace: string, name: string): ReadonlyArray<Cl
     const object = published && world.objects.get(`${namespace}/${published.record.owner}`);
     if (!object || claimants.has(object.metadata.name)) continue;
     const basis = basisOf(view, object);
+    const dropped = basis.mode === "active" && usesRealm(object, realm);
     claims.push({
       ...basis,
-      mode: basis.mode === "leaving" ? "leaving" : "frozen",
+      mode: dropped || basis.mode === "leaving" ? "leaving" : "frozen",
+      retain: basis.retain && !dropped,
       secret: secret.metadata.name,
       wish: { _tag: "Any", published: published.principals.get(name)?.passwords !== undefined },
     });
@@ -71,12 +84,35 @@ const claimsOn = (view: View, namespace: string, name: string): ReadonlyArray<Cl
   return claims;
 };
 
-export const policyOf = ({ keys, server: { spec } }: Realm): Policy => ({
-  keys,
-  types: [typeNumber(spec.encryptionTypes[0]!), typeNumber(spec.encryptionTypes[1]!)],
-  ticketLifetime: millis(spec.tickets.maxLifetime),
-  purgeAfter: millis(spec.purgeAfter),
-});
+const policies = new WeakMap<Realm, Policy>();
+
+export const policyOf = (realm: Realm): Policy => {
+  const known = policies.get(realm);
+  if (known) return known;
+  const { spec } = realm.server;
+  const permitted = permittedTypes(spec.clientConfig ?? {});
+  const all = spec.encryptionTypes.map(typeNumber);
+  const [first = all[0]!, ...others] = all.filter((type) => permitted.has(type));
+  const policy: Policy = {
+    keys: realm.keys,
+    types: [first, ...others],
+    permitted,
+    revokesOnly: realm.revokesOnly,
+    ticketLifetime: millis(spec.tickets.maxLifetime),
+    purgeAfter: millis(spec.purgeAfter),
+  };
+  policies.set(realm, policy);
+  return policy;
+};
+
+/** Without the realm Secret no record can be verified, so a Secret may hold what its object no longer asks for. */
+const knownPresence = (view: View, namespace: string, name: string): Presence => {
+  const key = `${namespace}/${name}`;
+  const presence = presenceOf(view, key, namespace);
+  if (!view.realm.keys.masterOnly) return presence;
+  if (presence === "vanished") return "absent";
+  return presence === "active" && !usesRealm(view.world.objects.get(key)!, view.realm) ? "frozen" : presence;
+};
 
 const nonce = (): string => randomBytes(15).toString("base64url");
 
@@ -101,7 +137,10 @@ export const situationOf = (
     ),
     claims: (namespace) => claimsOn(view, namespace, name),
     granted: (namespace) => grantOf(view, namespace, name),
-    presence: (namespace, object) => presenceOf(view, `${namespace}/${object}`, namespace),
+    denied: (namespace) => isDenied(view.realm.server, namespace, name),
+    overQuota: (namespace) => quotaProblem(view, namespace, name),
+    namespaceUid: (namespace) => namespaceNamed(view.world, namespace)?.metadata.uid,
+    presence: (namespace, object) => knownPresence(view, namespace, object),
   };
 };
 
@@ -112,5 +151,5 @@ export const concernedWith = (
   name: string,
 ): ReadonlyArray<Key> => [
   ...(namespace === undefined ? [] : candidatesFor(world, namespace, name)),
-  ...secretsHolding(world, realm.keys.id, name).flatMap(ownerKeysOf),
+  ...secretsHolding(world, realm.keys.id, name).flatMap(world.records.ownerKeysOf),
 ];

@@ -1,13 +1,15 @@
 import { Clock, type Context, Effect, Mailbox, type Scope, Stream } from "effect";
 import { MANAGED_BY_LABEL, MANAGER } from "../api/names.ts";
+import { Principalss } from "../api/principals.ts";
 import type { KubeError } from "../kube/errors.ts";
 import { Secret } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
 import { type Key, keyOf } from "../kube/object.ts";
 import { runController } from "../runtime/controller.ts";
-import type { Events } from "../runtime/events.ts";
+import { Events } from "../runtime/events.ts";
 import { watchKeys } from "../runtime/key-watch.ts";
 import { Priority } from "../runtime/lanes.ts";
+import { Repairs } from "../runtime/repairs.ts";
 import { keysFrom } from "../runtime/triggers.ts";
 import { makeDirectory } from "./directory.ts";
 import { exposeMetrics } from "./metrics.ts";
@@ -15,7 +17,10 @@ import { reconcile } from "./pass/reconcile.ts";
 import { PasswordStore } from "./password-store.ts";
 import type { Realms } from "./realms.ts";
 import { refill } from "./refill.ts";
-import { makeSources, ownerKeysOf, type PrincipalsOptions } from "./sources.ts";
+import { Revocations } from "./revocations.ts";
+import { makeSources, type PrincipalsOptions } from "./sources.ts";
+import { repeatedRequests } from "./spec/requests.ts";
+import { unclaimedIn } from "./sweep.ts";
 import type { World } from "./world.ts";
 
 const CONCURRENCY = 56;
@@ -39,7 +44,7 @@ const triggersOf = (world: World): ReadonlyArray<Stream.Stream<Key, never, Kube>
     labelSelector: `${MANAGED_BY_LABEL}!=${MANAGER}`,
   });
   return [
-    keysFrom(secrets, (secret) => [...ownerKeysOf(secret), ...users(keyOf(secret.metadata))]),
+    keysFrom(secrets, (secret) => [...world.records.ownerKeysOf(secret), ...users(keyOf(secret.metadata))]),
     Stream.mapConcat(foreign, (event) =>
       event._tag === "Changed" ? users(event.key) : passwordUsers(world),
     ),
@@ -61,16 +66,28 @@ const backgroundOf = (world: World): ReadonlyArray<Stream.Stream<Key>> => [
   Stream.mapConcat(Stream.tick(world.options.resyncInterval), () => passwordUsers(world)),
 ];
 
+/** A pass sees only the present text, so it cannot tell that one which was handled has just been set again. */
+const warnOfRepeatedRequests = ({ objects, events }: World): Effect.Effect<void> =>
+  Stream.runForEach(objects.changes, ({ before, after }) =>
+    Effect.forEach(before && after ? repeatedRequests(before, after) : [], (kind) => {
+      const message = `The ${kind} annotation was set to the text that was handled last, so it does nothing. Set a new text.`;
+      return events.warning(Principalss, after!, "RequestIgnored", message);
+    }),
+  );
+
 /** Returns once the caches are filled, so a refill never works from half of the Secrets. */
 export const makePrincipalsController = (
   options: PrincipalsOptions,
-): Effect.Effect<PrincipalsController, KubeError, Kube | Scope.Scope> =>
+): Effect.Effect<PrincipalsController, KubeError, Kube | Events | Scope.Scope> =>
   Effect.gen(function* () {
     const sources = yield* makeSources(options);
     const world: World = {
       ...sources,
       options,
       passwords: new PasswordStore(yield* Kube),
+      revocations: new Revocations(),
+      repairs: new Repairs(),
+      events: yield* Events,
       departures: new WeakMap(),
     };
     const [urgent, patient] = [yield* Mailbox.make<Key>(), yield* Mailbox.make<Key>()];
@@ -96,9 +113,18 @@ export const makePrincipalsController = (
     return {
       realms: {
         announce: directory.announce,
+        updateAccess: directory.updateAccess,
+        lostRevocations: (realmId, { principals }) =>
+          Effect.map(Clock.currentTimeMillis, (now) =>
+            world.revocations.lostIn(realmId, principals.values(), now),
+          ),
+        unclaimed: (server) => {
+          const desk = directory.deskOf(server);
+          return desk && unclaimedIn(desk);
+        },
         refill: (realm, base) =>
           Effect.map(Clock.currentTimeMillis, (now) => refill(world, realm, base, now)),
       },
-      run: Effect.raceFirst(passes, inventories),
+      run: Effect.raceFirst(passes, Effect.zipRight(Effect.fork(warnOfRepeatedRequests(world)), inventories)),
     };
   });

@@ -1,15 +1,16 @@
+import { isDeepStrictEqual } from "node:util";
 import { Clock, Effect, type Scope } from "effect";
-import type { Key } from "../kube/object.ts";
+import type { KrbServer } from "../api/krb-server.ts";
+import { type Key, keyOf } from "../kube/object.ts";
 import { concernedWith } from "./claims.ts";
 import { Ledger } from "./ledger.ts";
 import { namespaceOf } from "./life/state.ts";
 import type { Announcement, LiveRealm } from "./realms.ts";
-import { ownerKeysOf } from "./sources.ts";
 import { type Converge, makeSteward } from "./steward.ts";
 import { recount, sweep } from "./sweep.ts";
-import type { View, World } from "./world.ts";
+import { openRecords, type View, type World } from "./world.ts";
 
-/** A realm that can be served. */
+/** A realm whose database is open. */
 export interface Desk extends View<LiveRealm> {
   readonly converge: Converge;
 }
@@ -28,19 +29,26 @@ export interface Wakers {
 /** What the KrbServer controller has said of each server. */
 export interface Directory {
   readonly announce: (server: Key, announcement: Announcement) => Effect.Effect<void>;
+  /** Takes over a server's `grants` and `deny`. */
+  readonly updateAccess: (server: KrbServer) => Effect.Effect<void>;
   readonly standingOf: (server: Key) => Standing;
+  /** Also those of servers that are not ready, where principals can only be disabled. */
   readonly desks: () => ReadonlyArray<Desk>;
-  /** Reads each KDC once, since a KDC cannot be watched. */
+  readonly deskOf: (server: Key) => Desk | undefined;
+  /** Starts reading each KDC, since a KDC cannot be watched. One that is slow holds up no other. */
   readonly takeInventories: Effect.Effect<void>;
 }
 
 const servesAlike = (a: LiveRealm, b: LiveRealm): boolean =>
-  a.krb5Conf === b.krb5Conf && a.server.metadata.generation === b.server.metadata.generation;
+  a.krb5Conf === b.krb5Conf &&
+  a.server.metadata.generation === b.server.metadata.generation &&
+  a.revokesOnly === b.revokesOnly &&
+  a.keys.masterOnly === b.keys.masterOnly;
 
 export const makeDirectory = (world: World, wake: Wakers, scope: Scope.Scope): Directory => {
   const standings = new Map<Key, Standing>();
-  const desks = (): ReadonlyArray<Desk> =>
-    [...standings.values()].flatMap((standing) => (standing._tag === "Live" ? [standing.desk] : []));
+  const desks = new Map<Key, Desk>();
+  const beingRead = new Set<Desk>();
   const logged = <E extends { message: string }>(
     desk: Desk,
     work: Effect.Effect<void, E>,
@@ -55,59 +63,94 @@ export const makeDirectory = (world: World, wake: Wakers, scope: Scope.Scope): D
     );
 
   const openDesk = (realm: LiveRealm): Desk => {
+    for (const principal of realm.database.principals.values())
+      world.revocations.note(realm.keys.id, principal);
     const view = { world, realm, ledger: new Ledger() };
     return Object.assign(view, { converge: makeSteward(view, wake.now, scope) });
   };
 
-  const goLive = (server: Key, realm: LiveRealm, now: number): Effect.Effect<void> => {
-    const before = standings.get(server);
-    const kept =
-      before?._tag === "Live" && before.desk.realm.database === realm.database ? before.desk : undefined;
-    const alike = kept && servesAlike(kept.realm, realm);
-    // Orders in progress see the new spec too.
-    const desk = Object.assign(kept ?? openDesk(realm), { realm });
-    if (alike) return Effect.void;
-    standings.set(server, { _tag: "Live", desk });
-    recount(desk, now);
-    wake.later(world.objects.keysByIndex("server", server));
-    wake.later(world.secrets.byIndex("realm", realm.keys.id).flatMap(ownerKeysOf));
-    wake.later(desk.ledger.objects());
-    return Effect.asVoid(Effect.forkIn(logged(desk, sweep(desk, desk.converge)), scope));
-  };
+  const setRealm = (server: Key, realm: LiveRealm): Effect.Effect<Desk> =>
+    Effect.flatMap(Clock.currentTimeMillis, (now) => {
+      const before = desks.get(server);
+      const kept = before?.realm.database === realm.database ? before : undefined;
+      const alike = kept && servesAlike(kept.realm, realm);
+      // Orders in progress see the new spec too.
+      const desk = Object.assign(kept ?? openDesk(realm), { realm });
+      desks.set(server, desk);
+      openRecords(world, realm);
+      if (alike) return Effect.succeed(desk);
+      recount(desk, now);
+      wake.later(world.objects.keysByIndex("server", server));
+      wake.later(world.secrets.byIndex("realm", realm.keys.id).flatMap(world.records.ownerKeysOf));
+      wake.later(desk.ledger.objects());
+      return Effect.as(Effect.forkIn(logged(desk, sweep(desk, desk.converge)), scope), desk);
+    });
 
   const announce: Directory["announce"] = (server, announcement) =>
-    Effect.flatMap(Clock.currentTimeMillis, (now) => {
-      if (announcement._tag === "Live") return goLive(server, announcement.realm, now);
+    Effect.gen(function* () {
+      const now = yield* Clock.currentTimeMillis;
       const before = standings.get(server);
+      if (announcement._tag === "Live") {
+        standings.set(server, { _tag: "Live", desk: yield* setRealm(server, announcement.realm) });
+        // The passes that were queued just now may have run before the server counted as live.
+        if (before?._tag !== "Live") wake.later(world.objects.keysByIndex("server", server));
+        return;
+      }
       const since = before?._tag === "Down" ? before.since : now;
-      const after: Standing = announcement._tag === "Down" ? { ...announcement, since } : announcement;
-      if (JSON.stringify(before?._tag === "Live" || before) === JSON.stringify(after)) return Effect.void;
+      const after: Standing =
+        announcement._tag === "Down" ? { _tag: "Down", cause: announcement.cause, since } : announcement;
       if (after._tag === "Gone" && !world.servers.get(server)) standings.delete(server);
       else standings.set(server, after);
-      return Effect.sync(() => wake.later(world.objects.keysByIndex("server", server)));
+      if (announcement._tag === "Down" && announcement.realm) yield* setRealm(server, announcement.realm);
+      else desks.delete(server);
+      if (!isDeepStrictEqual(before, after)) wake.later(world.objects.keysByIndex("server", server));
+    });
+
+  const updateAccess: Directory["updateAccess"] = ({ metadata, spec: { grants, deny } }) =>
+    Effect.suspend(() => {
+      const desk = desks.get(keyOf(metadata));
+      if (!desk || desk.realm.server.metadata.uid !== metadata.uid) return Effect.void;
+      const { server } = desk.realm;
+      if (isDeepStrictEqual([server.spec.grants, server.spec.deny], [grants, deny])) return Effect.void;
+      Object.assign(desk, {
+        realm: { ...desk.realm, server: { ...server, spec: { ...server.spec, grants, deny } } },
+      });
+      wake.later(world.objects.keysByIndex("server", keyOf(metadata)));
+      return Effect.asVoid(Effect.forkIn(logged(desk, sweep(desk, desk.converge)), scope));
     });
 
   const inventory = (desk: Desk) =>
     Effect.gen(function* () {
-      const { database } = desk.realm;
-      for (const name of yield* database.refresh) {
+      const { database, keys } = desk.realm;
+      const names = yield* database.refresh;
+      const changed = names.flatMap((name) => database.principals.get(name) ?? []);
+      const lost = world.revocations.lostIn(keys.id, changed, yield* Clock.currentTimeMillis);
+      if (lost.length > 0) yield* database.apply(lost);
+      for (const name of names) {
         const found = database.principals.get(name);
         wake.now(concernedWith(desk, found && namespaceOf(found), name));
       }
       yield* sweep(desk, desk.converge);
     });
 
+  const startInventory = (desk: Desk) => {
+    if (beingRead.has(desk)) return Effect.void;
+    beingRead.add(desk);
+    const done = Effect.sync(() => beingRead.delete(desk));
+    return Effect.forkIn(Effect.ensuring(logged(desk, inventory(desk)), done), scope);
+  };
+
   return {
     announce,
-    desks,
+    updateAccess,
+    desks: () => [...desks.values()],
+    deskOf: (server) => desks.get(server),
     standingOf: (server) => {
       const stored = world.servers.get(server);
       if (!stored || stored.metadata.deletionTimestamp) return { _tag: "Gone" };
       const standing = standings.get(server);
       return standing && standing._tag !== "Gone" ? standing : { _tag: "Starting" };
     },
-    takeInventories: Effect.suspend(() =>
-      Effect.forEach(desks(), (desk) => logged(desk, inventory(desk)), { concurrency: 8, discard: true }),
-    ),
+    takeInventories: Effect.suspend(() => Effect.forEach(desks.values(), startInventory, { discard: true })),
   };
 };

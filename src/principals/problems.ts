@@ -7,11 +7,21 @@ export interface Cause {
 }
 
 /** These end by themselves when something appears. All others need a person. */
-const WAITS = new Set(["PasswordNotFound", "StatefulSetNotFound", "NamespaceNotFound"]);
+const WAITS = new Set(["PasswordNotFound", "StatefulSetNotFound", "NamespaceNotFound", "ServerNotReady"]);
 
 export const needsPerson = (cause: Cause): boolean => !WAITS.has(cause.reason);
 
 export const invalid = (message: string): Cause => ({ reason: "InvalidSpec", message });
+
+export const notGranted = (server: string, namespace: string): Cause => ({
+  reason: "NotGranted",
+  message: `KrbServer ${server} does not grant this name to namespace ${namespace}. Ask its owner to add it to spec.grants.`,
+});
+
+export const SERVER_NOT_READY: Cause = {
+  reason: "ServerNotReady",
+  message: "the KrbServer is not ready, or has just changed.",
+};
 
 const MAX_NAME = 300;
 

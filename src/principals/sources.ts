@@ -7,7 +7,7 @@ import { Namespace, Secret, StatefulSet } from "../kube/kind.ts";
 import type { Kube } from "../kube/kube.ts";
 import type { Key, KubeObject, ObjectMeta } from "../kube/object.ts";
 import { type Cache, makeCache } from "../runtime/cache.ts";
-import { recordOf } from "./secrets/record.ts";
+import { RecordIndex, type SecretIndex } from "./secrets/record-index.ts";
 import { indexKeys, lookupKeys } from "./spec/hosts.ts";
 import { type Reading, usable } from "./spec/object.ts";
 
@@ -24,7 +24,8 @@ export interface PrincipalsOptions {
 /** What the cluster holds, as far as principals are concerned. */
 export interface Sources {
   readonly objects: Cache<StoredPrincipals, "server" | "principal" | "secret" | "statefulSet" | "namespace">;
-  readonly secrets: Cache<Secret, "owner" | "principal" | "realm">;
+  readonly secrets: Cache<Secret, SecretIndex>;
+  readonly records: RecordIndex;
   readonly servers: Cache<StoredKrbServer, "namespace">;
   readonly statefulSets: Cache<StatefulSet>;
   readonly namespaces: Cache<Namespace>;
@@ -44,12 +45,6 @@ export const candidatesFor = ({ objects }: Sources, namespace: string, name: str
 
 export const secretsHolding = ({ secrets }: Sources, realmId: string, name: string): ReadonlyArray<Secret> =>
   secrets.byIndex("principal", `${realmId}/${name}`);
-
-/** The key of the object that a Secret's record names, which need not exist. */
-export const ownerKeysOf = (secret: Secret): ReadonlyArray<Key> => {
-  const record = recordOf(secret);
-  return record ? [`${record.namespace}/${record.owner}`] : [];
-};
 
 const byNamespace = ({ metadata }: KubeObject): ReadonlyArray<string> => [metadata.namespace ?? ""];
 
@@ -85,8 +80,10 @@ export const makeSources = (
   options: PrincipalsOptions,
 ): Effect.Effect<Sources, KubeError, Kube | Scope.Scope> => {
   const { namespaces, resyncInterval } = options;
+  const records = new RecordIndex();
   return Effect.all(
     {
+      records: Effect.succeed(records),
       objects: makeCache(Principalss, {
         namespaces,
         resyncInterval,
@@ -106,14 +103,7 @@ export const makeSources = (
         resyncInterval,
         labelSelector: `${MANAGED_BY_LABEL}=${MANAGER}`,
         slim: sharingConf,
-        indexes: {
-          owner: ownerKeysOf,
-          realm: (secret) => [recordOf(secret)?.realmId ?? []].flat(),
-          principal: (secret) => {
-            const record = recordOf(secret);
-            return record?.principals.map(({ name }) => `${record.realmId}/${name}`) ?? [];
-          },
-        },
+        indexes: records.indexes,
       }),
       servers: makeCache(KrbServers, {
         namespaces: options.serverNamespaces ?? namespaces,

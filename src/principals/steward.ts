@@ -1,18 +1,26 @@
 import { Clock, Deferred, Effect, Exit, type Scope } from "effect";
-import { type Change, KadminError } from "../kadmin/database.ts";
-import { storageProblem } from "../kerberos/storable.ts";
+import { KrbServers } from "../api/krb-server.ts";
+import { Principalss } from "../api/principals.ts";
+import { ALL_APPLIED, type Applied, type Change, KadminError } from "../kadmin/database.ts";
 import type { Key } from "../kube/object.ts";
 import { MAX_BATCH, nextBatchLimit } from "./batch-limit.ts";
 import { concernedWith, situationOf } from "./claims.ts";
-import { decide, type Decision, type Verdict } from "./life/decide.ts";
-import type { Origin } from "./life/situation.ts";
+import { decide, type Decision, type Verdict, withoutChange } from "./life/decide.ts";
+import type { Origin, Situation } from "./life/situation.ts";
 import { namespaceOf } from "./life/state.ts";
+import type { Cause } from "./problems.ts";
+import { growthProblem } from "./quota.ts";
 import type { LiveRealm } from "./realms.ts";
 import type { View } from "./world.ts";
 
 // Keeps slow password work from holding up the other objects.
 const GATHER_MS = 30;
 const MAX_CONFLICTS = 3;
+
+const CONTENDED: Cause = {
+  reason: "KdcRefused",
+  message: "someone keeps changing it in the KDC. It is tried again.",
+};
 
 export interface Order {
   readonly names: Iterable<string>;
@@ -35,12 +43,15 @@ interface Job {
   readonly left: Array<string>;
   readonly outcome: { verdicts: Map<string, Verdict>; changed: Set<string> };
   readonly done: Deferred.Deferred<Outcome, KadminError>;
-  conflicts: number;
+  defect?: Exit.Exit<never>;
+  /** How often others have changed a name just before it was written. */
+  readonly conflicts: Map<string, number>;
 }
 
 interface Step extends Decision {
   readonly job: Job;
   readonly name: string;
+  readonly situation: Situation;
 }
 
 /** Brings principals to the state that all their claims ask for. */
@@ -65,6 +76,16 @@ export const makeSteward = (
     Deferred.unsafeDone(job.done, exit);
   };
 
+  const decideWithinLimits = (situation: Situation): Decision => {
+    const decision = decide(situation);
+    const { change } = decision;
+    if (!change || change._tag === "Remove") return decision;
+    const problem = growthProblem(view.ledger, change);
+    if (problem) return { verdict: withoutChange(decision, problem, situation), material: false };
+    view.ledger.reserve(situation.current, change.after);
+    return decision;
+  };
+
   /** One name from each job in turn. A name that the batch already changes waits for the next. */
   const gather = (now: number): ReadonlyArray<Step> => {
     const steps: Array<Step> = [];
@@ -80,53 +101,77 @@ export const makeSteward = (
       job.left.pop();
       try {
         const current = view.realm.database.principals.get(name);
-        const decision = decide(situationOf(view, name, current, job.order.origins?.get(name), now));
-        const { change } = decision;
-        // Refused here, it fails one object. Refused by the database, it would end the session for all.
-        const problem = change && change._tag !== "Remove" && storageProblem(change.after);
-        if (problem) {
-          end(job, Exit.fail(new KadminError({ message: `The principal ${name} ${problem}.` })));
-          continue;
-        }
-        if (change) changing.add(name);
-        steps.push({ ...decision, job, name });
+        const situation = situationOf(view, name, current, job.order.origins?.get(name), now);
+        const decision = decideWithinLimits(situation);
+        if (decision.change) changing.add(name);
+        steps.push({ ...decision, job, name, situation });
         turns.push(job);
         jobs.delete(job);
         jobs.add(job);
       } catch (defect) {
-        end(job, Exit.die(defect));
+        // The job's other names are still written, since they may be revocations.
+        job.defect ??= Exit.die(defect);
       }
     }
     return steps;
   };
 
-  const settle = ({ job, name, verdict, change, material }: Step, conflicts: ReadonlySet<string>): void => {
-    if (conflicts.has(name)) return void job.left.push(name);
-    job.outcome.verdicts.set(name, verdict);
-    if (change && change._tag !== "Remove") view.ledger.note(change.after);
-    if (!change || !material) return;
+  /** Why the step's change was not written, unless it was, or is to be decided on again. */
+  const failureOf = (
+    { job, name, change }: Step,
+    { conflicts, refused }: Applied,
+  ): Cause | "Again" | undefined => {
+    const refusal = change && refused.get(name);
+    if (refusal) return { reason: refusal.reason, message: `${refusal.message}.` };
+    if (!conflicts.includes(name)) return undefined;
+    job.conflicts.set(name, (job.conflicts.get(name) ?? 0) + 1);
+    return job.conflicts.get(name)! > MAX_CONFLICTS ? CONTENDED : "Again";
+  };
+
+  /** Says whether the step's change was written. */
+  const settle = (step: Step, applied: Applied): boolean => {
+    const { job, name, verdict, change, material, situation } = step;
+    const failure = failureOf(step, applied);
+    if (failure === "Again") job.left.push(name);
+    else job.outcome.verdicts.set(name, failure ? withoutChange(step, failure, situation) : verdict);
+    if (failure || !change) return false;
+
+    view.world.revocations.noteChange(view.realm.keys.id, change);
+    if (change._tag !== "Remove") view.ledger.note(change.after);
+    if (!material) return true;
     job.outcome.changed.add(name);
     const namespace = namespaceOf(change._tag === "Remove" ? change.before : change.after);
     wake(concernedWith(view, namespace, name).filter((key) => key !== job.order.by));
+    return true;
   };
+
+  /** On the server, where its administrator looks, and on the object, where its tenant does. */
+  const tell = ({ verdict, notices = [] }: Step): Effect.Effect<void> =>
+    Effect.gen(function* () {
+      const { events, objects } = view.world;
+      const state = verdict._tag === "Ours" ? verdict.managed.state : undefined;
+      const holder = state && objects.get(`${state.namespace}/${state.holder ?? ""}`);
+      for (const { reason, message } of notices) {
+        if (holder) yield* events.warning(Principalss, holder, reason, message);
+        yield* events.warning(KrbServers, view.realm.server, reason, message);
+        yield* Effect.annotateLogs(Effect.logWarning(message), { reason });
+      }
+    });
 
   const batch = Effect.gen(function* () {
     const { database } = view.realm;
     const steps = gather(yield* Clock.currentTimeMillis);
     const changes = steps.flatMap((step): ReadonlyArray<Change> => (step.change ? [step.change] : []));
     const startedAt = performance.now();
-    const conflicts = new Set(changes.length > 0 ? yield* database.apply(changes) : []);
+    const applied = changes.length > 0 ? yield* database.apply(changes) : ALL_APPLIED;
     limit = nextBatchLimit(limit, changes.length, performance.now() - startedAt);
-    for (const step of steps) settle(step, conflicts);
-    for (const name of conflicts) {
+    const written = steps.filter((step) => settle(step, applied));
+    for (const name of applied.conflicts) {
       const found = database.principals.get(name);
       wake(concernedWith(view, found && namespaceOf(found), name));
     }
-    for (const job of new Set(steps.filter((step) => conflicts.has(step.name)).map((step) => step.job))) {
-      if (++job.conflicts <= MAX_CONFLICTS) continue;
-      end(job, Exit.fail(new KadminError({ message: "Someone keeps changing these principals in the KDC" })));
-    }
-    for (const job of jobs) if (job.left.length === 0) end(job, Exit.succeed(job.outcome));
+    for (const step of written) if (step.notices?.length) yield* tell(step);
+    for (const job of jobs) if (job.left.length === 0) end(job, job.defect ?? Exit.succeed(job.outcome));
   }).pipe(
     Effect.catchAllCause((cause) =>
       Effect.sync(() => jobs.forEach((job) => end(job, Exit.failCause(cause)))),
@@ -147,7 +192,7 @@ export const makeSteward = (
       const left = [...new Set(order.names)].reverse();
       if (left.length === 0) return outcome;
       const done = yield* Deferred.make<Outcome, KadminError>();
-      jobs.add({ order, left, outcome, done, conflicts: 0 });
+      jobs.add({ order, left, outcome, done, conflicts: new Map() });
       if (!running) {
         running = true;
         yield* Effect.forkIn(drain, scope);

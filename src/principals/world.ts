@@ -1,18 +1,22 @@
-import { Duration, Either } from "effect";
+import { type Context, Duration, Either } from "effect";
 import { decodeKrbServerSpec, type StoredKrbServer } from "../api/krb-server.ts";
 import type { StoredPrincipals } from "../api/principals.ts";
-import type { Secret } from "../kube/kind.ts";
+import type { Namespace, Secret } from "../kube/kind.ts";
 import { type Key, keyOf } from "../kube/object.ts";
+import type { Events } from "../runtime/events.ts";
 import { Multimap } from "../runtime/multimap.ts";
+import type { Repairs } from "../runtime/repairs.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Presence, Wish } from "./life/situation.ts";
 import type { PasswordStore } from "./password-store.ts";
-import type { Cause } from "./problems.ts";
+import { type Cause, notGranted } from "./problems.ts";
 import type { Realm } from "./realms.ts";
+import type { Revocations } from "./revocations.ts";
 import { publishedOf } from "./secrets/published.ts";
+import { EVERYWHERE } from "./secrets/record-index.ts";
 import type { PrincipalsOptions, Sources } from "./sources.ts";
 import { type Plan, planOf, type Wanted } from "./spec/entries.ts";
-import { isGranted } from "./spec/grants.ts";
+import { isGranted, mayHaveGrant } from "./spec/grants.ts";
 import { lookupKeys, type Workload } from "./spec/hosts.ts";
 import { modeOf, type Reading } from "./spec/object.ts";
 
@@ -20,6 +24,9 @@ import { modeOf, type Reading } from "./spec/object.ts";
 export interface World extends Sources {
   readonly options: PrincipalsOptions;
   readonly passwords: PasswordStore;
+  readonly revocations: Revocations;
+  readonly repairs: Repairs;
+  readonly events: Context.Tag.Service<Events>;
   /** Objects whose finalizer has begun, with whether they retain. Until then, one that is going counts as frozen. */
   readonly departures: WeakMap<StoredPrincipals, boolean>;
 }
@@ -72,13 +79,34 @@ export const wishOf = (
   }
 };
 
-/** Undefined where the operator cannot see all of a namespace, so that nothing there is revoked by mistake. */
+/** Undefined when the operator may not read namespaces, or has not seen this one. */
+export const namespaceNamed = ({ namespaces }: World, name: string): Namespace | undefined =>
+  namespaces.failure() ? undefined : namespaces.get(name);
+
+export const labelsOf = (world: World, namespace: string): Readonly<Record<string, string>> | undefined => {
+  const found = namespaceNamed(world, namespace);
+  return found && (found.metadata.labels ?? {});
+};
+
+const isVisible = ({ objects, secrets }: World, namespace: string): boolean =>
+  objects.listedAt(namespace) !== undefined && !objects.failure(namespace) && !secrets.failure(namespace);
+
+/**
+ * Undefined where the operator cannot see all of a namespace, so that nothing there is revoked by mistake.
+ * A missing grant is certain even then, so a tenant cannot keep its principals by locking the operator out.
+ */
 export const grantOf = ({ world, realm }: View, namespace: string, name: string): boolean | undefined => {
-  const { objects, secrets, namespaces } = world;
-  if (objects.listedAt(namespace) === undefined || objects.failure(namespace) || secrets.failure(namespace))
-    return undefined;
-  const found = namespaces.failure() ? undefined : namespaces.get(namespace);
-  return isGranted(realm.server, namespace, found && (found.metadata.labels ?? {}), name);
+  const granted = isGranted(realm.server, namespace, labelsOf(world, namespace), name);
+  return granted && !isVisible(world, namespace) ? undefined : granted;
+};
+
+/** Indexes the deflated records that could not be read until this realm's keys and grants were known. */
+export const openRecords = (world: World, { keys, server }: Realm, namespace = EVERYWHERE): void => {
+  if (keys.masterOnly) return;
+  world.records.learn({ keys, mayHaveGrant: (one) => mayHaveGrant(server, one, labelsOf(world, one)) });
+  for (const secret of world.secrets.byIndex("deflated", namespace)) {
+    if (!world.records.isIndexed(secret)) world.secrets.reindex(keyOf(secret.metadata));
+  }
 };
 
 export const presenceOf = ({ world, ledger }: View, key: Key, namespace: string): Presence => {
@@ -87,6 +115,7 @@ export const presenceOf = ({ world, ledger }: View, key: Key, namespace: string)
     const mode = modeOf(object);
     return mode === "leaving" && !world.departures.has(object) ? "frozen" : mode;
   }
+  if (!isVisible(world, namespace)) return "frozen";
   const deadline = (ledger.missingSince(key) ?? Infinity) + Duration.toMillis(world.options.orphanGrace);
   return (world.objects.listedAt(namespace) ?? 0) >= deadline ? "vanished" : "absent";
 };
@@ -127,7 +156,9 @@ export const planFor = (view: View, { metadata }: StoredPrincipals, reading: Rea
       }
     );
   };
-  const inputs = realm.keys.id + JSON.stringify(reading.statefulSets.map(statefulSet));
+  const isRefused = !mayHaveGrant(realm.server, namespace, labelsOf(world, namespace));
+  const { id, masterOnly } = realm.keys;
+  const inputs = JSON.stringify([id, masterOnly, isRefused, reading.statefulSets.map(statefulSet)]);
   if (plans.get(reading)?.inputs !== inputs) {
     let held: Multimap | undefined;
     const plan = planOf(reading.spec, {
@@ -135,6 +166,7 @@ export const planFor = (view: View, { metadata }: StoredPrincipals, reading: Rea
       namespace,
       realm: realm.keys.realm,
       reserves: realm.reserves,
+      refusal: isRefused ? notGranted(keyOf(realm.server.metadata), namespace) : undefined,
       clusterDomain: world.options.clusterDomain,
       statefulSet,
       held: (key) => (held ??= indexed(heldBy(view, keyOf(metadata)))).get(key),

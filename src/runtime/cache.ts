@@ -31,6 +31,8 @@ export interface Cache<A extends KubeObject, Index extends string = never> exten
   readonly values: () => ReadonlyArray<A>;
   readonly byIndex: (index: Index, value: string) => ReadonlyArray<A>;
   readonly keysByIndex: (index: Index, value: string) => ReadonlyArray<Key>;
+  /** For an index that can now tell more of an object than when that arrived. It must never tell less. */
+  readonly reindex: (key: Key) => void;
   /** Others' changes, from the moment the stream is run. */
   readonly changes: Stream.Stream<Change<A>>;
   /** When the last complete list began, for one namespace or for all. Absent if none was made. */
@@ -132,6 +134,7 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
       values: objects.values,
       byIndex: objects.byIndex,
       keysByIndex: objects.keysByIndex,
+      reindex: (key) => objects.set(key, objects.get(key)),
       changes: Stream.unwrapScoped(Effect.map(subscribe, Mailbox.toStream)),
       listedAt: (namespace) => {
         const times = partsOf(namespace).map((part) => part?.listedAt);

@@ -11,6 +11,16 @@ export class Multimap {
     return this.#values.has(key);
   }
 
+  includes(key: string, value: string): boolean {
+    const held = this.#values.get(key);
+    return typeof held === "object" ? held.has(value) : held === value;
+  }
+
+  count(key: string): number {
+    const held = this.#values.get(key);
+    return typeof held === "string" ? 1 : (held?.size ?? 0);
+  }
+
   keys(): Array<string> {
     return [...this.#values.keys()];
   }

@@ -1,7 +1,7 @@
-import { Cause, Effect, Exit, Option } from "effect";
+import { Cause, Duration, Effect, Exit, Option } from "effect";
 import type { Key } from "../kube/object.ts";
 import * as metrics from "../telemetry/metrics.ts";
-import { judge, type PassError } from "./errors.ts";
+import { judge, type PassError, Retry } from "./errors.ts";
 import type { Priority } from "./lanes.ts";
 import type { Next } from "./queue.ts";
 
@@ -10,9 +10,15 @@ export type PassResult = void | { readonly wakeAt?: number | undefined };
 
 export type Reconcile<R> = (key: Key, priority: Priority) => Effect.Effect<PassResult, PassError, R>;
 
+/** Far above any healthy pass. One that is cut short keeps what it has written, and the next goes on from there. */
+const DEADLINE = Duration.minutes(5);
+
+const overdue = (): Retry =>
+  new Retry({ reason: "Timeout", message: `The pass did not end within ${Duration.format(DEADLINE)}.` });
+
 const RESULTS = ["success", "error", "requeue", "requeue_after"] as const;
 
-/** Wraps a reconciler so that it is logged and measured, and so that nothing it does can end its worker. */
+/** Wraps a reconciler so that it is logged and measured, and so that nothing it does can end or hold its worker. */
 export const supervise = <R>(
   controller: string,
   reconcile: Reconcile<R>,
@@ -53,6 +59,7 @@ export const supervise = <R>(
       const startedAt = performance.now();
       active.inc();
       return Effect.suspend(() => reconcile(key, priority)).pipe(
+        Effect.timeoutFail({ duration: DEADLINE, onTimeout: overdue }),
         Effect.exit,
         Effect.flatMap((exit) => {
           active.dec();

@@ -3,23 +3,25 @@ import type { KrbServer } from "../api/krb-server.ts";
 import type { Kadmin } from "../kadmin/kadmin.ts";
 import type { RealmKeys } from "../kerberos/realm-keys.ts";
 import type { StatefulSet } from "../kube/kind.ts";
+import type { Kube } from "../kube/kube.ts";
 import type { LiveRealm, Realms } from "../principals/realms.ts";
 import { judge, type PassError } from "../runtime/errors.ts";
 import type { Events } from "../runtime/events.ts";
-import { Caches, eachCache, membersOf, podsOf } from "./caches.ts";
+import { Caches, eachCache, membersOf, partOf, podsOf } from "./caches.ts";
 import { clusterKrb5Conf } from "./client-config.ts";
+import { diagnose } from "./diagnosis.ts";
 import { rolloutProblem } from "./health.ts";
 import { guardRealm, realmKeysOf } from "./identity.ts";
 import { KdcTemplate } from "./kdc-template.ts";
 import type { Keeper } from "./keeper.ts";
 import type { Hosts } from "./names.ts";
 import { ensureObjects } from "./objects.ts";
-import { toReplace } from "./pods.ts";
+import { isReady, toReplace } from "./pods.ts";
 import { servePrimary } from "./primary.ts";
 import type { Sessions } from "./sessions.ts";
 import { reserves } from "./system-principals.ts";
 
-export type Services = Caches | KdcTemplate | Keeper | Sessions | Kadmin | Realms | Events;
+export type Services = Caches | KdcTemplate | Keeper | Sessions | Kadmin | Realms | Events | Kube;
 
 export interface Converged {
   readonly realm: LiveRealm;
@@ -55,15 +57,24 @@ export const converge = (server: KrbServer, hosts: Hosts): Effect.Effect<Converg
     const objects = (yield* KdcTemplate).render(server, keys, hosts);
     const { service, primary, sets, others } = yield* ensureObjects(server, objects, hosts, krb5Conf);
     const replaced = yield* Effect.either(replacePods(server, keys, sets));
-    yield* service;
+    if (!partOf(parts.services, server, objects.service.metadata.name)) yield* service;
 
-    const failures = Arr.getLefts<Either.Either<unknown, PassError>[]>([primary, ...others, replaced]);
+    const failures = Arr.getLefts<Either.Either<unknown, PassError>[]>([
+      primary,
+      service,
+      ...others,
+      replaced,
+    ]);
     const realm = { server, keys, krb5Conf, reserves: (name: string) => reserves(hosts, name) };
     const served = yield* Effect.mapError(
       servePrimary(realm, hosts),
       (error) => Either.getOrUndefined(Either.flip(primary)) ?? error,
     );
-    const rollout = rolloutProblem(membersOf(parts, server), podsOf(parts, server).length);
+    const members = membersOf(parts, server);
+    const unready = members.find(({ pod }) => !isReady(pod));
+    const rollout = unready
+      ? yield* diagnose(unready)
+      : rolloutProblem(members, podsOf(parts, server).length);
     return {
       realm: served.realm,
       problem: mostPressing([...failures, ...served.problems, ...Arr.fromNullable(rollout)]),

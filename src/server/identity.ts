@@ -44,7 +44,7 @@ const generate = (parts: Parts, server: KrbServer) => {
       `The realm Secret ${name} is gone, but ${earlier} was made from it. Restore the Secret. To start a new realm instead, delete this KrbServer and its volume claims.`,
     );
   }
-  return parts.secrets.create(newRealmSecret(server.metadata, Redacted.make(randomBytes(SEED_BYTES))));
+  return parts.secrets.create(newRealmSecret(server, Redacted.make(randomBytes(SEED_BYTES))));
 };
 
 /** Whoever may write Principals chooses what such a Secret holds. */

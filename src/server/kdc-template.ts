@@ -6,6 +6,7 @@ import type { RealmKeys } from "../kerberos/realm-keys.ts";
 import type { ConfigMap, PodDisruptionBudget, Secret, Service, StatefulSet } from "../kube/kind.ts";
 import type { ObjectMeta } from "../kube/object.ts";
 import { ownerReference } from "../runtime/owners.ts";
+import { inheritedBy } from "./inherited-metadata.ts";
 import { kdcFiles, kdcKeytabs } from "./kdc-files.ts";
 import { type Hosts, labelsOf, namesOf } from "./names.ts";
 import { adminPassword } from "./system-principals.ts";
@@ -34,10 +35,10 @@ export class KdcTemplate extends Context.Tag("KdcTemplate")<KdcTemplate, { reado
     Layer.sync(KdcTemplate, () => ({ render: renderer(readTemplateFiles(), defaultImage) }));
 }
 
-const owned = (server: KrbServer, name: string): ObjectMeta => ({
+const owned = (server: KrbServer, name: string, annotations?: ObjectMeta["annotations"]): ObjectMeta => ({
   name,
   namespace: server.metadata.namespace,
-  labels: labelsOf(server.metadata.name),
+  ...inheritedBy(server, { labels: labelsOf(server.metadata.name), annotations }),
   ownerReferences: [ownerReference(KrbServers, server)],
 });
 
@@ -60,7 +61,7 @@ export const renderer =
       service: { metadata: meta(names.service), spec: { ...templates.service, selector } },
       peers: { metadata: meta(names.peers), spec: { ...templates.peers, selector } },
       external: {
-        metadata: { ...meta(names.external), annotations: external?.annotations },
+        metadata: owned(server, names.external, external?.annotations),
         spec: {
           ...templates.service,
           selector,

@@ -1,10 +1,14 @@
 import { Clock, Context, Effect, Layer } from "effect";
+import { KrbServers } from "../api/krb-server.ts";
 import { KDC_LABEL } from "../api/names.ts";
 import type { KubeError } from "../kube/errors.ts";
 import type { Kind } from "../kube/kind.ts";
 import { type Key, keyOf, type KubeObject } from "../kube/object.ts";
 import type { Cache } from "../runtime/cache.ts";
 import { Stall, Wait } from "../runtime/errors.ts";
+import { Events } from "../runtime/events.ts";
+import { mergePatch } from "../runtime/merge-patch.ts";
+import { conflictMessage, Repairs } from "../runtime/repairs.ts";
 import { partOf } from "./caches.ts";
 import { belongsTo, contentOf, differs, type Keep, toWrite, type Written } from "./drift.ts";
 
@@ -34,7 +38,8 @@ export const removePart = <A extends KubeObject>(
       : Effect.void;
   });
 
-const makeKeeper = (): Context.Tag.Service<Keeper> => {
+const makeKeeper = (events: Context.Tag.Service<Events>): Context.Tag.Service<Keeper> => {
+  const repairs = new Repairs();
   const written = new Map<Key, Map<string, Written>>();
 
   const ensure: Context.Tag.Service<Keeper>["ensure"] = (cache, server, desired, keep) =>
@@ -52,12 +57,23 @@ const makeKeeper = (): Context.Tag.Service<Keeper> => {
       written.set(keyOf(server.metadata), memory);
       const wanted = toWrite(desired, live, keep);
       if (live && !differs(wanted, live, memory.get(kind.kind + key))) return live;
-      if (live && "immutable" in live && live.immutable) {
+
+      const now = yield* Clock.currentTimeMillis;
+      const repair = live && (mergePatch(contentOf(live), contentOf(wanted)) ?? {});
+      const onlyMetadata = Object.keys(repair ?? {}).every((field) => field === "metadata");
+      const wakeAt = repair && repairs.delayedUntil(live.metadata.uid!, repair, now);
+      if (wakeAt) {
+        const message = conflictMessage(`the ${kind.kind} ${live.metadata.name}`, repair);
+        if (!onlyMetadata) return yield* new Stall({ reason: "FieldConflict", message, wakeAt });
+        return yield* Effect.as(events.warning(KrbServers, server, "FieldConflict", message), live);
+      }
+      if (live && !onlyMetadata && "immutable" in live && live.immutable) {
         yield* cache.delete(live.metadata, { uid: live.metadata.uid });
         return yield* ensure(cache, server, desired, keep);
       }
 
       const stored = yield* live ? cache.replace(wanted) : cache.create(wanted);
+      if (repair) repairs.made(live.metadata.uid!, repair, now);
       memory.set(kind.kind + key, {
         sent: contentOf(toWrite(desired, stored, keep)),
         stored: contentOf(stored),
@@ -73,7 +89,7 @@ const makeKeeper = (): Context.Tag.Service<Keeper> => {
 export class Keeper extends Context.Tag("Keeper")<
   Keeper,
   {
-    /** Makes the object what `desired` says, and writes nothing when it already is. */
+    /** Gives the object all that `desired` says, and writes nothing when it already has that. */
     readonly ensure: <A extends KubeObject>(
       cache: Cache<A>,
       server: KubeObject,
@@ -83,5 +99,5 @@ export class Keeper extends Context.Tag("Keeper")<
     readonly forget: (server: Key) => void;
   }
 >() {
-  static readonly layer = Layer.sync(Keeper, makeKeeper);
+  static readonly layer = Layer.effect(Keeper, Effect.map(Events, makeKeeper));
 }

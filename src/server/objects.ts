@@ -1,16 +1,19 @@
-import { Array as Arr, Effect, type Either } from "effect";
+import { Array as Arr, Effect, Either } from "effect";
 import type { KrbServer } from "../api/krb-server.ts";
+import { NO_PRUNING } from "../api/names.ts";
 import type { KubeError } from "../kube/errors.ts";
 import type { StatefulSet } from "../kube/kind.ts";
-import { keyOf } from "../kube/object.ts";
+import { keyOf, type KubeObject } from "../kube/object.ts";
+import type { Cache } from "../runtime/cache.ts";
 import { Wait } from "../runtime/errors.ts";
 import { Caches, membersOf, partOf, primaryOf } from "./caches.ts";
 import { externalKrb5Conf } from "./client-config.ts";
 import { belongsTo, keepAllocated, keepClaimsAndRestart } from "./drift.ts";
+import { inheritancePatch } from "./inherited-metadata.ts";
 import type { KdcObjects } from "./kdc-template.ts";
 import { Keeper, nameTaken, type ObjectError, removePart } from "./keeper.ts";
-import { claimOf, type Hosts, namesOf, type Role } from "./names.ts";
-import { makesSmallClaims, mustGrow } from "./storage.ts";
+import { claimOf, type Hosts, labelsOf, namesOf, type Role } from "./names.ts";
+import { makesOutdatedClaims, mustGrow } from "./storage.ts";
 
 const EXTERNAL_CONF = "krb5-external.conf";
 
@@ -45,7 +48,11 @@ const ensureSet = (server: KrbServer, objects: KdcObjects, role: Role) =>
     const desired = objects[role];
     const live = partOf(statefulSets, server, desired.metadata.name);
     if (live?.spec?.replicas !== desired.spec?.replicas) yield* refuseForeignClaims(server, role);
-    if (live && !live.metadata.deletionTimestamp && makesSmallClaims(live, server.spec.storage.size)) {
+    if (
+      live &&
+      !live.metadata.deletionTimestamp &&
+      makesOutdatedClaims(live, desired, server.spec.storage.size)
+    ) {
       // The pods stay, and the next StatefulSet adopts them.
       yield* statefulSets.delete(live.metadata, { uid: live.metadata.uid, orphan: true });
     }
@@ -95,7 +102,21 @@ const growClaims = (server: KrbServer): Effect.Effect<void, KubeError, Caches> =
     }
   });
 
-/** Fails only when the pods could not be trusted to mount this server's files. */
+/** The claims and the realm Secret outlive the server, and are never written as a whole. */
+const passOnMetadata = (server: KrbServer): Effect.Effect<void, KubeError, Caches> =>
+  Effect.gen(function* () {
+    const { parts } = yield* Caches;
+    const own = { labels: labelsOf(server.metadata.name), annotations: NO_PRUNING };
+    const passOn = <A extends KubeObject>(cache: Cache<A>, object: A | undefined) => {
+      const patch = object && inheritancePatch(server, object.metadata, own);
+      return patch ? Effect.asVoid(cache.patch(object.metadata, patch)) : Effect.void;
+    };
+    for (const { claim } of membersOf(parts, server)) yield* passOn(parts.claims, claim);
+    if (server.spec.realmSecretRef) return;
+    yield* passOn(parts.secrets, partOf(parts.secrets, server, namesOf(server.metadata.name).realm));
+  });
+
+/** Fails only when the pods would mount files that are not this server's. */
 export const ensureObjects = (
   server: KrbServer,
   objects: KdcObjects,
@@ -105,12 +126,18 @@ export const ensureObjects = (
   Effect.gen(function* () {
     const { secrets, configMaps, services, disruptionBudgets } = (yield* Caches).parts;
     const { ensure } = yield* Keeper;
-    yield* ensure(secrets, server, objects.kdcSecret);
-    yield* ensure(configMaps, server, objects.kdcConfig);
+    const files = yield* Effect.either(
+      Effect.zipRight(
+        ensure(secrets, server, objects.kdcSecret),
+        ensure(configMaps, server, objects.kdcConfig),
+      ),
+    );
+    if (Either.isLeft(files) && files.left.reason === "NameTaken") return yield* files.left;
 
-    const primary = yield* Effect.either(ensureSet(server, objects, "primary"));
+    // Pods are made and replaced only once their files are right. Those that run can serve meanwhile.
+    const primary = yield* Effect.either(Effect.zipRight(files, ensureSet(server, objects, "primary")));
     const service = yield* Effect.either(ensure(services, server, objects.service, keepAllocated));
-    const replica = yield* Effect.either(ensureReplicas(server, objects));
+    const replica = yield* Effect.either(Effect.zipRight(files, ensureReplicas(server, objects)));
     const steps: ReadonlyArray<Effect.Effect<unknown, ObjectError, Caches | Keeper>> = [
       ensure(services, server, objects.peers, keepAllocated),
       ensure(secrets, server, objects.admin),
@@ -122,6 +149,7 @@ export const ensureObjects = (
         : removePart(services, server, objects.external.metadata.name),
       ensureClientConfig(server, objects, hosts, krb5Conf),
       growClaims(server),
+      passOnMetadata(server),
     ];
     const sets = Arr.getRights([primary, replica]).filter((set) => set !== undefined);
     return { primary, service, sets, others: [replica, ...(yield* Effect.forEach(steps, Effect.either))] };

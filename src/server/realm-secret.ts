@@ -4,6 +4,7 @@ import { GROUP, NO_PRUNING } from "../api/names.ts";
 import { type RealmKeys, realmKeys } from "../kerberos/realm-keys.ts";
 import type { Secret } from "../kube/kind.ts";
 import type { Ref } from "../kube/object.ts";
+import { trackedMetadata } from "./inherited-metadata.ts";
 import { labelsOf, namesOf } from "./names.ts";
 
 export const SEED_BYTES = 32;
@@ -16,12 +17,14 @@ export const realmSecretRef = ({ metadata, spec }: KrbServer): Ref => ({
 });
 
 /** It never has an owner: a foreground delete would collect it whatever the deletion policy. */
-export const newRealmSecret = ({ name, namespace }: Ref, seed: Redacted.Redacted<Buffer>): Secret => ({
+export const newRealmSecret = (server: KrbServer, seed: Redacted.Redacted<Buffer>): Secret => ({
   metadata: {
-    namespace,
-    name: namesOf(name).realm,
-    labels: labelsOf(name),
-    annotations: { ...NO_PRUNING, [FORMAT_ANNOTATION]: FORMAT },
+    namespace: server.metadata.namespace,
+    name: namesOf(server.metadata.name).realm,
+    ...trackedMetadata(server, {
+      labels: labelsOf(server.metadata.name),
+      annotations: { ...NO_PRUNING, [FORMAT_ANNOTATION]: FORMAT },
+    }),
   },
   type: "Opaque",
   data: { seed: Redacted.value(seed).toString("base64") },

@@ -1,12 +1,12 @@
-import { Effect } from "effect";
-import type { KrbServer, StoredKrbServer } from "../api/krb-server.ts";
+import { Effect, Either } from "effect";
+import { decodeKrbServerSpec, type KrbServer, KrbServers, type StoredKrbServer } from "../api/krb-server.ts";
 import { FINALIZER, KDC_LABEL, RESTORING_ANNOTATION } from "../api/names.ts";
 import { KubeError } from "../kube/errors.ts";
-import type { Kube } from "../kube/kube.ts";
 import { type Key, keyOf } from "../kube/object.ts";
 import { type Announcement, Realms } from "../principals/realms.ts";
 import type { Readiness } from "../runtime/conditions.ts";
 import { judge, type PassError, Stall } from "../runtime/errors.ts";
+import { Events } from "../runtime/events.ts";
 import { addFinalizer } from "../runtime/finalizer.ts";
 import type { Reconcile } from "../runtime/pass.ts";
 import { report } from "../runtime/status.ts";
@@ -16,22 +16,44 @@ import { finalize } from "./finalize.ts";
 import { Keeper } from "./keeper.ts";
 import { type Hosts, hostsOf } from "./names.ts";
 import { isReady } from "./pods.ts";
+import { openForRevocation } from "./revocation-only.ts";
 import { Sessions } from "./sessions.ts";
 import { validate } from "./validate.ts";
+import { warningsOf } from "./warnings.ts";
 
 const READY: Readiness = { state: "Ready", reason: "Ready", message: "The realm is being served." };
 
-const writeStatus = (server: StoredKrbServer, hosts: Hosts, readiness: Readiness) =>
-  Effect.flatMap(Caches, ({ servers, parts }) => {
-    const pods = podsOf(parts, server);
-    return report(servers, server, readiness, {
+const MAX_UNCLAIMED = 20;
+
+/** Undefined for a spec that does not decode. */
+const decoded = ({ metadata, spec }: StoredKrbServer): KrbServer | undefined =>
+  Either.match(decodeKrbServerSpec(spec), {
+    onLeft: () => undefined,
+    onRight: (spec) => ({ metadata, spec }),
+  });
+
+const writeStatus = (stored: StoredKrbServer, hosts: Hosts, readiness: Readiness) =>
+  Effect.gen(function* () {
+    const { servers, parts } = yield* Caches;
+    const pods = podsOf(parts, stored);
+    const spec = decoded(stored)?.spec;
+    const warnings = spec ? warningsOf(spec) : [];
+    const found = (yield* Realms).unclaimed(keyOf(stored.metadata));
+    const listed = found?.toSorted((a, b) => (a.name < b.name ? -1 : 1)).slice(0, MAX_UNCLAIMED);
+    const unclaimed = listed?.length ? { count: found!.length, principals: listed } : undefined;
+    yield* report(servers, stored, readiness, {
       processed: readiness.state === "Ready",
       error: readiness.state === "Ready" ? "" : readiness.message,
       replicas: pods.length,
       readyReplicas: pods.filter(isReady).length,
-      selector: `${KDC_LABEL}=${server.metadata.name}`,
+      selector: `${KDC_LABEL}=${stored.metadata.name}`,
       address: hosts.service,
+      warnings: warnings.length > 0 ? warnings : undefined,
+      unclaimed: found ? unclaimed : stored.status?.unclaimed,
     });
+    for (const warning of warnings.filter((one) => !stored.status?.warnings?.includes(one))) {
+      yield* (yield* Events).warning(KrbServers, stored, "BroadGrant", warning);
+    }
   });
 
 /** Tells the Principals controller first, so that it has stopped using the session that then ends. */
@@ -51,34 +73,48 @@ const pausedAs = ({ metadata, spec }: KrbServer, wasReady: boolean): Readiness |
   return { state: wasReady ? "Ready" : "Reconciling", reason: "Suspended", message };
 };
 
-/** A request that failed says nothing about a realm whose session is still open. */
-const announceFailure = (key: Key, error: PassError) =>
+const announceOpen = (key: Key, announcement: Announcement) =>
   Effect.gen(function* () {
-    const down: Announcement = { _tag: "Down", cause: error.message };
-    if (error instanceof Stall) return yield* letGo(key, down);
-    const passing = error instanceof KubeError && (error.status === 409 || (yield* Sessions).holds(key));
-    if (!passing) yield* (yield* Realms).announce(key, down);
+    yield* (yield* Realms).announce(key, announcement);
+    const held = (yield* Sessions).current(key);
+    if (held) held.announced = true;
+  });
+
+/** `server` is given unless it is paused or does not decode, and its principals can then still be revoked. */
+const announceFailure = (key: Key, server: KrbServer | undefined, hosts: Hosts, error: PassError) =>
+  Effect.gen(function* () {
+    // A request that failed says nothing about a realm whose session is still in use.
+    const isInUse = (yield* Sessions).current(key)?.announced;
+    if (error instanceof KubeError && (error.status === 409 || isInUse)) return;
+    const realm = server && (yield* openForRevocation(server, hosts));
+    const down: Announcement = { _tag: "Down", cause: error.message, realm };
+    if (realm) return yield* announceOpen(key, down);
+    yield* error instanceof Stall ? letGo(key, down) : (yield* Realms).announce(key, down);
   });
 
 const serve = (stored: StoredKrbServer, hosts: Hosts): Effect.Effect<Readiness, PassError, Services> =>
   Effect.gen(function* () {
     const key = keyOf(stored.metadata);
-    const onFailure = (error: PassError) => announceFailure(key, error);
+    const readable = decoded(stored);
+    const paused = readable && pausedAs(readable, stored.status?.processed === true);
+    const active = paused ? undefined : readable;
+    if (active) yield* (yield* Realms).updateAccess(active);
+
+    const onFailure = (error: PassError) => announceFailure(key, active, hosts, error);
     const server = yield* Effect.tapError(validate(stored), onFailure);
-    const paused = pausedAs(server, stored.status?.processed === true);
     if (paused) return yield* Effect.as(letGo(key, { _tag: "Paused" }), paused);
 
     const { realm, problem } = yield* addFinalizer((yield* Caches).servers, stored, FINALIZER).pipe(
       Effect.zipRight(converge(server, hosts)),
       Effect.tapError(onFailure),
     );
-    yield* (yield* Realms).announce(key, { _tag: "Live", realm });
+    yield* announceOpen(key, { _tag: "Live", realm });
     return problem ? yield* Effect.fail(problem) : READY;
   });
 
 /** One pass over one KrbServer. */
 export const reconcile =
-  (clusterDomain: string): Reconcile<Services | Kube> =>
+  (clusterDomain: string): Reconcile<Services> =>
   (key) =>
     Effect.gen(function* () {
       const stored = (yield* Caches).servers.get(key);
@@ -91,7 +127,7 @@ export const reconcile =
       const hosts = hostsOf(stored.metadata, clusterDomain);
       const say = (readiness: Readiness | undefined) =>
         readiness ? writeStatus(stored, hosts, readiness) : Effect.void;
-      const pass: Effect.Effect<Readiness | undefined, PassError, Services | Kube> = stored.metadata
+      const pass: Effect.Effect<Readiness | undefined, PassError, Services> = stored.metadata
         .deletionTimestamp
         ? Effect.as(finalize(stored), undefined)
         : serve(stored, hosts);

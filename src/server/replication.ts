@@ -24,7 +24,7 @@ const DEADLINE = "30 seconds";
 
 const namesOf = (members: ReadonlyArray<Member>): string => members.map(({ name }) => name).join(", ");
 
-/** `onForeign` runs when an inventory finds others' changes. */
+/** `onForeign` runs when an inventory finds others' changes, and when the volume is first found full. */
 export const trackWrites = (
   session: Session,
   kdcs: Kdcs,
@@ -34,6 +34,7 @@ export const trackWrites = (
   const turn = Effect.unsafeMakeSemaphore(1);
   const ready = () => kdcs.replicas().filter(({ pod }) => isReady(pod));
   let writes = 0;
+  let isFull = false;
   let confirmed = { writes, spells: new Set<string>() };
   let behind: ReadonlyArray<Member> = [];
 
@@ -71,7 +72,12 @@ export const trackWrites = (
     refresh: Effect.tap(session.refresh, (names) =>
       names.length > 0 ? Effect.zipRight(wrote, onForeign) : Effect.void,
     ),
-    apply: (changes) => Effect.ensuring(session.apply(changes), wrote),
+    apply: (changes) =>
+      Effect.tap(Effect.ensuring(session.apply(changes), wrote), ({ refused }) => {
+        const wasFull = isFull;
+        isFull = [...refused.values()].some(({ reason }) => reason === "VolumeFull");
+        return isFull && !wasFull ? onForeign : Effect.void;
+      }),
   };
   return { database, replicated };
 };

@@ -1,10 +1,10 @@
-import type { Position } from "../kadmin/position.ts";
+import { compareFreshness, type Freshness } from "../kadmin/position.ts";
 import type { Member } from "./pods.ts";
 
-/** What a replica said of its volume. */
-export type Answer = { readonly member: Member } & (
+/** What a replica said of its volume. A damaged one counts as empty. */
+export type Answer = { readonly member: Member; readonly isFull?: boolean } & (
   | { readonly _tag: "Silent" | "Empty" }
-  | { readonly _tag: "Seeded"; readonly realmId: string; readonly position: Position }
+  | { readonly _tag: "Seeded"; readonly realmId: string; readonly freshness: Freshness }
 );
 
 export type Source =
@@ -13,10 +13,19 @@ export type Source =
   | { readonly _tag: "Undecided"; readonly silent: ReadonlyArray<Member> };
 
 /** False for a replica that has never had a volume, as when it cannot be scheduled. */
-const mayHoldData = ({ claim, pod }: Member): boolean =>
+export const mayHoldData = ({ claim, pod }: Member): boolean =>
   claim
     ? claim.status?.phase !== "Pending" || Boolean(claim.spec?.volumeName ?? claim.spec?.dataSourceRef)
     : pod !== undefined && pod.status?.phase !== "Pending";
+
+export const freshestOf = (
+  answers: ReadonlyArray<Answer>,
+  realmId: string,
+): Extract<Answer, { _tag: "Seeded" }> | undefined =>
+  answers
+    .filter((answer) => answer._tag === "Seeded")
+    .filter((answer) => answer.realmId === realmId)
+    .toSorted((a, b) => compareFreshness(b.freshness, a.freshness))[0];
 
 /**
  * What to seed an empty primary from. Every replica will take over the result, so none that may hold the
@@ -24,9 +33,7 @@ const mayHoldData = ({ claim, pod }: Member): boolean =>
  */
 export const chooseSource = (answers: ReadonlyArray<Answer>, realmId: string, graceOver: boolean): Source => {
   const seeded = answers.filter((answer) => answer._tag === "Seeded");
-  const [freshest] = seeded
-    .filter((answer) => answer.realmId === realmId)
-    .toSorted((a, b) => b.position.time - a.position.time);
+  const freshest = freshestOf(answers, realmId);
   if (!freshest && seeded[0]) return { _tag: "OtherRealm", member: seeded[0].member };
 
   const silent = answers

@@ -6,7 +6,7 @@ import type { RealmKeys } from "../kerberos/realm-keys.ts";
 import type { KubeError } from "../kube/errors.ts";
 import { Kube } from "../kube/kube.ts";
 import { type Key, keyOf, type KubeObject } from "../kube/object.ts";
-import { Caches, primaryOf, replicasOf } from "./caches.ts";
+import { Caches, partOf, primaryOf, replicasOf } from "./caches.ts";
 import { Memo } from "./memo.ts";
 import { MAX_REPLICAS } from "./names.ts";
 import { makeReplicaLinks } from "./replica-links.ts";
@@ -20,10 +20,17 @@ export interface Held extends Replicated {
   readonly derived: Memo<ReadonlyArray<Principal>>;
   /** Nothing but the session's holder changes it. */
   volume: Volume;
+  readonly keys: RealmKeys;
+  readonly podUid: string | undefined;
+  /** The UIDs of the replicas' pods whose databases were found to be no fresher than this one. */
+  readonly compared: Set<string | undefined>;
+  /** Whether the database was checked against the replicas and the remembered revocations. */
+  verified: boolean;
+  /** Whether the Principals controller has been given this session's database. */
+  announced: boolean;
 }
 
 interface Entry {
-  readonly identity: string;
   readonly held: Held;
   readonly scope: Scope.CloseableScope;
 }
@@ -46,7 +53,7 @@ const makeSessions = Effect.gen(function* () {
       return scope ? Scope.close(scope, Exit.void) : Effect.void;
     });
 
-  const open = (server: KubeObject, target: Target, keys: RealmKeys) =>
+  const open = (server: KubeObject, target: Target, keys: RealmKeys, podUid: string | undefined) =>
     Effect.gen(function* () {
       const session = yield* kadmin.open({ ...target, keys });
       const wake = Effect.asVoid(wakes.offer(keyOf(server.metadata)));
@@ -63,6 +70,11 @@ const makeSessions = Effect.gen(function* () {
         openedAt,
         derived: new Memo(),
         volume: yield* session.volume,
+        keys,
+        podUid,
+        compared: new Set(),
+        verified: false,
+        announced: false,
       };
       return held;
     }).pipe(Effect.provideService(Kadmin, kadmin), Effect.provideService(Kube, kube));
@@ -80,21 +92,21 @@ const makeSessions = Effect.gen(function* () {
   const hold = (server: KubeObject, target: Target, keys: RealmKeys) =>
     Effect.gen(function* () {
       const key = keyOf(server.metadata);
-      const identity = `${primaryOf(parts, server).pod?.metadata.uid} ${keys.id}`;
-      const existing = entries.get(key);
-      if (existing?.identity === identity) return existing.held;
+      const podUid = partOf(parts.pods, server, target.pod)?.metadata.uid;
+      const existing = entries.get(key)?.held;
+      if (existing?.keys.id === keys.id && existing.podUid === podUid) return existing;
       yield* release(key);
       const scope = yield* Scope.fork(parent, ExecutionStrategy.sequential);
-      const held = yield* Scope.extend(open(server, target, keys), scope).pipe(
+      const held = yield* Scope.extend(open(server, target, keys, podUid), scope).pipe(
         Effect.onError(() => Scope.close(scope, Exit.void)),
       );
-      const entry = { identity, held, scope };
+      const entry = { held, scope };
       entries.set(key, entry);
       yield* Effect.forkIn(reopenWhenClosed(key, entry), parent);
       return held;
     });
 
-  return { hold, release, holds: (key: Key) => entries.has(key), wakes: Mailbox.toStream(wakes) };
+  return { hold, release, current: (key: Key) => entries.get(key)?.held, wakes: Mailbox.toStream(wakes) };
 });
 
 /** At most one session for each server. */
@@ -108,8 +120,8 @@ export class Sessions extends Context.Tag("Sessions")<
       keys: RealmKeys,
     ) => Effect.Effect<Held, KadminError | KubeError>;
     readonly release: (server: Key) => Effect.Effect<void>;
-    readonly holds: (server: Key) => boolean;
-    /** Servers whose session has ended, or whose database someone else has changed. */
+    readonly current: (server: Key) => Held | undefined;
+    /** Servers whose session has ended, whose database someone else has changed, or whose volume has filled up. */
     readonly wakes: Stream.Stream<Key>;
   }
 >() {

@@ -1,4 +1,5 @@
 import type { PersistentVolumeClaim, StatefulSet } from "../kube/kind.ts";
+import { INHERITED_ANNOTATION } from "./inherited-metadata.ts";
 
 const POWERS = "KMGTPE";
 
@@ -16,6 +17,11 @@ const isSmaller = (claim: Pick<PersistentVolumeClaim, "spec">, size: string): bo
 export const mustGrow = (claim: PersistentVolumeClaim, size: string): boolean =>
   claim.status?.phase === "Bound" && !claim.metadata.deletionTimestamp && isSmaller(claim, size);
 
-/** Whether new claims would be too small. A claim template cannot change, so the set is then made anew. */
-export const makesSmallClaims = (set: StatefulSet, size: string): boolean =>
-  set.spec?.volumeClaimTemplates?.some((claim) => isSmaller(claim, size)) ?? false;
+const inheritedOf = (set: StatefulSet): string | undefined =>
+  set.spec?.volumeClaimTemplates?.[0]?.metadata?.annotations?.[INHERITED_ANNOTATION];
+
+/** Whether new claims would be too small, or inherit the wrong metadata. A claim template cannot change, so the set is then made anew. */
+export const makesOutdatedClaims = (live: StatefulSet, desired: StatefulSet, size: string): boolean =>
+  live.spec?.volumeClaimTemplates?.some(
+    (claim) => isSmaller(claim, size) || inheritedOf(live) !== inheritedOf(desired),
+  ) ?? false;

@@ -5,13 +5,21 @@ import {
   type KrbServerSpec,
   type StoredKrbServer,
 } from "../api/krb-server.ts";
+import { reservedKeyIn } from "../api/names.ts";
 import { settingsProblem } from "../kerberos/krb5-conf.ts";
 import { Stall } from "../runtime/errors.ts";
 import { nameProblem } from "./names.ts";
 
-const specProblem = ({ realm, trusts = [], clientConfig = {} }: KrbServerSpec): string | undefined => {
+const specProblem = ({
+  realm,
+  trusts = [],
+  clientConfig = {},
+  inheritedMetadata = {},
+}: KrbServerSpec): string | undefined => {
   const own = trusts.findIndex((trust) => trust.realm === realm);
   if (own >= 0) return `spec.trusts[${own}].realm must be another realm than this one`;
+  const reserved = reservedKeyIn(inheritedMetadata);
+  if (reserved) return `spec.inheritedMetadata sets ${reserved}, which belongs to the operator`;
   const setting = settingsProblem(clientConfig);
   return setting && `spec.clientConfig.${setting}`;
 };

@@ -1,6 +1,7 @@
 import type { KrbServer } from "../api/krb-server.ts";
 import { GROUP, KDC_LABEL, NO_PRUNING } from "../api/names.ts";
 import type { Pod, StatefulSet } from "../kube/kind.ts";
+import { inheritedBy, trackedMetadata } from "./inherited-metadata.ts";
 import {
   type Hosts,
   labelsOf,
@@ -53,7 +54,8 @@ const podSpec = (base: PodSpec, role: Role, { server, hosts, image, realmId }: W
       ...(base.volumes ?? []),
       {
         name: "config",
-        projected: { defaultMode: 0o440, sources: [{ configMap: files }, { secret: files }] },
+        // kadmind and kpropd run two of the scripts as programs.
+        projected: { defaultMode: 0o550, sources: [{ configMap: files }, { secret: files }] },
       },
       ...(storage.type === "Ephemeral" ? [{ name: VOLUME[role], emptyDir: {} }] : []),
     ],
@@ -75,16 +77,19 @@ const podSpec = (base: PodSpec, role: Role, { server, hosts, image, realmId }: W
   };
 };
 
-const claimTemplates = (role: Role, { metadata, spec }: KrbServer): SetSpec["volumeClaimTemplates"] =>
-  spec.storage.type === "Ephemeral"
+const claimTemplates = (role: Role, server: KrbServer): SetSpec["volumeClaimTemplates"] =>
+  server.spec.storage.type === "Ephemeral"
     ? undefined
     : [
         {
-          metadata: { name: VOLUME[role], labels: labelsOf(metadata.name), annotations: NO_PRUNING },
+          metadata: {
+            name: VOLUME[role],
+            ...trackedMetadata(server, { labels: labelsOf(server.metadata.name), annotations: NO_PRUNING }),
+          },
           spec: {
             accessModes: ["ReadWriteOnce"],
-            storageClassName: spec.storage.storageClassName,
-            resources: { requests: { storage: spec.storage.size } },
+            storageClassName: server.spec.storage.storageClassName,
+            resources: { requests: { storage: server.spec.storage.size } },
           },
         },
       ];
@@ -104,7 +109,7 @@ export const statefulSetSpec = (base: SetSpec, role: Role, workload: Workload): 
     },
     volumeClaimTemplates: claimTemplates(role, workload.server),
     template: {
-      metadata: {
+      metadata: inheritedBy(workload.server, {
         labels: { ...spec.pod?.labels, ...labelsOf(metadata.name), ...selector },
         annotations: {
           ...base.template.metadata?.annotations,
@@ -112,7 +117,7 @@ export const statefulSetSpec = (base: SetSpec, role: Role, workload: Workload): 
           [REALM_ID_ANNOTATION]: workload.realmId,
           [`${GROUP}/config-hash`]: workload.configHash,
         },
-      },
+      }),
       spec: podSpec(base.template.spec!, role, workload),
     },
   };

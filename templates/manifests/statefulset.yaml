@@ -51,6 +51,13 @@ spec:
             timeoutSeconds: 10
             successThreshold: 1
             failureThreshold: 2
+          # A program that hangs is restarted within 45 s.
+          livenessProbe: &answering
+            exec: { command: [bash, /etc/kdc/alive.sh, krb5kdc] }
+            periodSeconds: 15
+            timeoutSeconds: 10
+            successThreshold: 1
+            failureThreshold: 2
           lifecycle:
             preStop:
               exec: { command: [bash, /etc/kdc/drain.sh] }
@@ -82,5 +89,8 @@ spec:
           startupProbe:
             <<: *listening
             tcpSocket: { port: kadmin }
+          livenessProbe:
+            <<: *answering
+            exec: { command: [bash, /etc/kdc/alive.sh, kadmind] }
           readinessProbe: null
           lifecycle: null

@@ -1,5 +1,4 @@
 # The primary's KDC.
 source /etc/kdc/common.sh
 
-await_database
-exec krb5kdc -n
+keep_running await_verified krb5kdc -n

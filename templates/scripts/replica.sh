@@ -7,16 +7,25 @@ SILENCE_SECONDS=30
 in_step() {
   mark_current
   [[ -e $BENCHED ]] && rm "$BENCHED"
+  [[ -e $EPOCH_FILE ]] || store_epoch 0 0
   has_database && return
   echo "$REALM_ID" >"$DATA/realm-id.new" && sync "$DATA/realm-id.new" && mv "$DATA/realm-id.new" "$DATA/realm-id"
 }
 
-# A load that fails destroys the database, and the KDC would go on serving the deleted file.
-start_over_if_lost() {
-  [[ -e $DATA/realm-id && ! -e $DATA/db/principal.mdb ]] || return 0
-  echo "The database is lost, so this replica starts over"
-  rm -rf "$DATA/db" "$DATA/realm-id"
-  exit 1
+# One damaged page fails only some logins, which no probe would see, so this reads the whole database.
+# It returns once that is damaged, having set it aside in place of any earlier one.
+watch_for_damage() {
+  local verdict began
+  while true; do
+    began=${EPOCHREALTIME/./}
+    if [[ -e $DATA/realm-id ]] && verdict=$(examine) && [[ $verdict == damaged* ]]; then
+      rm -rf "$DATA"/damaged-*
+      echo "The database is $verdict. It is now in $(set_aside damaged), and this replica starts over."
+      return
+    fi
+    # The pause is 20 times as long as the reading, so a large database does not keep a core busy.
+    sleep $((5 + (${EPOCHREALTIME/./} - began) / 50000))
+  done
 }
 
 # Reads kpropd's output, and returns when it should be started again. Left alone, kpropd backs off
@@ -28,7 +37,7 @@ supervise() {
       "KDC is synchronized"* | "Incremental updates:"*) in_step ;;
       "Full resync needed") patience=3 && echo "$line" ;;
       "Connection from"*) patience=300 ;;
-      "Database load process"*) patience=3 && start_over_if_lost ;;
+      "Database load process"*) patience=3 ;;
       "Still waiting for full resync") ((patience-- > 0)) || return ;;
       "Sleeping "* | "Reinitializing iprop"*) return ;;
       "Calling iprop_get_updates"* | "Waiting for "* | "Got incremental updates"*) ;;
@@ -40,13 +49,13 @@ supervise() {
 follow() {
   local output kpropd
   while true; do
-    start_over_if_lost
     until primary_serves; do
       mark_current
       sleep 1
     done
     exec {output}< <(KRB5_CONFIG=/etc/kdc/primary.conf exec setsid \
-      kpropd -d -P 8754 -s "$KEYTAB" -a /etc/kdc/kpropd.acl -f /tmp/primary.dump 2>&1 </dev/null)
+      kpropd -d -P 8754 -s "$KEYTAB" -a /etc/kdc/kpropd.acl -f /tmp/primary.dump \
+      -p /etc/kdc/load-database.sh 2>&1 </dev/null)
     kpropd=$!
     supervise <&"$output"
     echo "Starting kpropd again"
@@ -56,16 +65,16 @@ follow() {
   done
 }
 
-serve() {
+await_current() {
   await_database
   until is_current; do sleep 0.5; done
-  exec krb5kdc -n
 }
 
 mkdir -p "$DATA/db"
 # This is process 1 of the container, so the rest ends with it. LMDB's writes are atomic.
 trap 'exit 0' TERM
 follow &
-serve &
+keep_running await_current krb5kdc -n &
+watch_for_damage &
 wait -n
 exit 1

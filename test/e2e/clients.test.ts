@@ -141,7 +141,7 @@ test("a NodePort gives outside clients logins and kpasswd, and never kadmin", as
 
   await changeServer(ns, "kdc", { external: { address: "kdc.example.com", annotations: null } });
   const changed = await ns.get("Service", "kdc-external");
-  expect(changed.metadata.annotations).toBeUndefined();
+  expect(changed.metadata.annotations).not.toHaveProperty(["example.com/a"]);
   expect(changed.spec.ports).toEqual(service.spec.ports);
   expect((await published())["krb5-external.conf"]).toBe(conf.replaceAll(hostIP, "kdc.example.com"));
 });

@@ -28,7 +28,12 @@ const create = (after) => ({ _tag: "Create", after });
 
 let kdc;
 let session;
-const apply = (...changes) => kdc.run(session.apply(changes));
+/** Gives the names that others changed first. A change that the KDC refuses fails the test. */
+async function apply(...changes) {
+  const { conflicts, refused } = await kdc.run(session.apply(changes));
+  expect([...refused]).toEqual([]);
+  return conflicts;
+}
 const refresh = async () => (await kdc.run(session.refresh)).toSorted();
 const update = (name: string, fields) => {
   const before = session.principals.get(name);
@@ -319,7 +324,10 @@ describe("a whole database", () => {
     await stranger.close();
 
     await kdc.run(kdc.kadmin.replace(kdc.target, { keys, principals: [principal("only")] }));
-    await expect(kdc.open(keys)).rejects.toThrow("master key");
+    expect((await kdc.open(keys)).fault).toEqual({
+      _tag: "Unreadable",
+      cause: expect.stringContaining("master key"),
+    });
     await kdc.putKeytab("/tmp/stash", { name: "K/M", keys: [keys.master] });
     session = await kdc.open(keys);
     expect(new Set(session.principals.keys())).toEqual(new Set(["K/M", "only"]));

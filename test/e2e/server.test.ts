@@ -163,7 +163,9 @@ describe.concurrent("a server with settings", () => {
         namespace === ns.name && name?.startsWith("set") && resource !== "events",
     );
     expect(writes).toEqual([]);
-    expect((await ns.get("Service", "set")).metadata.annotations).toEqual({ "example.com/note": "stays" });
+    expect((await ns.get("Service", "set")).metadata.annotations).toMatchObject({
+      "example.com/note": "stays",
+    });
   });
 
   test.sequential("replaces the pod when the configuration changes, and new limits then hold", async () => {

@@ -13,6 +13,10 @@
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
   verbs: [get, list, watch, patch, delete]
+# Only events say why a KDC's volume cannot be mounted.
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list]
 # An exec over WebSocket is a get, and newer API servers ask for create as well.
 - apiGroups: [""]
   resources: [pods/exec]

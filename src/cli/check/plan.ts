@@ -4,7 +4,7 @@ import { decodeKeytab } from "../../kerberos/keytab.ts";
 import { parseName } from "../../kerberos/names.ts";
 import type { Secret } from "../../kube/kind.ts";
 import { type Key, keyOf } from "../../kube/object.ts";
-import { recordOf } from "../../principals/secrets/record.ts";
+import { dataKeysOf, UNVERIFIED_LIMIT, unverifiedRecordOf } from "../../principals/secrets/record.ts";
 import { usable } from "../../principals/spec/object.ts";
 import { standingOf } from "../status/report.ts";
 
@@ -53,7 +53,7 @@ export const stepsOf = (secret: Secret): ReadonlyArray<Step> => {
       reason: "SecretDamaged",
       message: `${problem} ${REPAIR}`,
     });
-  const record = recordOf(secret);
+  const record = unverifiedRecordOf(secret, UNVERIFIED_LIMIT);
   // Tenants can edit the record, and its names go to kinit.
   const isSound =
     record &&
@@ -62,9 +62,10 @@ export const stepsOf = (secret: Secret): ReadonlyArray<Step> => {
     record.principals.every(({ name }) => Either.getOrUndefined(parseName(name, record.realm)) === name);
   if (!isSound) return [damaged("Its record is missing or damaged, or is another Secret's.")];
 
-  const { server, realm, principals } = record;
-  const keys = new Set(principals.flatMap(({ keytabs = [], passwords = [] }) => [...keytabs, ...passwords]));
-  return [...keys].flatMap((key) => {
+  const { server, realm } = record;
+  // One that was asked to be disabled is not meant to log in.
+  const principals = record.principals.filter(({ life }) => !life.disabled);
+  return [...dataKeysOf(principals)].flatMap((key) => {
     const data = secret.data && Object.hasOwn(secret.data, key) ? secret.data[key] : undefined;
     if (!data) return [damaged("The key is missing or empty.", { key })];
     const login = (principal: string, version: number, by: Login["by"]): Step =>

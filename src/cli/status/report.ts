@@ -4,7 +4,7 @@ import type { StoredPrincipals } from "../../api/principals.ts";
 import { typeName } from "../../kerberos/encryption-types.ts";
 import type { Secret } from "../../kube/kind.ts";
 import { type Key, keyOf, refOf } from "../../kube/object.ts";
-import { recordOf } from "../../principals/secrets/record.ts";
+import { UNVERIFIED_LIMIT, unverifiedRecordOf } from "../../principals/secrets/record.ts";
 import { usable } from "../../principals/spec/object.ts";
 import { ownerOf } from "../selection.ts";
 
@@ -40,13 +40,14 @@ export const serverOf = (object: StoredPrincipals): Key =>
 const secretReport = (secret: Secret) => ({
   name: secret.metadata.name,
   namespace: secret.metadata.namespace,
-  principals: (recordOf(secret)?.principals ?? []).map(
+  principals: (unverifiedRecordOf(secret, UNVERIFIED_LIMIT)?.principals ?? []).map(
     ({ name, version, type, life, keytabs, passwords }) => ({
       name,
       version,
       encryptionType: typeName(type),
       stagedVersion: life.staged?.version,
       source: life.source,
+      disabled: life.disabled,
       keytabs: keytabs ?? [],
       passwords: passwords ?? [],
     }),
@@ -72,6 +73,8 @@ const serverReport = (server: StoredKrbServer) => ({
   realm: (server.spec as { realm?: string } | undefined)?.realm,
   replicas: server.status?.replicas ?? 0,
   readyReplicas: server.status?.readyReplicas ?? 0,
+  warnings: server.status?.warnings,
+  unclaimed: server.status?.unclaimed,
 });
 
 export interface ServerReport

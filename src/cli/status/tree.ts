@@ -25,9 +25,9 @@ const troubleOf = ({ state, reason, message }: Standing): ReadonlyArray<Node> =>
 const secretNode = (label: string, { principals }: SecretReport): Node => {
   const rows = principals
     .slice(0, SHOWN)
-    .map(({ name, version, stagedVersion, encryptionType, keytabs, passwords }) => [
+    .map(({ name, version, stagedVersion, encryptionType, keytabs, passwords, disabled }) => [
       name,
-      `version ${version}${stagedVersion ? ` (${stagedVersion} staged)` : ""}`,
+      `version ${version}${stagedVersion ? ` (${stagedVersion} staged)` : ""}${disabled ? ", disabled" : ""}`,
       encryptionType,
       [...keytabs, ...passwords].join(", "),
     ]);
@@ -52,6 +52,14 @@ const objectNode = (object: ObjectReport): Node => {
   ];
 };
 
+const unclaimedNodes = ({ unclaimed }: ServerReport): ReadonlyArray<Node> => {
+  if (!unclaimed) return [];
+  const { count, principals } = unclaimed;
+  const rows = table(principals.map(({ name, namespace }) => [name, `namespace ${namespace}`]));
+  const more = count > principals.length ? [`and ${count - principals.length} more`] : [];
+  return [["Enabled, though no Principals asks for them", ...[...rows, ...more].map((line): Node => [line])]];
+};
+
 const serverNode = (server: ServerReport): Node => [
   server.name === ""
     ? "No KrbServer"
@@ -62,6 +70,8 @@ const serverNode = (server: ServerReport): Node => [
         server.replicas !== undefined && `${server.readyReplicas}/${server.replicas} KDCs ready`,
       ),
   ...troubleOf(server),
+  ...(server.warnings ?? []).map((warning): Node => [`! Warning: ${warning}`]),
+  ...unclaimedNodes(server),
   ...server.principals.map(objectNode),
 ];
 

@@ -1,25 +1,45 @@
 import type { Change } from "../../kadmin/database.ts";
-import { sameKeys } from "../../kerberos/keys.ts";
+import { sameKey, sameKeys } from "../../kerberos/keys.ts";
 import type { Principal } from "../../kerberos/principal.ts";
-import { rekey, rememberRequests, retire, settlePassword, withImport } from "./keys.ts";
-import { blankPrincipal, recover } from "./recovery.ts";
-import { dueTime, isRotatable, type Progress, progressOf, rotate } from "./rotation.ts";
-import type { Origin, Owned, Situation } from "./situation.ts";
-import { disable, enable, isAbandoned, isReleased, noteHolders } from "./standing.ts";
+import { type Cause, SERVER_NOT_READY } from "../problems.ts";
+import { rekey, rememberRequests, retire, settlePassword, withLaterImport } from "./keys.ts";
+import { type Notice, noticesOf } from "./notices.ts";
+import { create, reclaim, takeOver } from "./ownership.ts";
+import { recover } from "./recovery.ts";
+import { dueTime, type Obstacle, obstacleTo, type Progress, progressOf, rotate } from "./rotation.ts";
+import { narrow, type Owned, type Situation } from "./situation.ts";
+import {
+  disable,
+  enable,
+  isAbandoned,
+  isReleased,
+  noteHolders,
+  noteOrphaned,
+  restrict,
+  stays,
+} from "./standing.ts";
 import { isFromNewerOperator, type Managed, namespaceOf, stateOf, toPrincipal } from "./state.ts";
 
 /** A principal of ours as it should be, and what its objects need to know of it. */
 export interface Served {
   readonly _tag: "Ours";
   readonly managed: Managed;
-  /** Whether its namespace is known to be entitled to it. */
+  /** Whether its keys may be published: its namespace is known to be entitled to them, and they can be read. */
   readonly granted: boolean;
-  readonly rotatable?: boolean;
+  /** Why it does not rotate. */
+  readonly obstacle?: Obstacle;
   readonly dueAt?: number;
   readonly progress?: Progress;
+  /** Why the KDC did not take its next step. It goes on working as it is. */
+  readonly postponed?: Cause;
 }
 
-export type Verdict = Served | { readonly _tag: "Absent" } | { readonly _tag: "Foreign" };
+export type Verdict =
+  | Served
+  | { readonly _tag: "Absent" }
+  | { readonly _tag: "Foreign" }
+  /** It cannot be made what its entries ask for. */
+  | { readonly _tag: "Refused"; readonly cause: Cause; readonly exists: boolean };
 
 export interface Decision {
   readonly verdict: Verdict;
@@ -27,86 +47,109 @@ export interface Decision {
   readonly change?: Change;
   /** Whether the change is one that a client could notice, and not only bookkeeping. */
   readonly material: boolean;
+  /** To be told once the change is written. */
+  readonly notices?: ReadonlyArray<Notice>;
 }
 
-const claimed = (principal: Principal, namespace: string, now: number): Managed => ({
-  principal,
-  state: { namespace, life: { claimedAt: now, source: "random", keyedAt: now } },
+const ABSENT: Verdict = { _tag: "Absent" };
+const FOREIGN: Verdict = { _tag: "Foreign" };
+
+const refused = (cause: Cause, { current }: Situation): Verdict => ({
+  _tag: "Refused",
+  cause,
+  exists: current !== undefined,
 });
 
-const narrow = (situation: Situation, namespace: string): Owned => ({
-  ...situation,
-  claims: situation.claims(namespace),
-  holdings: situation.holdings.filter((holding) => holding.namespace === namespace),
-  presence: (object) => situation.presence(namespace, object),
+export const unreadableKey = (name: string): Cause => ({
+  reason: "KeyUnreadable",
+  message: `its key in the KDC cannot be decrypted, so it is left alone. Have an administrator run delprinc ${name}. It then comes back with the keys from its Secret, or with new ones if no Secret has them.`,
 });
 
-/** Requests that are open at its birth do not apply to it. */
-const create = (origin: Origin, at: Owned): Managed => {
-  const { principal, state } = claimed(blankPrincipal(at.name), origin.namespace, at.now);
-  const blank = rememberRequests({ principal, state: { ...state, holder: origin.object } }, at);
-  return settlePassword(origin.imported ? withImport(blank, origin.imported, at) : blank, at);
+const locateStored = (current: Principal, situation: Situation): Managed | Verdict => {
+  const { origin, policy } = situation;
+  const namespace = namespaceOf(current);
+  const state = stateOf(current);
+  if (namespace === undefined || isFromNewerOperator(current)) return FOREIGN;
+  if (state) {
+    const managed = { principal: current, state };
+    return current.unreadable || policy.revokesOnly ? managed : recover(managed, situation)!;
+  }
+  // Handed over by an administrator: it is left alone until that namespace asks for it.
+  if (origin?.namespace !== namespace) return FOREIGN;
+  if (current.unreadable) return refused(unreadableKey(current.name), situation);
+  if (policy.revokesOnly) return refused(SERVER_NOT_READY, situation);
+  return takeOver(current, namespace, situation) ?? FOREIGN;
 };
 
 /** Whose principal this is, and as what it starts this decision. */
-const locate = (situation: Situation): Managed | "Absent" | "Foreign" => {
-  const { current, origin, now } = situation;
-  if (current !== undefined) {
-    const namespace = namespaceOf(current);
-    const state = stateOf(current);
-    if (namespace === undefined || isFromNewerOperator(current)) return "Foreign";
-    if (state) return recover({ principal: current, state }, situation)!;
-    // Handed over by an administrator: it is left alone until that namespace asks for it.
-    return origin?.namespace === namespace ? claimed(current, namespace, now) : "Foreign";
-  }
+const locate = (situation: Situation): Managed | Verdict => {
+  const { current, origin, policy } = situation;
+  if (current !== undefined) return locateStored(current, situation);
+  if (policy.revokesOnly) return refused(SERVER_NOT_READY, situation);
   const recovered = recover(undefined, situation);
-  if (recovered || !origin || !situation.granted(origin.namespace)) return recovered ?? "Absent";
+  if (recovered) return recovered;
+  if (!origin || !situation.granted(origin.namespace) || situation.denied(origin.namespace)) return ABSENT;
+  const overQuota = situation.overQuota(origin.namespace);
+  if (overQuota) return refused(overQuota, situation);
   const created = create(origin, narrow(situation, origin.namespace));
-  return created.principal.keys.length > 0 ? created : "Absent";
+  return created.principal.keys.length > 0 ? created : ABSENT;
 };
 
-const STEPS = [settlePassword, rekey, rotate, rememberRequests, retire, enable];
-
-const serve = (start: Managed, at: Owned): Verdict => {
-  const managed = STEPS.reduce((next, step) => step(next, at), start);
+const served = (managed: Managed, at: Owned): Served => {
   const { staged } = managed.state.life;
   return {
     _tag: "Ours",
     managed,
     granted: true,
-    rotatable: isRotatable(managed, at),
+    obstacle: obstacleTo(managed, at),
     dueAt: dueTime(managed, at),
     progress: staged && progressOf(managed, staged, at),
   };
 };
 
-const judge = (situation: Situation): Verdict => {
-  const found = locate(situation);
-  if (typeof found === "string") return { _tag: found };
-  const granted = situation.granted(found.state.namespace);
-  const at = narrow(situation, found.state.namespace);
-  if (granted === undefined && !isAbandoned(found, at))
-    return { _tag: "Ours", managed: found, granted: false };
+const STEPS = [settlePassword, rekey, rotate, rememberRequests, retire, enable];
 
-  const managed = noteHolders(found, at);
-  if (granted && at.claims.some((claim) => claim.mode === "active")) return serve(managed, at);
-  if (granted && managed.state.disabledAt === undefined && !isReleased(managed, at))
-    return { _tag: "Ours", managed, granted };
-
-  const revoked = disable(managed, at.now);
-  const expired = revoked.state.disabledAt! + at.policy.purgeAfter <= at.now;
-  // One that a Secret still holds would be loaded again at once.
-  return expired && !(granted && at.holdings.length > 0)
-    ? { _tag: "Absent" }
-    : { _tag: "Ours", managed: revoked, granted: granted ?? false };
+const serve = (start: Managed, at: Owned, { origin }: Situation): Verdict => {
+  const imported = origin?.namespace === start.state.namespace ? origin.imported : undefined;
+  return served(
+    STEPS.reduce((next, step) => step(next, at), withLaterImport(start, imported, at)),
+    at,
+  );
 };
 
-const sameToClients = (a: Principal, b: Principal): boolean =>
+const judge = (situation: Situation): Verdict => {
+  const located = locate(situation);
+  if ("_tag" in located) return located;
+  const { namespace } = located.state;
+  const { revokesOnly, purgeAfter } = situation.policy;
+  const [granted, denied] = [situation.granted(namespace), situation.denied(namespace)];
+  const at = narrow(situation, namespace);
+  const found = restrict(located, denied, at);
+  if (granted === undefined && !isAbandoned(found, at))
+    return { _tag: "Ours", managed: noteOrphaned(found, at), granted: false };
+
+  const managed = noteOrphaned(noteHolders(found, at), at);
+  const usable = granted === true && !denied && !revokesOnly && !managed.principal.unreadable;
+  if (usable && at.claims.some((claim) => claim.mode === "active")) {
+    const owned = reclaim(managed, at, situation);
+    return owned ? serve(owned, at, situation) : { _tag: "Ours", managed: found, granted: false };
+  }
+  if (granted && managed.state.disabledAt === undefined && !isReleased(managed, at))
+    return { _tag: "Ours", managed, granted: usable };
+
+  const revoked = disable(managed, at.now);
+  // One that a Secret still holds would be loaded again at once, and a denied one may still be asked for.
+  const isWanted = granted && (at.holdings.length > 0 || at.claims.some(stays));
+  return revoked.state.disabledAt! + purgeAfter <= at.now && !isWanted && !revokesOnly
+    ? ABSENT
+    : { _tag: "Ours", managed: revoked, granted: usable };
+};
+
+const sameFlags = (a: Principal, b: Principal): boolean =>
   a.enabled === b.enabled &&
   a.service === b.service &&
   a.selfService === b.selfService &&
-  a.passwordExpires === b.passwordExpires &&
-  sameKeys(a, b);
+  a.passwordExpires === b.passwordExpires;
 
 /**
  * One principal's whole life as one function of the present: claimed, staged, switched, disabled,
@@ -115,15 +158,46 @@ const sameToClients = (a: Principal, b: Principal): boolean =>
 export const decide = (situation: Situation): Decision => {
   const before = situation.current;
   const verdict = judge(situation);
-  if (verdict._tag === "Foreign") return { verdict, material: false };
+  if (verdict._tag === "Foreign" || verdict._tag === "Refused") return { verdict, material: false };
   if (verdict._tag === "Absent")
     return { verdict, change: before && { _tag: "Remove", before }, material: !!before };
 
   const after = toPrincipal(verdict.managed);
-  if (before === undefined) return { verdict, change: { _tag: "Create", after }, material: true };
+  const changing = (change: Change, material: boolean): Decision => ({
+    verdict,
+    change,
+    material,
+    notices: noticesOf(verdict.managed, situation),
+  });
+  if (before === undefined) return changing({ _tag: "Create", after }, true);
+  const [was, now] = [stateOf(before)?.life, verdict.managed.state.life];
   const material =
-    !sameToClients(before, after) ||
-    stateOf(before)?.life.staged?.nonce !== verdict.managed.state.life.staged?.nonce;
+    !sameFlags(before, after) ||
+    !sameKeys(before, after) ||
+    was?.staged?.nonce !== now.staged?.nonce ||
+    was?.disabled !== now.disabled;
   const noted = Object.entries(after.attributes).some(([key, value]) => before.attributes[key] !== value);
-  return { verdict, change: material || noted ? { _tag: "Update", before, after } : undefined, material };
+  return material || noted ? changing({ _tag: "Update", before, after }, material) : { verdict, material };
+};
+
+/** What holds when the change could not be written. A principal that works as it is goes on being served. */
+export const withoutChange = (
+  { verdict, change, material }: Decision,
+  cause: Cause,
+  situation: Situation,
+): Verdict => {
+  if (change?._tag !== "Update" || verdict._tag !== "Ours") return refused(cause, situation);
+  const { before, after } = change;
+  const state = stateOf(before);
+  if (!state) return refused(cause, situation);
+  if (!material) return verdict;
+  const stored = { principal: before, state };
+  const works =
+    verdict.granted &&
+    sameFlags(before, after) &&
+    after.keys.some((key) => before.keys[0] && sameKey(key, before.keys[0])) &&
+    recover(stored, situation) === stored;
+  return works
+    ? { ...served(stored, narrow(situation, state.namespace)), postponed: cause }
+    : refused(cause, situation);
 };

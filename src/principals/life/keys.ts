@@ -11,7 +11,13 @@ const REMEMBERED_REQUESTS = 4;
 const MAX_REQUESTS = 200;
 const MAX_KEYS = 48;
 
-export const NO_PASSWORD: Partial<Life> = { nonce: undefined, sealed: undefined, proof: undefined };
+/** Clears what describes the key that is being replaced. */
+export const KEY_REPLACED: Partial<Life> = {
+  nonce: undefined,
+  sealed: undefined,
+  proof: undefined,
+  imported: undefined,
+};
 
 export const isAsking = (claim: Claim): boolean => claim.mode === "active" && claim.wish._tag !== "Any";
 
@@ -23,7 +29,7 @@ export const winningWish = (claims: ReadonlyArray<Claim>): Wish | undefined => {
 };
 
 /** Puts a new key version in front of the `kept` ones, and cancels a staged key. */
-const withNewKey = (managed: Managed, wish: Wish, at: Owned, kept: ReadonlyArray<Key>): Managed => {
+export const withNewKey = (managed: Managed, wish: Wish, at: Owned, kept: ReadonlyArray<Key>): Managed => {
   const { name, policy } = at;
   const {
     keys,
@@ -32,7 +38,7 @@ const withNewKey = (managed: Managed, wish: Wish, at: Owned, kept: ReadonlyArray
   // Pods may hold a staged key, so its version is never used for another.
   const version = Math.max(versionOf(managed.principal), managed.state.life.staged?.version ?? 0) + 1;
   const made = (key: Key, life: Partial<Life>): Managed =>
-    withLife(managed, { ...NO_PASSWORD, staged: undefined, keyedAt: at.now, ...life }, [key, ...kept]);
+    withLife(managed, { ...KEY_REPLACED, staged: undefined, keyedAt: at.now, ...life }, [key, ...kept]);
   const from = (password: Password, source: Source, nonce?: string): Managed => {
     const key = keyFromPassword({ realm: keys.realm, name, password, type, version });
     return made(key, { source, nonce, proof: proofOf(keys, name, key, password) });
@@ -52,7 +58,8 @@ export const withImport = (managed: Managed, imported: Import, at: Owned): Manag
   } = at;
   const key = imported.keys[0];
   const wish = winningWish(at.claims);
-  const taken = (life: Partial<Life>): Managed => withLife(managed, life, imported.keys);
+  const taken = (life: Partial<Life>): Managed =>
+    withLife(managed, { ...KEY_REPLACED, source: "random", imported: true, ...life }, imported.keys);
   if (key === undefined) return managed;
   if (wish?._tag === "Static") {
     const source = comesFrom(keys, name, key, wish.password) ? "static" : "adopted";
@@ -66,6 +73,17 @@ export const withImport = (managed: Managed, imported: Import, at: Owned): Manag
         proof: proofOf(keys, name, key, password),
       })
     : taken({});
+};
+
+/** Of several adopted Secrets, the one with the highest version has the key that the old KDC used last. */
+export const withLaterImport = (managed: Managed, imported: Import | undefined, at: Owned): Managed => {
+  const { principal, state } = managed;
+  const lowest = imported?.keys.at(-1)?.version ?? 0;
+  if (!state.life.imported || !imported?.keys[0] || imported.keys[0].version <= versionOf(principal)) {
+    return managed;
+  }
+  const keys = [...imported.keys, ...principal.keys.filter(({ version }) => version < lowest)];
+  return withImport(withLife(managed, { staged: undefined }), { ...imported, keys }, at);
 };
 
 /** The password that the KDC has wins for as long as one claim is content with it. */

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Key } from "../../kerberos/principal.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
-import { isAsking, isRequested, NO_PASSWORD } from "./keys.ts";
+import { isAsking, isRequested, KEY_REPLACED } from "./keys.ts";
 import { fits } from "./passwords.ts";
 import type { Owned } from "./situation.ts";
 import { type Managed, type Staged, versionOf, withLife } from "./state.ts";
@@ -13,16 +13,27 @@ const SPREAD = 0.1;
 export const stagedKey = (keys: RealmKeys, name: string, staged: Staged): Key =>
   keys.key(`staged/${staged.nonce}`, name, staged.type, staged.version);
 
+// Clients take the highest version of the type that the KDC names. So a next key that is published
+// early must be of a type that the active version lacks.
+const nextType = ({ principal }: Managed, at: Owned): number | undefined =>
+  at.policy.types.find((type) => type !== principal.keys[0]?.type);
+
+export type Obstacle = "Password" | "SingleType";
+
 /** Nobody may depend on the password, since a keytab can hold two keys but a Secret only one password. */
-export const isRotatable = ({ state: { life } }: Managed, at: Owned): boolean =>
-  life.source === "random" ||
-  (life.source === "generated" && !at.claims.some((claim) => claim.wish.published));
+export const obstacleTo = (managed: Managed, at: Owned): Obstacle | undefined => {
+  const { source } = managed.state.life;
+  const isOurs =
+    source === "random" || (source === "generated" && !at.claims.some((claim) => claim.wish.published));
+  if (!isOurs) return "Password";
+  return nextType(managed, at) === undefined ? "SingleType" : undefined;
+};
 
 /** Up to a tenth early, by an amount fixed for each object, so that objects made together part ways. */
 export const dueTime = (managed: Managed, at: Owned): number | undefined => {
   const periods = at.claims.flatMap((claim) => (claim.mode === "active" ? (claim.every ?? []) : []));
   const { namespace, holder, life } = managed.state;
-  if (periods.length === 0 || life.staged || !isRotatable(managed, at)) return undefined;
+  if (periods.length === 0 || life.staged || obstacleTo(managed, at)) return undefined;
   const share = createHash("sha256").update(`${namespace}/${holder}`).digest().readUInt32BE() / 2 ** 32;
   const due = life.keyedAt + Math.round(Math.min(...periods) * (1 - SPREAD * share));
   return Math.max(due, life.retiring?.[MAX_RETIRING - 1]?.[1] ?? 0);
@@ -57,13 +68,10 @@ export const progressOf = (managed: Managed, staged: Staged, at: Owned): Progres
   };
 };
 
-// Clients take the highest version of the type that the KDC names. So a next key that is published
-// early must be of a type that the active version lacks.
 const stage = (managed: Managed, at: Owned): Managed => {
   const { principal } = managed;
   const version = versionOf(principal);
-  const [first, second] = at.policy.types;
-  const type = principal.keys[0]?.type === first ? second : first;
+  const type = nextType(managed, at)!;
   const keys = principal.keys.filter((key) => key.version !== version || key.type !== type);
   return withLife(managed, { staged: { version: version + 1, type, nonce: at.nonce() } }, keys);
 };
@@ -71,7 +79,7 @@ const stage = (managed: Managed, at: Owned): Managed => {
 const switchOver = (managed: Managed, staged: Staged, at: Owned): Managed =>
   withLife(
     managed,
-    { ...NO_PASSWORD, source: "random", staged: undefined, keyedAt: at.now, rotatedAt: at.now },
+    { ...KEY_REPLACED, source: "random", staged: undefined, keyedAt: at.now, rotatedAt: at.now },
     [stagedKey(at.policy.keys, at.name, staged), ...managed.principal.keys],
   );
 
@@ -82,15 +90,16 @@ export const rotate = (managed: Managed, at: Owned): Managed => {
     state: { life },
   } = managed;
   const { staged } = life;
-  if (!isRotatable(managed, at)) return staged ? withLife(managed, { staged: undefined }) : managed;
+  if (obstacleTo(managed, at)) return staged ? withLife(managed, { staged: undefined }) : managed;
   if (staged === undefined) {
     const due = dueTime(managed, at) ?? Infinity;
     return due <= at.now || isRequested(life, at, "rotate") ? stage(managed, at) : managed;
   }
-  // Keys that were changed by hand can overtake the staged one.
+  // Keys that were changed by hand can overtake the staged one, and krb5.conf can come to forbid its type.
   const version = versionOf(principal);
   if (
     staged.version <= version ||
+    !at.policy.permitted.has(staged.type) ||
     principal.keys.some((key) => key.version === version && key.type === staged.type)
   ) {
     return stage(managed, at);

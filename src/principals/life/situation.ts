@@ -1,6 +1,7 @@
 import type { Redacted } from "effect";
 import type { Key, Principal } from "../../kerberos/principal.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
+import type { Cause } from "../problems.ts";
 import type { Life } from "./state.ts";
 
 export type Password = Redacted.Redacted<string>;
@@ -15,12 +16,13 @@ export type Wish =
 /** One object's interest in a principal. */
 export interface Claim {
   readonly object: string;
-  /** `frozen` keeps the principal as it is. `leaving` is an object that is being deleted. */
+  /** `frozen` keeps the principal as it is. `leaving` is an object that is being deleted, or has dropped the entry. */
   readonly mode: "active" | "frozen" | "leaving";
   readonly wish: Wish;
   readonly secret: string;
   /** Undefined when the claim has no opinion. */
   readonly service?: boolean;
+  readonly disabled?: boolean;
   readonly retain: boolean;
   readonly every?: number;
   readonly propagationDelay: number;
@@ -61,7 +63,12 @@ export type Presence = "active" | "frozen" | "leaving" | "absent" | "vanished";
 
 export interface Policy {
   readonly keys: RealmKeys;
-  readonly types: readonly [first: number, second: number];
+  /** The encryption types for new keys, the preferred one first. */
+  readonly types: readonly [number, ...Array<number>];
+  /** The types that the published krb5.conf lets clients log in with. */
+  readonly permitted: ReadonlySet<number>;
+  /** Set while the server is not ready. Principals are then disabled as usual, and nothing else is done. */
+  readonly revokesOnly?: boolean;
   readonly ticketLifetime: number;
   readonly purgeAfter: number;
 }
@@ -78,6 +85,11 @@ export interface Situation {
   readonly claims: (namespace: string) => ReadonlyArray<Claim>;
   /** Undefined when that cannot be told, or the namespace is not watched. */
   readonly granted: (namespace: string) => boolean | undefined;
+  readonly denied: (namespace: string) => boolean;
+  /** Why the namespace may not have this as one more principal. */
+  readonly overQuota: (namespace: string) => Cause | undefined;
+  /** Undefined when it cannot be read. */
+  readonly namespaceUid: (namespace: string) => string | undefined;
   readonly presence: (namespace: string, object: string) => Presence;
   /** Unguessable, and new at each call. */
   readonly nonce: () => string;
@@ -88,3 +100,10 @@ export interface Owned extends Pick<Situation, "name" | "now" | "policy" | "nonc
   readonly claims: ReadonlyArray<Claim>;
   readonly presence: (object: string) => Presence;
 }
+
+export const narrow = (situation: Situation, namespace: string): Owned => ({
+  ...situation,
+  claims: situation.claims(namespace),
+  holdings: situation.holdings.filter((holding) => holding.namespace === namespace),
+  presence: (object) => situation.presence(namespace, object),
+});

@@ -1,11 +1,11 @@
 import { fits } from "./passwords.ts";
 import type { Claim, Owned } from "./situation.ts";
-import type { Managed } from "./state.ts";
+import { isDisabled, type Managed, withLife } from "./state.ts";
 
 // Bounds the attribute. One name is enough to keep the principal, and the rest move up as names go.
 const MAX_RETAINERS = 16;
 
-const stays = (claim: Claim): boolean => claim.mode !== "leaving";
+export const stays = (claim: Claim): boolean => claim.mode !== "leaving";
 
 /** Notes who holds the principal, so that it can be told later who let go of it. */
 export const noteHolders = (managed: Managed, at: Owned): Managed => {
@@ -20,6 +20,25 @@ export const noteHolders = (managed: Managed, at: Owned): Managed => {
   const kept = (state.retainedBy ?? []).filter((object) => retaining.has(object) || silent(object));
   const retainedBy = [...new Set([...kept, ...retaining])].slice(0, MAX_RETAINERS);
   return { ...managed, state: { ...state, holder, retainedBy } };
+};
+
+/** Notes when the holder went missing without its finalizer, and forgets that once it is back. */
+export const noteOrphaned = (managed: Managed, at: Owned): Managed => {
+  const { holder, retainedBy, orphanedAt } = managed.state;
+  const isMissing =
+    holder !== undefined && !retainedBy?.length && ["absent", "vanished"].includes(at.presence(holder));
+  const since = isMissing ? (orphanedAt ?? at.now) : undefined;
+  return since === orphanedAt ? managed : { ...managed, state: { ...managed.state, orphanedAt: since } };
+};
+
+const asksToDisable = (claim: Claim): boolean => claim.disabled === true && (stays(claim) || claim.retain);
+
+/** Follows the server's `deny` both ways, and an entry's `disabled: true`, which only `enable` takes back. */
+export const restrict = (managed: Managed, denied: boolean, at: Owned): Managed => {
+  const marked = at.claims.some(asksToDisable) ? withLife(managed, { disabled: true }) : managed;
+  const state = { ...marked.state, denied: denied || undefined };
+  const enabled = !isDisabled(state) && (managed.principal.enabled || managed.state.denied === true);
+  return { principal: { ...managed.principal, enabled }, state };
 };
 
 /** True only on evidence that the last object let go. What was retained or restored has none. */
@@ -43,7 +62,7 @@ export const isAbandoned = (managed: Managed, at: Owned): boolean => {
 
 export const disable = ({ principal, state }: Managed, now: number): Managed => ({
   principal: { ...principal, enabled: false },
-  state: { ...state, holder: undefined, disabledAt: state.disabledAt ?? now },
+  state: { ...state, holder: undefined, orphanedAt: undefined, disabledAt: state.disabledAt ?? now },
 });
 
 /** Undoes a revocation, and whatever was done by hand to keep the principal from working. */
@@ -54,16 +73,18 @@ export const enable = (managed: Managed, at: Owned): Managed => {
     claim.mode === "active" && fits(at.policy.keys, managed, claim.wish) ? (claim.service ?? []) : [],
   );
   // Turning it off would break a running service, so that takes every sharer's word.
-  const unanimous = opinions.length > 0 && !at.claims.some((claim) => claim.mode === "frozen");
+  const anyFrozen = at.claims.some((claim) => claim.mode === "frozen");
+  const unanimous = opinions.length > 0 && !anyFrozen;
   const service = opinions.includes(true) || (principal.service && !unanimous);
+  const disabled = at.claims.some(asksToDisable) || (state.life.disabled === true && anyFrozen);
   return {
     principal: {
       ...principal,
-      enabled: true,
+      enabled: !disabled,
       service: service && !person,
       selfService: person,
       passwordExpires: person && principal.passwordExpires,
     },
-    state: { ...state, disabledAt: undefined },
+    state: { ...state, disabledAt: undefined, life: { ...state.life, disabled: disabled || undefined } },
   };
 };

@@ -35,6 +35,10 @@ export interface Life {
   readonly retiring?: ReadonlyArray<readonly [version: number, until: number]>;
   /** Tokens of the requests that were carried out, stored with the keys so that each acts once. */
   readonly handled?: ReadonlyArray<string>;
+  /** The active key came from an adopted Secret, and has not changed since. */
+  readonly imported?: true;
+  /** An entry has `disabled: true`. */
+  readonly disabled?: true;
 }
 
 export interface State {
@@ -43,7 +47,14 @@ export interface State {
   /** One object that claims it, whose pass will notice when it no longer does. */
   readonly holder?: string;
   readonly retainedBy?: ReadonlyArray<string>;
+  /** When it was revoked. It is purged some time after. */
   readonly disabledAt?: number;
+  /** The name is in the server's `deny`. */
+  readonly denied?: true;
+  /** Tells the namespace from a later one of the same name. Absent where it could not be read. */
+  readonly namespaceUid?: string;
+  /** Since when the holder has been missing. It is stored so that a restart does not prolong the grace. */
+  readonly orphanedAt?: number;
 }
 
 /** A principal of ours, while it is being decided on. */
@@ -79,6 +90,16 @@ export const stateOf = (principal: Principal): State | undefined => {
   return state !== "newer" && state?.namespace === namespaceOf(principal) ? state : undefined;
 };
 
+/** The state that a principal had before an administrator handed it to another namespace. */
+export const formerStateOf = (principal: Principal): State | undefined => {
+  const state = stored(principal);
+  return state !== "newer" && state?.namespace !== namespaceOf(principal) ? state : undefined;
+};
+
+/** Whether the operator means it to be disabled. */
+export const isDisabled = ({ disabledAt, denied, life }: State): boolean =>
+  disabledAt !== undefined || denied === true || life.disabled === true;
+
 export const isFromNewerOperator = (principal: Principal): boolean => stored(principal) === "newer";
 
 const unlessEmpty = <A>(list: ReadonlyArray<A> | undefined): ReadonlyArray<A> | undefined =>
@@ -96,6 +117,8 @@ export const canonical = (life: Life): Life => ({
   staged: life.staged,
   retiring: unlessEmpty(life.retiring),
   handled: unlessEmpty(life.handled),
+  imported: life.imported,
+  disabled: life.disabled,
 });
 
 export const toPrincipal = ({ principal, state }: Managed): Principal => ({
@@ -110,6 +133,9 @@ export const toPrincipal = ({ principal, state }: Managed): Principal => ({
       holder: state.holder,
       retainedBy: unlessEmpty(state.retainedBy),
       disabledAt: state.disabledAt,
+      denied: state.denied,
+      namespaceUid: state.namespaceUid,
+      orphanedAt: state.orphanedAt,
     }),
   },
 });

@@ -1,19 +1,21 @@
 import { Array as Arr, Either } from "effect";
 import type { PrincipalsSpec } from "../../api/principals.ts";
+import { typeName } from "../../kerberos/encryption-types.ts";
 import { isReserved, parseName } from "../../kerberos/names.ts";
 import type { Secret } from "../../kube/kind.ts";
 import { keyOf } from "../../kube/object.ts";
 import { policyOf } from "../claims.ts";
-import type { Verdict } from "../life/decide.ts";
+import { unreadableKey, type Verdict } from "../life/decide.ts";
 import { fits } from "../life/passwords.ts";
 import type { Origin, Wish } from "../life/situation.ts";
-import { NAMESPACE_ATTRIBUTE } from "../life/state.ts";
-import type { Cause } from "../problems.ts";
-import { importsOf } from "../secrets/adoption.ts";
+import { type Managed, NAMESPACE_ATTRIBUTE, versionOf } from "../life/state.ts";
+import { type Cause, notGranted, SERVER_NOT_READY } from "../problems.ts";
+import { importsOf, mergeImports } from "../secrets/adoption.ts";
 import { misfitsOf } from "../secrets/layout.ts";
 import { publishedOf } from "../secrets/published.ts";
 import { type Claimant, tenureOf } from "../secrets/tenure.ts";
 import type { Plan, Wanted } from "../spec/entries.ts";
+import { isDenied } from "../spec/grants.ts";
 import { grantOf, type View, wishOf } from "../world.ts";
 
 /** An entry's principal, with the key that it asks for or the reason why it is not served. */
@@ -44,12 +46,14 @@ export const failing = (line: Line, cause: Cause | undefined): Line =>
   cause && Either.isRight(line.outcome) ? { ...line, outcome: Either.left(cause) } : line;
 
 const grantProblem = ({ view, namespace }: Applicant, name: string): Cause | undefined => {
+  const server = keyOf(view.realm.server.metadata);
   const granted = grantOf(view, namespace, name);
-  if (granted) return undefined;
-  if (granted === false) {
-    const message = `KrbServer ${keyOf(view.realm.server.metadata)} does not grant this name to namespace ${namespace}. Ask its owner to add it to spec.grants.`;
-    return { reason: "NotGranted", message };
+  if (granted === false) return notGranted(server, namespace);
+  if (isDenied(view.realm.server, namespace, name)) {
+    const message = `KrbServer ${server} denies this name, so it cannot log in. Ask its owner to take it out of spec.deny.`;
+    return { reason: "Denied", message };
   }
+  if (granted) return undefined;
   const forbidden = view.world.namespaces.failure();
   return forbidden
     ? {
@@ -66,6 +70,10 @@ const screen = (
   who: Applicant,
 ): Target => {
   const { view, namespace, claimant } = who;
+  if (existing && !view.world.records.mayRead(existing)) {
+    const outcome = Either.left(notGranted(keyOf(view.realm.server.metadata), namespace));
+    return { name, existing, tenure: "Refused", lines: wanted.map((one) => ({ ...one, outcome })) };
+  }
   const tenure = tenureOf(name, existing, claimant);
   const lines = wanted.map((one): Line => {
     const cause = grantProblem(who, one.name) ?? (tenure._tag === "Refused" ? tenure : undefined);
@@ -100,15 +108,21 @@ export const admit = (plan: Plan, existing: ReadonlyMap<string, Secret>, who: Ap
     !realm.reserves(name);
 
   const adopt = (target: Target): Target => {
-    const imports = importsOf(target.existing!, target.lines, realm.keys.realm, policyOf(realm).types);
+    if (
+      target.lines.every((line) => Either.isLeft(line.outcome) && line.outcome.left.reason === "NotGranted")
+    )
+      return target;
+    const { types } = policyOf(realm);
+    const imports = importsOf(target.existing!, target.lines, realm.keys.realm, types);
     if (Either.isLeft(imports))
       return { ...target, lines: target.lines.map((line) => failing(line, imports.left)) };
     const failed = new Set(
       target.lines.filter((line) => Either.isLeft(line.outcome)).map((line) => line.name),
     );
     for (const [name, imported] of imports.right) {
-      if (mayClaim(name) && !failed.has(name) && imported.keys.length > 0)
-        origins.set(name, { ...origin, imported });
+      if (!mayClaim(name) || failed.has(name) || imported.keys.length === 0) continue;
+      const other = origins.get(name)?.imported;
+      origins.set(name, { ...origin, imported: other ? mergeImports(other, imported, types) : imported });
     }
     return target;
   };
@@ -123,18 +137,35 @@ export const admit = (plan: Plan, existing: ReadonlyMap<string, Secret>, who: Ap
   return { targets, origins };
 };
 
+export const TYPE_NOT_PERMITTED = "EncryptionTypeNotPermitted";
+
+const typeProblem = ({ view }: Applicant, { principal }: Managed): Cause | undefined => {
+  const { permitted } = policyOf(view.realm);
+  const active = principal.keys.filter(({ version }) => version === versionOf(principal));
+  if (active.some(({ type }) => permitted.has(type))) return undefined;
+  const message = `its key is of the type ${typeName(active[0]!.type)}, which the KrbServer's spec.clientConfig does not permit, so its Secret keeps the krb5.conf that it has. Rotate, rekey or change its password, or have that type permitted.`;
+  return { reason: TYPE_NOT_PERMITTED, message };
+};
+
 /** What the KDC's answer means for an entry that was admitted. */
 export const verdictProblem = (
-  { namespace, claimant }: Applicant,
+  who: Applicant,
   line: Line,
   verdict: Verdict | undefined,
 ): Cause | undefined => {
+  const { namespace, claimant } = who;
   if (Either.isLeft(line.outcome)) return undefined;
+  if (verdict?._tag === "Refused") return verdict.cause;
+  if (verdict?._tag === "Absent") return grantProblem(who, line.name) ?? SERVER_NOT_READY;
   if (verdict?._tag !== "Ours" || verdict.managed.state.namespace !== namespace) {
     const message = `the principal belongs to another namespace, or was made by hand. Choose another name, or have an administrator run: setstr ${line.name} ${NAMESPACE_ATTRIBUTE} ${namespace}`;
     return { reason: "PrincipalTaken", message };
   }
-  if (fits(claimant.keys, verdict.managed, line.outcome.right)) return undefined;
+  if (verdict.managed.principal.unreadable) return unreadableKey(line.name);
+  // The server changed after the entry was admitted, and another pass is already queued.
+  if (!verdict.granted) return grantProblem(who, line.name) ?? SERVER_NOT_READY;
+  if (fits(claimant.keys, verdict.managed, line.outcome.right)) return typeProblem(who, verdict.managed);
+  if (verdict.postponed) return verdict.postponed;
   const keyOnly = verdict.managed.state.life.source === "random" && line.outcome.right._tag === "Random";
   const message = keyOnly
     ? "its key, which another entry shares, has no password to publish. Request a rekey, or publish the password in every entry."

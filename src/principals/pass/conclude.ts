@@ -7,7 +7,7 @@ import type { Served } from "../life/decide.ts";
 import { problemOf } from "../problems.ts";
 import type { Plan } from "../spec/entries.ts";
 import type { Reading } from "../spec/object.ts";
-import type { Requests } from "../spec/requests.ts";
+import { askedOf, type Requests } from "../spec/requests.ts";
 import type { Pass } from "./context.ts";
 import type { Delivery } from "./deliver.ts";
 import { milestones, nextStep, rotationStatus } from "./rotation-status.ts";
@@ -43,23 +43,34 @@ export const conclude = (
 ): Effect.Effect<number | undefined, KubeError, Events> =>
   Effect.gen(function* () {
     const problems = problemsOf(plan, reading, delivery);
-    const own = [...plan.wanted.keys()]
-      .map((name) => delivery.verdicts.get(name))
-      .filter(
-        (verdict): verdict is Served =>
-          verdict?._tag === "Ours" && verdict.managed.state.namespace === object.metadata.namespace,
-      );
+    const verdicts = [...plan.wanted.keys()].flatMap((name) => delivery.verdicts.get(name) ?? []);
+    const own = verdicts.filter(
+      (verdict): verdict is Served =>
+        verdict._tag === "Ours" && verdict.managed.state.namespace === object.metadata.namespace,
+    );
     const served = own.filter((verdict) => verdict.granted);
 
-    const readiness = readinessOf(problems, plan.wanted.size, reading.targets.length);
+    const readiness = readinessOf(problems, {
+      principals: plan.wanted.size,
+      disabled: served.filter(({ managed }) => managed.state.life.disabled).length,
+      secrets: reading.targets.length,
+    });
     const standing = standingFields(world, object, readiness);
-    // A rekey stays open for a principal whose grant is withdrawn, so a leaked key cannot come back with it.
-    const rekey = served.length < own.length ? standing.rotation?.lastHandledRekey : handled.rekey;
-    const rotation = rotationStatus(
-      served,
-      { ...handled, rekey },
-      reading.spec.rotation?.every !== undefined,
+    // Requests stay open until the KDC has taken them. So does a rekey for a principal that is not served,
+    // so that a leaked key cannot come back with it.
+    const isUnwritten = verdicts.some((verdict) =>
+      verdict._tag === "Refused" ? verdict.exists : verdict._tag === "Ours" && verdict.postponed,
     );
+    const rotation = rotationStatus(served, {
+      handled: {
+        rotate: isUnwritten ? standing.rotation?.lastHandledRotate : handled.rotate,
+        rekey:
+          isUnwritten || served.length < own.length ? standing.rotation?.lastHandledRekey : handled.rekey,
+      },
+      asked: askedOf(object),
+      scheduled: reading.spec.rotation?.every !== undefined,
+      createdAt: Date.parse(object.metadata.creationTimestamp!),
+    });
     yield* report(world.objects, object, readiness, {
       ...standing,
       totalPrincipalCount: plan.wanted.size + new Set(plan.problems.map(({ name }) => name)).size,

@@ -32,8 +32,13 @@ export interface Consignment {
   readonly isCurrent: () => boolean;
 }
 
-const namesIn = (targets: ReadonlyArray<Target>): ReadonlyArray<string> =>
-  targets.flatMap(({ lines }) => lines.map(({ name }) => name));
+/** A name that was refused and that the KDC lacks needs no decision, however many of them a tenant lists. */
+const namesIn = ({ realm }: Desk, targets: ReadonlyArray<Target>): ReadonlyArray<string> =>
+  targets.flatMap(({ lines }) =>
+    lines.flatMap(({ name, outcome }) =>
+      Either.isRight(outcome) || realm.database.principals.has(name) ? [name] : [],
+    ),
+  );
 
 /** Secrets of the object that no entry names any more. */
 const leftovers = ({ world, key }: Pass, { admission, who }: Consignment): ReadonlyArray<Target> => {
@@ -95,7 +100,7 @@ export const deliver = (
         const writes = writesFor(judged, failed, frame, at);
         const refused =
           writes.length > 0
-            ? yield* Effect.zipRight(desk.realm.replicated, publish(pass.world, writes))
+            ? yield* Effect.zipRight(desk.realm.replicated, publish(pass, writes))
             : undefined;
         delivery.wrote ||= writes.length > 0;
         for (const { name, lines } of judged)
@@ -105,9 +110,9 @@ export const deliver = (
     const [old, fresh] = Arr.partition(targets, ({ existing }) => existing === undefined);
     const last = [...old, ...leftovers(pass, consignment)];
     const imported = [...origins].flatMap(([name, origin]) => (origin.imported ? [name] : []));
-    const rest = [...namesIn(last), ...imported, ...heldBy(desk, pass.key)];
+    const rest = [...namesIn(desk, last), ...imported, ...heldBy(desk, pass.key)];
     const groups = Arr.chunksOf(fresh, GROUP);
-    yield* Effect.forEach(groups, (group) => round(group, namesIn(group)), {
+    yield* Effect.forEach(groups, (group) => round(group, namesIn(desk, group)), {
       concurrency: groups.length > 1 ? GROUPS_AT_ONCE : 1,
       discard: true,
     });

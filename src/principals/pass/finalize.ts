@@ -5,21 +5,23 @@ import type { KadminError } from "../../kadmin/database.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import type { Secret } from "../../kube/kind.ts";
 import type { Kube } from "../../kube/kube.ts";
-import { Wait } from "../../runtime/errors.ts";
+import { Retry, Wait } from "../../runtime/errors.ts";
 import { isKindTerminating, removeFinalizer } from "../../runtime/finalizer.ts";
 import { concernedWith } from "../claims.ts";
-import { recordOf } from "../secrets/record.ts";
+import type { Desk } from "../directory.ts";
+import { headOf } from "../secrets/record.ts";
 import { isOfTwinRealm } from "../secrets/tenure.ts";
 import { retains, usable } from "../spec/object.ts";
-import { heldBy, planFor, secretsOf } from "../world.ts";
+import { planFor, secretsOf } from "../world.ts";
 import { claimantOf, type Pass } from "./context.ts";
+import { convergeHeld } from "./hold.ts";
 import { detach, removeSecret } from "./publish.ts";
 
 /** Revokes or retains the principals, then deals with the Secrets, then lets the object go. */
 export const finalize = (
   pass: Pass,
   object: StoredPrincipals,
-): Effect.Effect<void, KubeError | KadminError | Wait, Kube> =>
+): Effect.Effect<void, KubeError | KadminError | Wait | Retry, Kube> =>
   Effect.gen(function* () {
     const { world, directory, key } = pass;
     const reading = usable(object);
@@ -28,21 +30,32 @@ export const finalize = (
     world.departures.set(object, retain);
     if (retain) yield* detach(world, secretsOf(world, key));
 
-    const servers = [reading?.server, ...secretsOf(world, key).map((secret) => recordOf(secret)?.server)];
+    // Before any wait, so that a server which is down holds up no revocation in another.
+    const wanted = (desk: Desk): Iterable<string> =>
+      reading && desk === directory.deskOf(reading.server)
+        ? planFor(desk, object, reading).wanted.keys()
+        : [];
+    const outcomes = yield* convergeHeld(pass, wanted);
+
+    const servers = [reading?.server, ...secretsOf(world, key).map((secret) => headOf(secret)?.server)];
     for (const server of new Set(servers.filter((name) => name !== undefined))) {
-      if (["Live", "Gone"].includes(directory.standingOf(server)._tag)) continue;
+      const standing = directory.standingOf(server);
+      const wasReached = standing._tag === "Live" && outcomes.some(([desk]) => desk === standing.desk);
+      if (wasReached || standing._tag === "Gone") continue;
       const message = `Deletion waits for KrbServer ${server}, which is not ready or is suspended. It goes on once that is ready or deleted.`;
       yield* new Wait({ reason: "ServerNotReady", message });
     }
 
-    const standing = reading && directory.standingOf(reading.server);
-    const home = standing?._tag === "Live" ? standing.desk : undefined;
+    const home = reading && directory.deskOf(reading.server);
     const sharers: Array<string> = [];
-    for (const desk of directory.desks()) {
-      const wanted = reading && desk === home ? planFor(desk, object, reading).wanted.keys() : [];
-      const { verdicts } = yield* desk.converge({ names: [...wanted, ...heldBy(desk, key)], by: key });
-      for (const name of verdicts.keys())
+    for (const [desk, { verdicts }] of outcomes) {
+      for (const [name, verdict] of verdicts) {
+        if (verdict._tag === "Refused" && verdict.exists && !retain) {
+          const { reason, message } = verdict.cause;
+          yield* new Retry({ reason, message: `Deletion waits for the principal ${name}: ${message}` });
+        }
         sharers.push(...concernedWith(desk, object.metadata.namespace, name));
+      }
     }
     if (world.objects.get(key) !== object) return;
 

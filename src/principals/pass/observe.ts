@@ -2,6 +2,8 @@ import { Effect } from "effect";
 import type { KubeError } from "../../kube/errors.ts";
 import { Secret } from "../../kube/kind.ts";
 import { Kube } from "../../kube/kube.ts";
+import type { Desk } from "../directory.ts";
+import { stateOf } from "../life/state.ts";
 import { candidatesFor } from "../sources.ts";
 import type { Plan } from "../spec/entries.ts";
 import { usable } from "../spec/object.ts";
@@ -37,6 +39,20 @@ export const findSecrets = (
     });
     return found;
   });
+
+/** Whether a revoked principal keeps its keys depends on the namespace's UID, so a cache that lags will not do. */
+export const refreshNamespace = (
+  { world: { namespaces }, realm }: Desk,
+  namespace: string,
+  plan: Plan,
+): Effect.Effect<void, KubeError> => {
+  const isRevoked = (name: string): boolean => {
+    const principal = realm.database.principals.get(name);
+    return principal !== undefined && stateOf(principal)?.disabledAt !== undefined;
+  };
+  const isNeeded = !namespaces.get(namespace) || [...plan.wanted.keys()].some(isRevoked);
+  return isNeeded && !namespaces.failure() ? Effect.asVoid(namespaces.refresh(namespace)) : Effect.void;
+};
 
 /** Those of the sharers too, since a principal's password is settled among all of them. */
 export const loadPasswords = (

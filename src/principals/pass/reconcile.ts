@@ -13,7 +13,7 @@ import { type Reading, readingOf } from "../spec/object.ts";
 import { secretsOf } from "../world.ts";
 import type { Pass } from "./context.ts";
 import { finalize } from "./finalize.ts";
-import { hold } from "./hold.ts";
+import { convergeHeld, hold } from "./hold.ts";
 import { detach } from "./publish.ts";
 import { serve } from "./serve.ts";
 import { isReady, standingFields } from "./status.ts";
@@ -84,11 +84,17 @@ const dispatch = (pass: Pass, object: StoredPrincipals): Result =>
       );
     const reading = read.right;
     const standing = directory.standingOf(reading.server);
-    if (standing._tag === "Live" && !reading.spec.suspend)
-      return yield* serve(pass, object, reading, standing.desk);
+    if (standing._tag === "Live" && !reading.spec.suspend) {
+      // Whatever stopped the pass must not keep an entry that was removed or disabled logging in.
+      return yield* Effect.tapError(serve(pass, object, reading, standing.desk), (error) =>
+        error._tag === "KubeError" ? Effect.ignore(convergeHeld(pass)) : Effect.void,
+      );
+    }
 
-    if (reading.spec.deletionPolicy === "Retain") yield* detach(world, secretsOf(world, key));
-    yield* hold(pass);
+    const detached = yield* Effect.either(
+      reading.spec.deletionPolicy === "Retain" ? detach(world, secretsOf(world, key)) : Effect.void,
+    );
+    yield* Effect.zipRight(hold(pass), detached);
     if (reading.spec.suspend || standing._tag === "Live") return yield* suspended(pass, object);
     return yield* withoutServer(pass, object, reading, standing, yield* Clock.currentTimeMillis);
   });

@@ -1,7 +1,7 @@
 import type { RotationStatus } from "../../api/principals.ts";
 import { timestamp } from "../../runtime/conditions.ts";
 import type { Served } from "../life/decide.ts";
-import type { Progress } from "../life/rotation.ts";
+import type { Obstacle, Progress } from "../life/rotation.ts";
 import type { Requests } from "../spec/requests.ts";
 
 const NAMED = 5;
@@ -36,22 +36,49 @@ const skipping = (what: string, skipped: ReadonlyArray<Served>, why: string): Re
   return [`${what} skipped ${names.join(", ")}${more}: ${why}.`];
 };
 
+export interface Asking {
+  readonly asked: Requests;
+  readonly handled: Requests;
+  readonly scheduled: boolean;
+  /** When the object was created. */
+  readonly createdAt: number;
+}
+
+const NEVER_ACTED =
+  "the key is older than this object, and a text that an object is created with or that has acted before does nothing. Set a new text";
+
 export const rotationStatus = (
   served: ReadonlyArray<Served>,
-  handled: Requests,
-  scheduled: boolean,
+  { asked, handled, scheduled, createdAt }: Asking,
 ): RotationStatus => {
   const progress = served.flatMap((verdict) => verdict.progress ?? []);
-  const unrotated = scheduled || handled.rotate ? served.filter((verdict) => !verdict.rotatable) : [];
+  const unrotated = (obstacle: Obstacle): ReadonlyArray<Served> =>
+    scheduled || handled.rotate ? served.filter((verdict) => verdict.obstacle === obstacle) : [];
   const notOurs = ({ managed }: Served): boolean => ["static", "initial"].includes(managed.state.life.source);
+  const untouchedBy = (kind: keyof Requests): ReadonlyArray<Served> =>
+    asked[kind] !== undefined && asked[kind] === handled[kind]
+      ? served.filter((verdict) => verdict.managed.state.life.keyedAt < createdAt && !notOurs(verdict))
+      : [];
+  const postponed = served.find((verdict) => verdict.postponed)?.postponed;
   const message = [
-    ...waiting(progress),
-    ...skipping("Rotation", unrotated, "a static, initial or published password does not rotate"),
+    ...(postponed ? [`The next step is put off: ${postponed.message}`] : waiting(progress)),
+    ...skipping("Rotation", unrotated("Password"), "a static, initial or published password does not rotate"),
+    ...skipping(
+      "Rotation",
+      unrotated("SingleType"),
+      "the server's clientConfig permits no second encryption type",
+    ),
+    ...skipping(
+      "Rotation",
+      untouchedBy("rotate").filter((one) => !one.obstacle && !one.progress),
+      NEVER_ACTED,
+    ),
     ...skipping(
       "Rekey",
       handled.rekey ? served.filter(notOurs) : [],
       "only its owner changes a static or initial password",
     ),
+    ...skipping("Rekey", untouchedBy("rekey"), NEVER_ACTED),
   ];
   return {
     phase: progress.length > 0 ? "Staged" : "Idle",
@@ -63,13 +90,15 @@ export const rotationStatus = (
   };
 };
 
-/** When a key is next staged, switched to or dropped. */
-export const nextStep = (served: ReadonlyArray<Served>): number | undefined =>
-  earliest([
+/** When a key is next staged, switched to or dropped. A step that was put off is overdue, and is left out. */
+export const nextStep = (all: ReadonlyArray<Served>): number | undefined => {
+  const served = all.filter((verdict) => !verdict.postponed);
+  return earliest([
     ...served.map((verdict) => verdict.dueAt),
     ...switchTimes(served.map((verdict) => verdict.progress)),
     ...served.flatMap(({ managed }) => managed.state.life.retiring?.map(([, until]) => until) ?? []),
   ]);
+};
 
 /** The events that a change of status calls for. */
 export const milestones = (

@@ -9,17 +9,17 @@ import { addFinalizer, hasFinalizer } from "../../runtime/finalizer.ts";
 import { ownerReference } from "../../runtime/owners.ts";
 import { concernedWith } from "../claims.ts";
 import type { Desk } from "../directory.ts";
-import { recordOf } from "../secrets/record.ts";
+import { headOf } from "../secrets/record.ts";
 import type { Frame } from "../secrets/render.ts";
 import type { Plan } from "../spec/entries.ts";
 import type { Reading } from "../spec/object.ts";
 import { askedOf, handledOf } from "../spec/requests.ts";
-import { heldBy, planFor, secretsOf } from "../world.ts";
+import { heldBy, openRecords, planFor, secretsOf } from "../world.ts";
 import { admit } from "./admit.ts";
 import { conclude } from "./conclude.ts";
 import { claimantOf, type Pass } from "./context.ts";
 import { deliver, type Delivery } from "./deliver.ts";
-import { findSecrets, loadPasswords } from "./observe.ts";
+import { findSecrets, loadPasswords, refreshNamespace } from "./observe.ts";
 import { isReady } from "./status.ts";
 
 const frameOf = (
@@ -87,18 +87,23 @@ export const serve = (
     const forbidden = reading.statefulSets.length > 0 && world.statefulSets.failure(namespace);
     if (forbidden) yield* forbidden;
 
+    openRecords(world, desk.realm, namespace);
     const plan = planFor(desk, object, reading);
+    yield* refreshNamespace(desk, namespace, plan);
     const [current, existing] = yield* Effect.all(
       [addFinalizer(world.objects, object, FINALIZER), findSecrets(world, namespace, reading.targets)],
       { concurrency: hasFinalizer(object, FINALIZER) ? 1 : 2 },
     );
     yield* loadPasswords(world, namespace, plan);
 
+    // The announcement that the server is down has queued another pass.
+    if (desk.realm.revokesOnly) return {};
+
     const who = { view: desk, namespace, spec: reading.spec, claimant: claimantOf(pass, object, desk) };
     const frame = frameOf(pass, object, reading, desk);
     const isCurrent = (): boolean => world.objects.get(key) === current;
     // Read while the Secrets still tell: a sharer that also leaves may be making this object the holder.
-    const realms = new Set(secretsOf(world, key).map((secret) => recordOf(secret)?.realmId));
+    const realms = new Set(secretsOf(world, key).map((secret) => headOf(secret)?.realmId));
     const elsewhere = pass.directory
       .desks()
       .filter((other) => other !== desk && realms.has(other.realm.keys.id));
@@ -123,6 +128,8 @@ export const serve = (
     if (!isReady(object)) yield* desk.realm.replicated;
     const wakeAt = yield* conclude(pass, object, { reading, plan, delivery, handled: frame.handled });
     // No watch tells of a quota or a permission that was mended.
-    const failing = delivery.lines.some((line) => Either.isLeft(line.outcome));
+    const failing =
+      delivery.lines.some((line) => Either.isLeft(line.outcome)) ||
+      [...delivery.verdicts.values()].some((verdict) => verdict._tag === "Ours" && verdict.postponed);
     return { wakeAt: failing ? Math.min(wakeAt ?? Infinity, now + world.objects.resyncMs) : wakeAt };
   });

@@ -18,15 +18,14 @@ const counted = (count: number, noun: string): string => `${count} ${noun}${coun
 /** A problem that needs a person is named before one that will pass. */
 export const readinessOf = (
   problems: ReadonlyArray<Problem>,
-  principals: number,
-  secrets: number,
+  { principals, disabled, secrets }: { principals: number; disabled: number; secrets: number },
 ): Readiness => {
   const first = problems.find(needsPerson) ?? problems[0];
   if (!first) {
     return {
       state: "Ready",
       reason: "Published",
-      message: `${counted(principals, "principal")} in ${counted(secrets, "Secret")}.`,
+      message: `${counted(principals, "principal")} in ${counted(secrets, "Secret")}.${disabled > 0 ? ` Disabled: ${disabled}.` : ""}`,
     };
   }
   const more =

@@ -7,7 +7,7 @@ import type { Secret } from "../../kube/kind.ts";
 import type { Import } from "../life/situation.ts";
 import type { Cause } from "../problems.ts";
 import { MAX_PRINCIPALS, type Wanted } from "../spec/entries.ts";
-import { recordOf } from "./record.ts";
+import { unverifiedRecordOf } from "./record.ts";
 
 // The database holds a version in 16 bits, and later changes need room.
 const MAX_VERSION = 60_000;
@@ -21,6 +21,14 @@ const ordered = (keys: ReadonlyArray<Key>, types: ReadonlyArray<number>): Readon
   const rank = (key: Key): number => (types.includes(key.type) ? types.indexOf(key.type) : types.length);
   const distinct = new Map(keys.map((key) => [`${key.version}/${key.type}`, key]));
   return [...distinct.values()].sort((a, b) => b.version - a.version || rank(a) - rank(b)).slice(0, MAX_KEYS);
+};
+
+/** What two adopted Secrets hold of one principal. The one with the higher version has the last word. */
+export const mergeImports = (a: Import, b: Import, types: ReadonlyArray<number>): Import => {
+  const [earlier, later] = a.keys[0]!.version >= b.keys[0]!.version ? [b, a] : [a, b];
+  const versions = new Set(later.keys.map(({ version }) => version));
+  const older = earlier.keys.filter(({ version }) => !versions.has(version));
+  return { ...later, keys: ordered([...later.keys, ...older], types) };
 };
 
 /** The keys in a Secret that is handed over, by principal. It is refused if writing it would destroy others. */
@@ -38,7 +46,7 @@ export const importsOf = (
     });
   const overwritten = new Set(wanted.flatMap(({ keytab }) => keytab ?? []));
   // A key that was only staged never reached the old KDC.
-  const active = new Map(recordOf(secret)?.principals.map(({ name, version }) => [name, version]));
+  const active = new Map(unverifiedRecordOf(secret)?.principals.map(({ name, version }) => [name, version]));
   const found = new Map<string, Array<Key>>();
 
   for (const [dataKey, value] of Object.entries(data)) {

@@ -4,7 +4,7 @@ import type { Key } from "../../kerberos/principal.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { Secret } from "../../kube/kind.ts";
 import type { Holding } from "../life/situation.ts";
-import { contentsOf, openRecord, type Recorded, recordOf, type SecretRecord } from "./record.ts";
+import { contentsOf, headOf, type Recorded, type SecretRecord, verifiedRecordOf } from "./record.ts";
 
 /** A Secret whose record this realm wrote. */
 export interface Published {
@@ -15,8 +15,8 @@ export interface Published {
 }
 
 const verify = (keys: RealmKeys, secret: Secret): Published | undefined => {
-  const record = recordOf(secret);
-  if (!record || !openRecord(secret)?.isBy(keys)) return undefined;
+  const record = verifiedRecordOf(keys, secret);
+  if (!record) return undefined;
   return {
     record,
     principals: new Map(record.principals.map((principal) => [principal.name, principal])),
@@ -24,13 +24,12 @@ const verify = (keys: RealmKeys, secret: Secret): Published | undefined => {
   };
 };
 
-const verified = new WeakMap<Secret, { realmId: string; published: Published | undefined }>();
+const verified = new WeakMap<Secret, Published | undefined>();
 
 export const publishedOf = (keys: RealmKeys, secret: Secret): Published | undefined => {
-  if (verified.get(secret)?.realmId !== keys.id) {
-    verified.set(secret, { realmId: keys.id, published: verify(keys, secret) });
-  }
-  return verified.get(secret)!.published;
+  if (keys.masterOnly || headOf(secret)?.realmId !== keys.id) return undefined;
+  if (!verified.has(secret)) verified.set(secret, verify(keys, secret));
+  return verified.get(secret);
 };
 
 const byName = (entries: ReadonlyArray<KeytabEntry>): ReadonlyMap<string, ReadonlyArray<Key>> => {

@@ -25,6 +25,8 @@ const Recorded = Schema.Struct({
     ),
     retiring: Schema.optional(Schema.Array(Schema.Tuple(Schema.Number, Schema.Number))),
     handled: Texts,
+    imported: Schema.optional(Schema.Literal(true)),
+    disabled: Schema.optional(Schema.Literal(true)),
   }),
   stagedSince: Schema.optional(Schema.Number),
   /** The data keys that hold its keys, and its password. */
@@ -33,7 +35,8 @@ const Recorded = Schema.Struct({
 });
 export type Recorded = typeof Recorded.Type;
 
-const SecretRecord = Schema.Struct({
+/** All of a record but its principals, which can be many. */
+const Head = Schema.Struct({
   realm: Schema.String,
   realmId: Schema.String,
   server: Schema.String,
@@ -41,69 +44,142 @@ const SecretRecord = Schema.Struct({
   secret: Schema.String,
   owner: Schema.String,
   handled: Schema.Struct({ rotate: Text, rekey: Text }),
-  principals: Schema.Array(Recorded),
-  /** A keyed hash of the keytabs and passwords. */
-  contents: Schema.String,
-  /** Data keys that were there before the Secret was ours. */
+  /** Data keys that were there before the Secret was ours. Only release 1 wrote it. */
   kept: Texts,
   /** What the template set, so that it can be taken off again. */
   labels: Texts,
   annotations: Texts,
+  /** The data key of krb5.conf, unless that is `krb5.conf`. */
+  conf: Text,
+});
+export type Head = typeof Head.Type;
+
+const SecretRecord = Schema.Struct({
+  ...Head.fields,
+  principals: Schema.Array(Recorded),
+  /** A keyed hash of the keytabs and passwords. */
+  contents: Schema.String,
 });
 export type SecretRecord = typeof SecretRecord.Type;
 
-// The annotation is `1.MAC.JSON`, or `1.MAC.BASE64` of the deflated JSON when that is long.
-const FORMAT = 1;
+// The annotation has one of three forms:
+//   1.MAC.JSON          the record, when that is short.
+//   2.MAC.BASE64.JSON   its principals deflated, then the rest. The MAC covers all that follows it.
+//   1.MAC.BASE64        the whole record deflated, as release 1 wrote a long one. The MAC covers the JSON.
+const NEWEST_FORMAT = 2;
 const PLAIN_LIMIT = 16 * 1024;
-const INFLATED_LIMIT = 4 * 1024 * 1024;
+const VERIFIED_LIMIT = 64 * 1024 * 1024;
+export const UNVERIFIED_LIMIT = 4 * 1024 * 1024;
+// A true record is not this many times as long as its Secret, which holds the keys of all that it lists.
+const MAX_INFLATION = 64;
 
-export const encodeRecord = (keys: RealmKeys, json: string): string => {
-  const body = json.length > PLAIN_LIMIT ? deflateRawSync(json).toString("base64") : json;
-  return `${FORMAT}.${keys.mac("record", json)}.${body}`;
+export const encodeRecord = (keys: RealmKeys, record: SecretRecord): string => {
+  const json = JSON.stringify(record);
+  if (json.length <= PLAIN_LIMIT) return `1.${keys.mac("record", json)}.${json}`;
+  const { principals, ...rest } = record;
+  const body = `${deflateRawSync(JSON.stringify(principals)).toString("base64")}.${JSON.stringify(rest)}`;
+  return `2.${keys.mac("record/2", body)}.${body}`;
 };
 
 const annotationOf = (secret: Secret): string => secret.metadata.annotations?.[RECORD_ANNOTATION] ?? "";
 
 export const hasNewerRecord = (secret: Secret): boolean =>
-  Number(/^(\d+)\./.exec(annotationOf(secret))?.[1]) > FORMAT;
+  Number(/^(\d+)\./.exec(annotationOf(secret))?.[1]) > NEWEST_FORMAT;
 
-/** The record's text, and whether `keys` wrote it. */
-export const openRecord = (
-  secret: Secret,
-): { json: string; isBy: (keys: RealmKeys) => boolean } | undefined => {
-  const [, mac, body] = /^1\.([-\w]+)\.(.+)$/s.exec(annotationOf(secret)) ?? [];
-  if (body === undefined) return undefined;
-  try {
-    const json = body.startsWith("{")
-      ? body
-      : inflateRawSync(Buffer.from(body, "base64"), { maxOutputLength: INFLATED_LIMIT }).toString();
-    return { json, isBy: (keys) => keys.mac("record", json) === mac };
-  } catch {
-    return undefined;
+interface Envelope {
+  readonly form: "Plain" | "Deflated" | "DeflatedWhole";
+  readonly mac: string;
+  readonly body: string;
+}
+
+const envelopeOf = (secret: Secret): Envelope | undefined => {
+  const text = annotationOf(secret);
+  const [prefix, version, mac = ""] = /^([12])\.([-\w]{1,64})\./.exec(text) ?? [];
+  if (prefix === undefined) return undefined;
+  const body = text.slice(prefix.length);
+  return { form: version === "2" ? "Deflated" : body.startsWith("{") ? "Plain" : "DeflatedWhole", mac, body };
+};
+
+export const formOf = (secret: Secret): Envelope["form"] | undefined => envelopeOf(secret)?.form;
+
+/** How far a record may be inflated before it is known to be ours: in proportion to the Secret's size. */
+const budgetOf = (secret: Secret): number => {
+  const size = Object.values(secret.data ?? {}).reduce((sum, { length }) => sum + length, 0);
+  return Math.min(UNVERIFIED_LIMIT, MAX_INFLATION * (size + annotationOf(secret).length));
+};
+
+const inflate = (base64: string, maxOutputLength: number): string | undefined =>
+  Option.getOrUndefined(
+    Option.liftThrowable(() =>
+      inflateRawSync(Buffer.from(base64, "base64"), { maxOutputLength }).toString(),
+    )(),
+  );
+
+const decoderOf = <A, I>(schema: Schema.Schema<A, I>): ((json: string | undefined) => A | undefined) => {
+  const decode = Schema.decodeUnknownOption(Schema.parseJson(schema));
+  return (json) => Option.getOrUndefined(decode(json));
+};
+const [decodeHead, decodeRecord] = [decoderOf(Head), decoderOf(SecretRecord)];
+
+const afterDot = (body: string): string => body.slice(body.indexOf(".") + 1);
+
+/** The whole record as JSON. */
+const textOf = ({ form, body }: Envelope, limit: number): string | undefined => {
+  if (form !== "Deflated") return form === "Plain" ? body : inflate(body, limit);
+  const principals = inflate(body.slice(0, body.indexOf(".")), limit);
+  return principals && `{"principals":${principals},${afterDot(body).slice(1)}`;
+};
+
+const readHead = (secret: Secret): Head | SecretRecord | undefined => {
+  const envelope = envelopeOf(secret);
+  if (envelope?.form === "Plain") return decodeRecord(envelope.body);
+  if (envelope?.form === "Deflated") return decodeHead(afterDot(envelope.body));
+  const start = envelope && textOf(envelope, budgetOf(secret))?.slice(0, PLAIN_LIMIT);
+  // A copy, since a slice would keep the whole text in memory.
+  return start ? decodeHead(Buffer.from(`${start.split(',"principals":', 1)[0]}}`).toString()) : undefined;
+};
+
+const heads = new WeakMap<Secret, Head | SecretRecord | undefined>();
+
+/** What the Secret says of itself. Tenants can edit it, so only `verifiedRecordOf` vouches for it. */
+export const statedHeadOf = (secret: Secret): Head | SecretRecord | undefined => {
+  if (!heads.has(secret)) heads.set(secret, readHead(secret));
+  return heads.get(secret);
+};
+
+const unlessCopied = <H extends Head>(head: H | undefined, { metadata }: Secret): H | undefined =>
+  head?.secret === metadata.name && head.namespace === metadata.namespace ? head : undefined;
+
+/** As stated, unless the Secret is a copy under another name. A short record comes whole. */
+export const headOf = (secret: Secret): Head | SecretRecord | undefined =>
+  unlessCopied(statedHeadOf(secret), secret);
+
+/** The record, if `keys` wrote it for this Secret. No long one is parsed before its MAC is checked. */
+export const verifiedRecordOf = (keys: RealmKeys, secret: Secret): SecretRecord | undefined => {
+  const [head, envelope] = [headOf(secret), envelopeOf(secret)];
+  if (!head || !envelope) return undefined;
+  const { form, mac, body } = envelope;
+  if (form === "Deflated") {
+    return keys.mac("record/2", body) === mac ? decodeRecord(textOf(envelope, VERIFIED_LIMIT)) : undefined;
   }
+  const json = textOf(envelope, budgetOf(secret));
+  if (json === undefined || keys.mac("record", json) !== mac) return undefined;
+  return "principals" in head ? head : decodeRecord(json);
 };
 
-const decode = Schema.decodeUnknownOption(Schema.parseJson(SecretRecord));
-const records = new WeakMap<Secret, SecretRecord | undefined>();
-
-/** What the Secret says of itself. Tenants can edit it, so only `publishedOf` vouches for it. */
-export const statedRecordOf = (secret: Secret): SecretRecord | undefined => {
-  if (!records.has(secret)) records.set(secret, Option.getOrUndefined(decode(openRecord(secret)?.json)));
-  return records.get(secret);
+/** The whole record as stated, for a reader that lacks its realm's keys. It may be forged. */
+export const unverifiedRecordOf = (secret: Secret, limit = budgetOf(secret)): SecretRecord | undefined => {
+  const envelope = envelopeOf(secret);
+  return envelope && unlessCopied(decodeRecord(textOf(envelope, limit)), secret);
 };
 
-/** As stated, unless the Secret is a copy under another name. */
-export const recordOf = (secret: Secret): SecretRecord | undefined => {
-  const record = statedRecordOf(secret);
-  const { name, namespace } = secret.metadata;
-  return record?.secret === name && record.namespace === namespace ? record : undefined;
-};
+/** The data keys that hold the principals' keytabs and passwords. */
+export const dataKeysOf = (principals: ReadonlyArray<Recorded>): ReadonlySet<string> =>
+  new Set(principals.flatMap(({ keytabs = [], passwords = [] }) => [...keytabs, ...passwords]));
 
 export const contentsOf = (
   keys: RealmKeys,
   principals: ReadonlyArray<Recorded>,
   data: Readonly<Record<string, string>>,
-): string => {
-  const used = new Set(principals.flatMap(({ keytabs = [], passwords = [] }) => [...keytabs, ...passwords]));
-  return keys.mac("contents", JSON.stringify([...used].sort().map((key) => [key, data[key]])));
-};
+): string =>
+  keys.mac("contents", JSON.stringify([...dataKeysOf(principals)].sort().map((key) => [key, data[key]])));

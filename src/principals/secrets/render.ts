@@ -13,7 +13,15 @@ import type { Secret } from "../../kube/kind.ts";
 import type { OwnerReference } from "../../kube/object.ts";
 import type { Requests } from "../spec/requests.ts";
 import type { Item } from "./items.ts";
-import { contentsOf, encodeRecord, recordOf, type SecretRecord } from "./record.ts";
+import { publishedOf } from "./published.ts";
+import {
+  contentsOf,
+  dataKeysOf,
+  encodeRecord,
+  type Head,
+  type SecretRecord,
+  unverifiedRecordOf,
+} from "./record.ts";
 import { isPrincipalsOwner, OWNER_LABEL, ownerLabel } from "./tenure.ts";
 
 type Texts = Readonly<Record<string, string>>;
@@ -32,8 +40,10 @@ export interface Frame {
 
 const base64 = (bytes: string | Buffer): string => Buffer.from(bytes).toString("base64");
 
-const without = (texts: Texts | undefined, keys: ReadonlyArray<string> = []): Texts =>
-  Object.fromEntries(Object.entries(texts ?? {}).filter(([key]) => !keys.includes(key)));
+const without = (texts: Texts | undefined, keys: ReadonlyArray<string> = []): Texts => {
+  const dropped = new Set(keys);
+  return Object.fromEntries(Object.entries(texts ?? {}).filter(([key]) => !dropped.has(key)));
+};
 
 const namesIn = (texts: Texts | undefined): ReadonlyArray<string> | undefined =>
   texts && Object.keys(texts).length > 0 ? Object.keys(texts).sort() : undefined;
@@ -59,17 +69,25 @@ const dataOf = (realm: string, items: ReadonlyArray<Item>): Texts => {
 export const withItems = (
   secret: Secret,
   keys: RealmKeys,
-  record: Omit<SecretRecord, "principals" | "contents">,
+  record: Head,
   items: ReadonlyArray<Item>,
 ): Secret => {
   const data = { ...secret.data, ...dataOf(keys.realm, items) };
   const principals = items.toSorted(byName).map((item) => item.recorded);
-  const json = JSON.stringify({ ...record, principals, contents: contentsOf(keys, principals, data) });
-  const annotations = { ...secret.metadata.annotations, [RECORD_ANNOTATION]: encodeRecord(keys, json) };
+  const text = encodeRecord(keys, { ...record, principals, contents: contentsOf(keys, principals, data) });
+  const annotations = { ...secret.metadata.annotations, [RECORD_ANNOTATION]: text };
   return { ...secret, metadata: { ...secret.metadata, annotations }, data };
 };
 
-/** The whole Secret as it should be. Other people's labels, annotations and owners stay. */
+const DEFAULT_CONF_KEY = "krb5.conf";
+
+/** The data keys that the operator wrote along with this record. */
+const writtenKeys = ({ principals, conf = DEFAULT_CONF_KEY, kept }: SecretRecord): ReadonlyArray<string> => [
+  ...dataKeysOf(principals),
+  ...(kept?.includes(conf) ? [] : [conf]),
+];
+
+/** The whole Secret as it should be. Other people's data keys, labels, annotations and owners stay. */
 export const renderSecret = (
   name: string,
   existing: Secret | undefined,
@@ -77,13 +95,8 @@ export const renderSecret = (
   frame: Frame,
 ): Secret => {
   const { keys, namespace, owner, template } = frame;
-  const before = existing && recordOf(existing);
+  const before = existing && (publishedOf(keys, existing)?.record ?? unverifiedRecordOf(existing));
   const conf = template.krb5ConfKey ? { [template.krb5ConfKey]: base64(frame.krb5Conf) } : {};
-  const used = items.flatMap(({ recorded }) => [...(recorded.keytabs ?? []), ...(recorded.passwords ?? [])]);
-  const spare = without(existing?.data, [...used, template.krb5ConfKey]);
-  const kept = Object.fromEntries(
-    Object.entries(spare).filter(([key]) => !before || before.kept?.includes(key)),
-  );
   const annotations = { ...(frame.retain ? NO_PRUNING : {}), ...template.annotations };
   const owners = (existing?.metadata.ownerReferences ?? []).filter((other) => !isPrincipalsOwner(other));
   // An object has one controller at most, and an adopted Secret may have it already.
@@ -110,7 +123,7 @@ export const renderSecret = (
       },
       ownerReferences: owners.length > 0 ? owners : undefined,
     },
-    data: { ...kept, ...conf },
+    data: { ...without(existing?.data, before && writtenKeys(before)), ...conf },
   };
   const record = {
     realm: keys.realm,
@@ -120,9 +133,9 @@ export const renderSecret = (
     secret: name,
     owner: owner.name,
     handled: frame.handled,
-    kept: namesIn(kept),
     labels: namesIn(template.labels),
     annotations: namesIn(annotations),
+    conf: template.krb5ConfKey === DEFAULT_CONF_KEY ? undefined : template.krb5ConfKey,
   };
   return withItems(shell, keys, record, items);
 };

@@ -6,7 +6,7 @@ import type { Secret } from "../../kube/kind.ts";
 import type { OwnerReference } from "../../kube/object.ts";
 import type { Cause } from "../problems.ts";
 import { publishedOf } from "./published.ts";
-import { hasNewerRecord, recordOf, statedRecordOf } from "./record.ts";
+import { hasNewerRecord, headOf, statedHeadOf } from "./record.ts";
 
 export const OWNER_LABEL = `${GROUP}/principals`;
 
@@ -36,8 +36,8 @@ const taken = (message: string): Tenure => ({ _tag: "Refused", reason: "SecretNa
 
 /** By names alone. The label and the owner reference stand in for a record that was damaged. */
 const belongsTo = (secret: Secret, object: string): boolean =>
-  statedRecordOf(secret)
-    ? recordOf(secret)?.owner === object
+  statedHeadOf(secret)
+    ? headOf(secret)?.owner === object
     : secret.metadata.labels?.[OWNER_LABEL] === ownerLabel(object) ||
       (secret.metadata.ownerReferences ?? []).some(
         (owner) => isPrincipalsOwner(owner) && owner.name === object,
@@ -45,7 +45,7 @@ const belongsTo = (secret: Secret, object: string): boolean =>
 
 /** Its keys may be the only copy left of a realm that is still to be restored. */
 export const isOfTwinRealm = (secret: Secret, { keys, isElsewhere }: Claimant): boolean => {
-  const record = recordOf(secret);
+  const record = headOf(secret);
   return (
     record?.realm === keys.realm && record.realmId !== keys.id && !isElsewhere(record.server, record.realmId)
   );
@@ -75,7 +75,7 @@ export const tenureOf = (name: string, secret: Secret | undefined, claimant: Cla
     return { _tag: "Refused", reason: "RealmMismatch", message };
   }
   if (ours) return { _tag: "Ours" };
-  const owner = recordOf(secret)?.owner;
+  const owner = headOf(secret)?.owner;
   const whose = owner ? `belongs to Principals ${owner}` : "was not made by this object";
   return taken(`Secret ${name} ${whose}. Choose another name, or ${HAND_OVER}.`);
 };

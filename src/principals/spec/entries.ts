@@ -20,6 +20,7 @@ export interface Wanted {
   readonly name: string;
   readonly password: PasswordSource;
   readonly service: boolean;
+  readonly disabled?: boolean;
   readonly secret: string;
   readonly keytab?: string;
   readonly passwordKey?: string;
@@ -35,6 +36,8 @@ export interface PlanContext extends Surroundings {
   readonly object: string;
   readonly realm: string;
   readonly reserves: (name: string) => boolean;
+  /** Set when the namespace may claim nothing. Its hosts are then not worth turning into names. */
+  readonly refusal?: Cause;
 }
 
 const RANDOM: PasswordSource = { _tag: "Random" };
@@ -79,6 +82,10 @@ export const planOf = (spec: PrincipalsSpec, context: PlanContext): Plan => {
     const service = checkName(entry.name, context);
     if (Either.isLeft(service)) return [entry.name];
     const { size, names, held, missing } = expandHosts(service.right, entry.hosts, context);
+    if (context.refusal) {
+      report(context.refusal);
+      return held().filter((name) => !wanted.has(name));
+    }
     if (missing) {
       const message = `StatefulSet ${missing} does not exist or has no serviceName. Create it, or set minReplicas and serviceName here.`;
       report({ reason: "StatefulSetNotFound", message });
@@ -105,6 +112,7 @@ export const planOf = (spec: PrincipalsSpec, context: PlanContext): Plan => {
         name,
         password,
         service: entry.service ?? !person,
+        disabled: entry.disabled,
         secret: secretNameOf(entry, context.object),
         keytab: person ? undefined : entry.keytab,
         passwordKey: published ? (entry.secret?.passwordKey ?? asDataKey(text)) : undefined,

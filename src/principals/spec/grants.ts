@@ -1,4 +1,9 @@
-import type { Grant, KrbServer, LabelSelector } from "../../api/krb-server.ts";
+import {
+  DEFAULT_MAX_PRINCIPALS,
+  type Grant,
+  type KrbServer,
+  type LabelSelector,
+} from "../../api/krb-server.ts";
 
 type Labels = Readonly<Record<string, string>>;
 
@@ -12,7 +17,7 @@ const selects = (selector: LabelSelector, labels: Labels): boolean =>
   });
 
 /** Takes each piece at its first place, which cannot backtrack as a regular expression would. */
-const globMatches = (pattern: string, text: string): boolean => {
+export const globMatches = (pattern: string, text: string): boolean => {
   const [head = "", ...pieces] = pattern.split("*");
   const tail = pieces.pop();
   if (tail === undefined) return text === head;
@@ -26,15 +31,21 @@ const globMatches = (pattern: string, text: string): boolean => {
   return text.slice(from).endsWith(tail);
 };
 
-const covers = (grant: Grant, namespace: string, name: string): boolean => {
+const covers = (patterns: ReadonlyArray<string>, namespace: string, name: string): boolean => {
   const components = name.split("/");
-  return grant.principals.some((pattern) => {
+  return patterns.some((pattern) => {
     const parts = pattern.replaceAll("{namespace}", namespace).split("/");
     return (
       parts.length === components.length &&
       parts.every((part, index) => globMatches(part, components[index]!))
     );
   });
+};
+
+/** Undefined when that depends on a selector, and the namespace's labels are not known. */
+const reaches = (grant: Grant, namespace: string, labels: Labels | undefined): boolean | undefined => {
+  if (grant.namespaces?.includes(namespace)) return true;
+  return grant.namespaceSelector ? labels && selects(grant.namespaceSelector, labels) : false;
 };
 
 /** Undefined when only a selector could grant it, and the namespace's labels are not known. */
@@ -47,12 +58,32 @@ export const isGranted = (
   if (namespace === server.metadata.namespace) return true;
   let unknown = false;
   for (const grant of server.spec.grants ?? []) {
-    const { namespaces, namespaceSelector } = grant;
-    const named = namespaces?.includes(namespace) ?? false;
-    const selected = namespaceSelector ? labels && selects(namespaceSelector, labels) : false;
-    if ((!named && selected === false) || !covers(grant, namespace, name)) continue;
-    if (named || selected) return true;
+    const reached = reaches(grant, namespace, labels);
+    if (reached === false || !covers(grant.principals, namespace, name)) continue;
+    if (reached) return true;
     unknown = true;
   }
   return unknown ? undefined : false;
 };
+
+/** False only when it is certain that the namespace may claim no name at all. */
+export const mayHaveGrant = (server: KrbServer, namespace: string, labels: Labels | undefined): boolean =>
+  namespace === server.metadata.namespace ||
+  (server.spec.grants ?? []).some((grant) => reaches(grant, namespace, labels) !== false);
+
+/** How many principals a namespace may have when it claims this name. The server's own has no such limit. */
+export const maxPrincipalsFor = (
+  server: KrbServer,
+  namespace: string,
+  labels: Labels | undefined,
+  name: string,
+): number => {
+  if (namespace === server.metadata.namespace) return Infinity;
+  const limits = (server.spec.grants ?? [])
+    .filter((grant) => reaches(grant, namespace, labels) && covers(grant.principals, namespace, name))
+    .map((grant) => grant.maxPrincipals ?? DEFAULT_MAX_PRINCIPALS);
+  return Math.max(0, ...limits);
+};
+
+export const isDenied = ({ spec: { deny } }: KrbServer, namespace: string, name: string): boolean =>
+  deny !== undefined && covers(deny, namespace, name);

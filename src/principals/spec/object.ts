@@ -1,5 +1,5 @@
 import { Either } from "effect";
-import { GROUP, MANAGED_BY_LABEL, SERVER_LABEL } from "../../api/names.ts";
+import { reservedKeyIn, SERVER_LABEL } from "../../api/names.ts";
 import { decodePrincipalsSpec, type PrincipalsSpec, type StoredPrincipals } from "../../api/principals.ts";
 import type { Key } from "../../kube/object.ts";
 import { secretNameOf } from "./entries.ts";
@@ -22,10 +22,7 @@ const read = ({ metadata, spec: raw }: StoredPrincipals): Either.Either<Reading,
     const label = metadata.labels?.[SERVER_LABEL];
     const name = spec.serverRef?.name ?? label;
     if (!name) return Either.left(`no server is named. Set spec.serverRef, or the label ${SERVER_LABEL}`);
-    const { labels, annotations } = spec.secretTemplate;
-    const owned = Object.keys({ ...labels, ...annotations }).find(
-      (key) => key.startsWith(`${GROUP}/`) || key === MANAGED_BY_LABEL,
-    );
+    const owned = reservedKeyIn(spec.secretTemplate);
     if (owned) return Either.left(`spec.secretTemplate sets ${owned}, which belongs to the operator`);
     return Either.right({
       spec,

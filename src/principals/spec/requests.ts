@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { REKEY_ANNOTATION, ROTATE_ANNOTATION } from "../../api/names.ts";
 import type { StoredPrincipals } from "../../api/principals.ts";
 import type { Secret } from "../../kube/kind.ts";
-import { recordOf } from "../secrets/record.ts";
+import { headOf } from "../secrets/record.ts";
 
 /** Texts of the two request annotations. */
 export interface Requests {
@@ -29,7 +29,19 @@ export const handledOf = (object: StoredPrincipals, secrets: () => ReadonlyArray
     return { rotate: status.rotation?.lastHandledRotate, rekey: status.rotation?.lastHandledRekey };
   }
   const own = secrets().find((secret) => secret.metadata.creationTimestamp! >= metadata.creationTimestamp!);
-  return (own && recordOf(own)?.handled) ?? askedOf(object);
+  return (own && headOf(own)?.handled) ?? askedOf(object);
+};
+
+/** The kinds of request whose annotation an edit has set to the text that was handled last. */
+export const repeatedRequests = (
+  before: StoredPrincipals,
+  after: StoredPrincipals,
+): ReadonlyArray<keyof Requests> => {
+  if (before.status?.observedGeneration === undefined) return [];
+  const [was, asked, handled] = [askedOf(before), askedOf(after), handledOf(before, () => [])];
+  return (["rotate", "rekey"] as const).filter(
+    (kind) => asked[kind] !== undefined && asked[kind] !== was[kind] && asked[kind] === handled[kind],
+  );
 };
 
 /** A token for each open request. It is stored with the keys that the request changes. */

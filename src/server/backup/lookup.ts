@@ -5,13 +5,14 @@ import {
   KrbServers,
   type StoredKrbServer,
 } from "../../api/krb-server.ts";
+import { KDC_LABEL } from "../../api/names.ts";
 import type { Target } from "../../kadmin/kadmin.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import { Pod, StatefulSet } from "../../kube/kind.ts";
 import { Kube } from "../../kube/kube.ts";
 import { keyOf, type Ref } from "../../kube/object.ts";
-import { namesOf, primaryPod } from "../names.ts";
-import { controls, realmIdOf, targetOf } from "../pods.ts";
+import { namesOf, primaryPod, replicaPods } from "../names.ts";
+import { controls, type Member, realmIdOf, targetOf } from "../pods.ts";
 import { BackupError } from "./errors.ts";
 
 export type FoundServer = KrbServer & Pick<StoredKrbServer, "status">;
@@ -42,4 +43,21 @@ export const findPrimary = (
     return pod && controls(set, pod)
       ? targetOf({ name, role: "primary", set, pod, claim: undefined })
       : undefined;
+  });
+
+/** The replicas that the spec asks for, whether or not they run. */
+export const findReplicas = ({
+  metadata,
+  spec,
+}: KrbServer): Effect.Effect<ReadonlyArray<Member>, KubeError, Kube> =>
+  Effect.gen(function* () {
+    if (spec.replicas === 1) return [];
+    const kube = yield* Kube;
+    const { namespace } = metadata;
+    const set = yield* kube.get(StatefulSet, { namespace, name: namesOf(metadata.name).replica });
+    const pods = yield* kube.list(Pod, { namespace, labelSelector: `${KDC_LABEL}=${metadata.name}` });
+    return replicaPods(metadata.name, spec.replicas - 1).map((name) => {
+      const pod = pods.find((one) => one.metadata.name === name && controls(set, one));
+      return { name, role: "replica", set, pod, claim: undefined };
+    });
   });

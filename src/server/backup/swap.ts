@@ -1,17 +1,18 @@
-import { Effect, Either, Redacted, Schedule } from "effect";
+import { Clock, Effect, Either, Redacted, Schedule } from "effect";
 import { KrbServers } from "../../api/krb-server.ts";
 import { RESTORING_ANNOTATION } from "../../api/names.ts";
 import type { KadminError } from "../../kadmin/database.ts";
 import { Kadmin, type Target } from "../../kadmin/kadmin.ts";
-import type { Principal } from "../../kerberos/principal.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import { Secret } from "../../kube/kind.ts";
 import { Kube } from "../../kube/kube.ts";
 import { keyOf } from "../../kube/object.ts";
-import { asRestored } from "../../principals/refill.ts";
 import { keysOf, newRealmSecret, realmSecretRef } from "../realm-secret.ts";
+import { askReplicas } from "../replica-volumes.ts";
+import { freshestOf } from "../seed-source.ts";
 import type { CheckedBackup } from "./format.ts";
-import type { FoundServer } from "./lookup.ts";
+import { findReplicas, type FoundServer } from "./lookup.ts";
+import { carryOver, readReplaced } from "./replaced.ts";
 
 /** The annotation's value, which says which backup a paused server waits for. */
 export const tokenOf = ({ keys, dump }: CheckedBackup): string => keys.mac("restore", Redacted.value(dump));
@@ -34,15 +35,50 @@ export const createSecret = (
   server: FoundServer,
   { seed }: CheckedBackup,
 ): Effect.Effect<void, KubeError, Kube> => {
-  const secret = newRealmSecret(server.metadata, seed);
+  const secret = newRealmSecret(server, seed);
   const metadata = server.spec.realmSecretRef ? realmSecretRef(server) : secret.metadata;
   return Effect.flatMap(Kube, (kube) => Effect.asVoid(kube.create(Secret, { ...secret, metadata })));
 };
 
-const markRestored = (principals: Iterable<Principal>): Array<Principal> =>
-  [...principals].flatMap((principal) => {
-    const restored = asRestored(principal);
-    return restored === principal ? [] : [restored];
+const SHOWN = 50;
+
+const listing = (names: ReadonlyArray<string>): string =>
+  names.slice(0, SHOWN).join(", ") + (names.length > SHOWN ? ` and ${names.length - SHOWN} more` : "");
+
+/** What the new database is to hold, given what the KDCs hold now. */
+const contentsFor = (
+  server: FoundServer,
+  primary: Target,
+  { keys, dump, principals: stored }: CheckedBackup,
+  report: (step: string) => Effect.Effect<void>,
+) =>
+  Effect.gen(function* () {
+    const replicas = yield* askReplicas(yield* findReplicas(server));
+    const replaced = yield* readReplaced(primary, replicas, keys);
+    const { principals, stayDisabled, enabledAgain } = carryOver(
+      stored,
+      replaced,
+      yield* Clock.currentTimeMillis,
+    );
+    if (stayDisabled.length > 0)
+      yield* report(`These were disabled after the backup, and stay so: ${listing(stayDisabled)}`);
+    if (enabledAgain.length > 0) {
+      yield* report(
+        `Warning: the backup enables these again, which are now absent or disabled: ${listing(enabledAgain)}`,
+      );
+    }
+    if (!replaced) {
+      yield* report(
+        "No KDC has a database of this realm, so what was revoked after the backup may be enabled again. See: krb-operator status",
+      );
+      for (const { _tag, member } of replicas) {
+        if (_tag !== "Silent" || !member.pod) continue;
+        yield* report(
+          `Warning: ${member.name} does not answer. If it holds this realm, delete it and its volume claim, or its database may take the place of this one`,
+        );
+      }
+    }
+    return { keys, base: dump, principals, replicaEpoch: freshestOf(replicas, keys.id)?.freshness.epoch };
   });
 
 /** Replaces the database and the realm Secret while the server is paused. A failure leaves it paused. */
@@ -61,12 +97,8 @@ export const swap = (
     yield* report(`Pausing ${keyOf(server.metadata)}. If this is interrupted, run it again`);
     yield* pause(tokenOf(backup));
 
+    const contents = yield* contentsFor(server, primary, backup, report);
     yield* report("Replacing the database and the realm Secret");
-    const contents = {
-      keys: backup.keys,
-      base: backup.dump,
-      principals: markRestored(backup.principals.values()),
-    };
     // Until the operator has seen the pause, it can take the session back.
     yield* Effect.retry(kadmin.replace(primary, contents), {
       times: 2,

@@ -9,7 +9,13 @@ import { kadminLocal } from "../support/exec.ts";
 import { request } from "../support/http.ts";
 import { GROUP, krbServer, principals } from "../support/manifests.ts";
 import { createNamespace, type Namespace } from "../support/namespace.ts";
-import { OPERATOR, operatorNamespace, operatorPods, waitOperator } from "../support/operator.ts";
+import {
+  OPERATOR,
+  operatorLogs,
+  operatorNamespace,
+  operatorPods,
+  waitOperator,
+} from "../support/operator.ts";
 import { ROOT, run, tool } from "../support/process.ts";
 import { inKdc } from "../support/realm.ts";
 import { originalValues, reinstallOperator, uninstallOperator } from "../support/release.ts";
@@ -162,6 +168,29 @@ test("a right that a Principals needs shows on it as Forbidden, until it is give
   expect((await waitReason(object, "Forbidden")).status.error).toContain("Cannot create secrets");
   await giveBack();
   await waitReady(object);
+});
+
+test("a tenant that locks the operator out still loses its principals with its grant", async () => {
+  const { roleRef, subjects, metadata } = await tenant.get("RoleBinding", `${OPERATOR}-principals`);
+  const grant = (...principals: string[]) =>
+    home.patch("KrbServer", "krb", {
+      spec: { grants: [{ namespaces: [tenant.name, outside.name], principals }] },
+    });
+  const isDisabled = async (name: string) =>
+    (await kadminLocal(server, `getprinc ${name}`)).includes("DISALLOW_ALL_TIX");
+  await tenant.remove("RoleBinding", metadata.name);
+  await eventually(async () =>
+    expect(await operatorLogs()).toContain(`Cannot list principalss in namespace ${tenant.name}`),
+  );
+  onTestFinished(async () => {
+    const { name, labels, annotations } = metadata;
+    await tenant.apply({ kind: "RoleBinding", metadata: { name, labels, annotations }, roleRef, subjects });
+    await grant("*");
+  });
+
+  await grant("first-*");
+  await eventually(async () => expect(await isDisabled("when-confined")).toBe(true), 20_000);
+  expect(await isDisabled("first-tenant")).toBe(false);
 });
 
 test("an uninstall leaves the CRDs, the keys and the logins", async () => {

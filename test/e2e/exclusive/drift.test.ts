@@ -18,7 +18,7 @@ const content = ({ spec, data, metadata }: Manifest) => ({ spec, data, labels: m
 
 test.for([
   ["deleted", undefined],
-  ["given another keytab", { data: { "krb5.keytab": "AAAA", drift: "AAAA", extra: "AAAA" } }],
+  ["given another keytab", { data: { "krb5.keytab": "AAAA", drift: "AAAA" } }],
   ["stripped of its data", { data: null }],
   ["stripped of its labels", { metadata: { labels: null } }],
   ["stripped of its record", { metadata: { annotations: null } }],
@@ -35,7 +35,7 @@ test.for([
   }, PROMPTLY);
 });
 
-test("a changed, added or removed field of a server's object is undone within 2 s, and the pod stays", async () => {
+test("a change of what the operator set in a server's object is undone within 2 s, and the pod stays", async () => {
   const { ns } = realm;
   const { uid } = (await ns.get("Pod", "krb-0")).metadata;
   const container = "/spec/template/spec/containers/0";
@@ -45,8 +45,8 @@ test("a changed, added or removed field of a server's object is undone within 2 
     ["Service", "krb", [{ op: "remove", path: "/spec/ports/4" }]],
     ["Service", "krb", { spec: { type: "NodePort", selector: { other: "x" } } }],
     ["Service", "krb", { metadata: { labels: { [`${GROUP}/kdc`]: null } } }],
-    ["ConfigMap", "krb-krb5", { data: { "krb5.conf": "", extra: "x" } }],
-    ["ConfigMap", "krb-krb5", { data: { extra: "x" }, immutable: true }],
+    ["ConfigMap", "krb-krb5", { data: { "krb5.conf": "" } }],
+    ["ConfigMap", "krb-krb5", { data: { "krb5.conf": "x" }, immutable: true }],
     ["Secret", "krb-admin", { data: { krb5_pass: "eA==" } }],
     ["Secret", "krb-realm", { metadata: { labels: null } }],
   ] as const;

@@ -18,8 +18,16 @@ export class Namespace extends Api {
 }
 
 /** A new namespace, `PREFIX-RANDOM`, that enforces `restricted` Pod Security until the file ends. */
-export async function createNamespace(prefix: string, labels: Record<string, string> = {}) {
-  const namespace = new Namespace(`${prefix}-${randomBytes(3).toString("hex")}`);
+export const createNamespace = (prefix: string, labels: Record<string, string> = {}) =>
+  create(new Namespace(`${prefix}-${randomBytes(3).toString("hex")}`), labels);
+
+/** Deletes a namespace, and makes another of the same name. */
+export async function recreateNamespace(namespace: Namespace): Promise<void> {
+  await api.removeAndWait("Namespace", namespace.name);
+  await create(namespace, {});
+}
+
+async function create(namespace: Namespace, labels: Record<string, string>) {
   await api.apply({
     kind: "Namespace",
     metadata: {

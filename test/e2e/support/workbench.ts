@@ -1,5 +1,7 @@
+import { expect } from "vitest";
 import type { Manifest } from "./api.ts";
 import { createClient } from "./client.ts";
+import { eventually } from "./eventually.ts";
 import { kadminLocal } from "./exec.ts";
 import { krbServer, principals } from "./manifests.ts";
 import { createNamespace } from "./namespace.ts";
@@ -21,6 +23,9 @@ export async function createWorkbench(prefix: string, spec: object = {}) {
       await waitReady(await ns.apply(principals(name, "krb", list, more)));
       return (await ns.find("Secret", name))!;
     },
+    /** Waits until the KDC refuses this keytab because its principal is disabled. */
+    waitRevoked: (stored: Manifest, principal: string, deadlineMs?: number) =>
+      eventually(() => expect(client.login(stored, principal)).rejects.toThrow(/revoked/), deadlineMs),
     kadmin: (...commands: string[]) => kadminLocal(server, ...commands),
     async standing(principal: string): Promise<"enabled" | "disabled" | "absent"> {
       const text = await kadminLocal(server, `getprinc ${principal}`);

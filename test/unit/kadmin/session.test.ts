@@ -1,5 +1,6 @@
 import { expect, it } from "@effect/vitest";
 import { Deferred, Effect, Fiber, Queue, TestClock } from "effect";
+import { MAX_REPLY_BYTES } from "../../../src/kadmin/channel.ts";
 import { makeKadmin } from "../../../src/kadmin/kadmin.ts";
 import { advancedBy } from "../../../src/kadmin/position.ts";
 
@@ -73,7 +74,7 @@ it.scoped("output without an end is refused", () =>
     const megabyte = "x".repeat(2 ** 20);
     yield* Effect.repeatN(
       Effect.suspend(() => say(megabyte)),
-      129,
+      MAX_REPLY_BYTES / 2 ** 20 + 1,
     );
     expect((yield* Effect.flip(observer.dump)).message).toContain("answered with more than");
   }),

@@ -5,7 +5,7 @@ import { formatEntry, parseEntry } from "../../../src/kerberos/entry.ts";
 import { sameKey } from "../../../src/kerberos/keys.ts";
 import { principalCodec } from "../../../src/kerberos/principal-codec.ts";
 import { realmKeys } from "../../../src/kerberos/realm-keys.ts";
-import { storageProblem } from "../../../src/kerberos/storable.ts";
+import { sizeProblem, storageProblem } from "../../../src/kerberos/storable.ts";
 import { policyOf, withPolicy } from "../../../src/kerberos/tagged-data.ts";
 import { randomKey } from "./random-key.ts";
 
@@ -50,7 +50,10 @@ it("reads back any principal, whatever it was written over", () => {
 it("keeps what a Principal does not model", () => {
   const made = parseEntry(codec.encode(plain, undefined, 0));
   const salted = { version: 1, parts: [made.keys[0].parts[0], { type: 4, hex: "73616c74" }] };
-  const foreign = { version: 1, parts: [{ type: 23, hex: "00" }] };
+  const foreign = {
+    version: 1,
+    parts: [{ ...parseEntry(codec.encode(plain, undefined, 0)).keys[0].parts[0], type: 23 }],
+  };
   const strange = [
     { type: 11, hex: "6b00ff00" },
     { type: 999, hex: "abcd" },
@@ -71,6 +74,15 @@ it("keeps what a Principal does not model", () => {
   expect(after.keys.slice(1)).toEqual([salted, foreign]);
   expect(after.data).toEqual(expect.arrayContaining(strange));
   expect(policyOf(after.data)).toBe("people");
+});
+
+it("gives no key of an entry that has one which it cannot decrypt, and writes all of them back as they were", () => {
+  const made = parseEntry(codec.encode(plain, undefined, 0));
+  const other = principalCodec(realmKeys("R", Redacted.make(Buffer.alloc(32, 2))));
+  const keys = [...parseEntry(other.encode(plain, undefined, 0)).keys, ...made.keys];
+  const line = formatEntry({ ...made, keys });
+  expect(decode(line)).toMatchObject({ keys: [], unreadable: true });
+  expect(parseEntry(codec.encode({ ...decode(line), enabled: false }, line, 0)).keys).toEqual(keys);
 });
 
 it("parses no line that is cut short", () => {
@@ -97,9 +109,11 @@ it.each([
   [{ name: "K/M@R" }, "master key"],
   [{ keys: [randomKey(18, 65536)] }, "version above 65535"],
   [{ keys: Array.from({ length: 65 }, () => randomKey(18, 1)) }, "more than 64 keys"],
+  [{ keys: [{ ...randomKey(17, 1), type: 18 }] }, "wrong length"],
   [{ attributes: { a: "\0" } }, "NUL"],
   [{ attributes: { a: "x".repeat(8192) } }, "more than 8192 bytes"],
 ])("says why a principal cannot be stored (%#)", (fields, cause) => {
-  expect(storageProblem(plain)).toBeUndefined();
-  expect(storageProblem({ ...plain, ...fields })).toContain(cause);
+  const problem = (one) => storageProblem(one) ?? sizeProblem(one);
+  expect(problem(plain)).toBeUndefined();
+  expect(problem({ ...plain, ...fields })).toContain(cause);
 });

@@ -1,9 +1,9 @@
 import { FastCheck as fc } from "effect";
 import { expect, test } from "vitest";
-import { storageProblem } from "../../../src/kerberos/storable.ts";
+import { sizeProblem } from "../../../src/kerberos/storable.ts";
 import { fits } from "../../../src/principals/life/passwords.ts";
 import { blankPrincipal } from "../../../src/principals/life/recovery.ts";
-import { asRestored } from "../../../src/principals/refill.ts";
+import { asRestored } from "../../../src/principals/life/restored.ts";
 import { fixed, hex, keys, Model, RANDOM } from "./model.ts";
 
 const WISHES = [
@@ -142,7 +142,7 @@ test("an object that vanished is revoked only after the grace, and never when it
   model.claims.clear();
   model.secrets.clear();
   model.gone.set("a/x", "absent");
-  expect(model.step().change).toBeUndefined();
+  expect([model.step().material, model.state!.orphanedAt]).toEqual([false, model.now]);
   model.gone.set("a/x", "vanished");
   model.step();
   expect(model.kdc!.enabled).toBe(false);
@@ -170,7 +170,7 @@ test("a password that changes all the time never outgrows the database", () => {
   const model = new Model();
   for (let round = 0; round < 70; round++) model.claim("a/x", { wish: fixed(`${round}`) }).pass("a/x");
   expect(model.kdc!.keys[0].version).toBe(70);
-  expect(storageProblem(model.kdc!)).toBeUndefined();
+  expect(sizeProblem(model.kdc!)).toBeUndefined();
 });
 
 test("when its grant cannot be told, a principal changes only once nothing is left of its objects", () => {

@@ -4,11 +4,17 @@ import { realmKeys } from "../../../src/kerberos/realm-keys.ts";
 import { decide } from "../../../src/principals/life/decide.ts";
 import { fits } from "../../../src/principals/life/passwords.ts";
 import { stagedKey } from "../../../src/principals/life/rotation.ts";
-import type { Claim, Holding, Wish } from "../../../src/principals/life/situation.ts";
+import type { Claim, Holding, Policy, Situation, Wish } from "../../../src/principals/life/situation.ts";
 import { stateOf } from "../../../src/principals/life/state.ts";
 
 export const keys = realmKeys("EXAMPLE.COM", Redacted.make(Buffer.alloc(32, 7)));
-export const policy = { keys, types: [18, 17] as const, ticketLifetime: 1000, purgeAfter: 5000 };
+export const policy = {
+  keys,
+  types: [18, 17] as const,
+  permitted: new Set([17, 18]),
+  ticketLifetime: 1000,
+  purgeAfter: 5000,
+};
 export const RANDOM: Wish = { _tag: "Random", published: false };
 export const fixed = (text: string): Wish => ({
   _tag: "Static",
@@ -27,6 +33,9 @@ export class Model {
   readonly ungranted = new Set<string>();
   readonly unknown = new Set<string>();
   readonly gone = new Map<string, "absent" | "vanished">();
+  readonly uids = new Map<string, string>();
+  policy: Policy = policy;
+  denied = false;
   #nonces = 0;
 
   get state() {
@@ -56,22 +65,30 @@ export class Model {
     return [...this.claims].filter(([key]) => key.startsWith(`${namespace}/`)).map(([, claim]) => claim);
   }
 
-  /** One decision and its write to the KDC. */
-  step(by?: string) {
+  /** `by` is the object whose pass asks. */
+  situation(by?: string): Situation {
     const [namespace, object] = by?.split("/") ?? [];
-    const decision = decide({
+    return {
       name: "svc",
       now: this.now,
-      policy,
+      policy: this.policy,
       current: this.kdc,
       origin: this.claims.get(by!)?.mode === "active" ? { namespace, object } : undefined,
       holdings: [...this.secrets.values()],
       claims: (one) => this.claimsIn(one),
       granted: (one) => (this.unknown.has(one) ? undefined : !this.ungranted.has(one)),
+      denied: () => this.denied,
+      overQuota: () => undefined,
+      namespaceUid: (one) => this.uids.get(one),
       presence: (one, name) =>
         this.gone.get(`${one}/${name}`) ?? this.claims.get(`${one}/${name}`)?.mode ?? "active",
       nonce: () => `nonce${this.#nonces++}`,
-    });
+    };
+  }
+
+  /** One decision and its write to the KDC. */
+  step(by?: string) {
+    const decision = decide(this.situation(by));
     const { change } = decision;
     if (change) this.kdc = change._tag === "Remove" ? undefined : change.after;
     return decision;

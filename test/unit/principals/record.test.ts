@@ -1,15 +1,19 @@
+import { deflateRawSync } from "node:zlib";
 import { Redacted } from "effect";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { RECORD_ANNOTATION } from "../../../src/api/names.ts";
 import { realmKeys } from "../../../src/kerberos/realm-keys.ts";
 import { fits, knownPassword } from "../../../src/principals/life/passwords.ts";
 import { stagedKey } from "../../../src/principals/life/rotation.ts";
 import { carriedItem } from "../../../src/principals/secrets/items.ts";
 import { holdingOf, publishedOf } from "../../../src/principals/secrets/published.ts";
+import { headOf } from "../../../src/principals/secrets/record.ts";
+import { RecordIndex } from "../../../src/principals/secrets/record-index.ts";
 import { withItems } from "../../../src/principals/secrets/render.ts";
 import { tenureOf } from "../../../src/principals/secrets/tenure.ts";
 import { hex, keys, Model } from "./model.ts";
 import stored from "./version-1.json" with { type: "json" };
+import deflated from "./version-2.json" with { type: "json" };
 
 const { secret } = stored;
 const record = secret.metadata.annotations[RECORD_ANNOTATION];
@@ -50,7 +54,7 @@ test("a Secret of another realm of the same name, or of a newer operator, is not
   expect(tenureOf("x", secret, claimant)).toEqual({ _tag: "Ours" });
   expect(tenureOf("x", secret, twin)).toMatchObject({ reason: "RealmMismatch" });
   expect(tenureOf("x", secret, { ...twin, isElsewhere: () => true })).toEqual({ _tag: "Ours" });
-  expect(tenureOf("x", withRecord(`2${record.slice(1)}`), claimant)).toMatchObject({
+  expect(tenureOf("x", withRecord(`3${record.slice(1)}`), claimant)).toMatchObject({
     message: expect.stringContaining("newer operator"),
     reason: "SecretNameTaken",
   });
@@ -66,4 +70,46 @@ test("the record of 1,000 long names in a rotation fits an annotation, and opens
   const large = withItems(secret, keys, published.record, items);
   expect(large.metadata.annotations![RECORD_ANNOTATION].length).toBeLessThan(128 * 1024);
   expect(holdingOf(keys, large, items[999].recorded.name)?.keys()).toHaveLength(2);
+});
+
+describe("a deflated record", () => {
+  const json = record.slice(record.indexOf("{"));
+  /** As release 1 wrote a long one. */
+  const whole = (text: string, mac = keys.mac("record", text)) =>
+    withRecord(`1.${mac}.${deflateRawSync(text).toString("base64")}`);
+  const indexed = (one: typeof secret, served: boolean | undefined) => {
+    const index = new RecordIndex();
+    if (served !== undefined) index.learn({ keys, mayHaveGrant: () => served });
+    return { owner: index.indexes.owner(one), principals: index.indexes.principal(one).length };
+  };
+
+  test("of version 2 opens, and is indexed by its principals once its realm's keys are known", () => {
+    expect(holdingOf(keys, deflated, "svc-99")?.keys()).toHaveLength(2);
+    expect(indexed(deflated, undefined)).toEqual({ owner: ["a/x"], principals: 0 });
+    expect(indexed(deflated, false)).toEqual({ owner: ["a/x"], principals: 100 });
+  });
+
+  test("of version 2 vouches for nothing once any part of it is edited", () => {
+    const text = deflated.metadata.annotations[RECORD_ANNOTATION];
+    const [version, mac, , ...rest] = text.split(".");
+    const none = [version, mac, deflateRawSync("[]").toString("base64"), ...rest].join(".");
+    for (const edited of [none, text.replace('"owner":"x"', '"owner":"y"')]) {
+      expect(headOf(withRecord(edited))).toBeDefined();
+      expect(publishedOf(keys, withRecord(edited))).toBeUndefined();
+    }
+  });
+
+  test("of release 1 opens, but is looked at only in a namespace that a realm may serve", () => {
+    expect(holdingOf(keys, whole(json), "svc")?.keys()).toHaveLength(2);
+    expect(indexed(whole(json), true)).toEqual({ owner: ["a/x"], principals: 1 });
+    expect(indexed(whole(json, "forged"), true)).toEqual({ owner: ["a/x"], principals: 0 });
+    for (const served of [false, undefined])
+      expect(indexed(whole(json), served)).toEqual({ owner: [], principals: 0 });
+  });
+
+  test("of release 1 is not inflated out of proportion to its Secret", () => {
+    const padded = (spaces: number) => whole(`${json.slice(0, -1)}${" ".repeat(spaces)}}`);
+    expect(publishedOf(keys, padded(20_000))).toBeDefined();
+    expect(headOf(padded(4_000_000))).toBeUndefined();
+  });
 });

@@ -33,6 +33,21 @@ it.effect(
 );
 
 it.effect(
+  "a pass that never ends is cut off at its deadline, which frees its worker, and is tried again",
+  withApi(function* (api) {
+    api.put("hangs");
+    const keys = yield* start({ pass: (key) => (key === "a/hangs" ? Effect.never : undefined) });
+    yield* passes(keys, 1);
+    api.put("waits");
+    yield* advance(299_000);
+    expect(keys).toEqual(["a/hangs"]);
+    yield* advance(2000);
+    yield* passes(keys, 3);
+    expect(keys.slice(1, 3).toSorted((a, b) => a.localeCompare(b))).toEqual(["a/hangs", "a/waits"]);
+  }),
+);
+
+it.effect(
   "an edit gets in while thousands of passes that never wait are queued",
   withApi(function* (api) {
     for (let n = 0; n < 2000; n++) api.put(`o${n}`);

@@ -1,5 +1,6 @@
 import { expect, it } from "@effect/vitest";
 import { Effect, Fiber, Option, TestClock } from "effect";
+import { ALL_APPLIED } from "../../../src/kadmin/database.ts";
 import { benchLaggards, trackWrites } from "../../../src/server/replication.ts";
 import { member } from "./fixtures.ts";
 
@@ -12,7 +13,11 @@ function setUp() {
       counts.reads++;
       return state.dead ? Effect.fail("closed") : Effect.succeed({ serial: 1, time: state.primary });
     }),
-    apply: () => Effect.sync(() => state.primary++),
+    apply: () =>
+      Effect.as(
+        Effect.sync(() => state.primary++),
+        ALL_APPLIED,
+      ),
   };
   const kdcs = {
     primary: () => member("primary", { ready: state.primaryReady }),

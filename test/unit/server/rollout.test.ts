@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { rolloutProblem } from "../../../src/server/health.ts";
+import { rolloutProblem, whyNotReady } from "../../../src/server/health.ts";
 import { controls, toReplace } from "../../../src/server/pods.ts";
 import { chooseSource } from "../../../src/server/seed-source.ts";
 import { member } from "./fixtures.ts";
@@ -49,14 +49,15 @@ describe("replacing pods", () => {
   test("a server is rolled out only with exactly its pods, ready and current", () => {
     const reason = (options: object, existing = 1) =>
       rolloutProblem([member("primary", options)], existing)?.reason;
+    const unready = (options: object) => whyNotReady(member("primary", { ready: false, ...options })).reason;
     const claim = { metadata: {}, status: { phase: "Pending" } };
-    expect([
-      reason({}),
-      reason(old),
-      reason({}, 2),
-      reason({ ready: false }),
-      reason({ ready: false, claim }),
-    ]).toEqual([undefined, "RollingOut", "RollingOut", "PodNotReady", "StoragePending"]);
+    expect([reason({}), reason(old), reason({}, 2), unready({}), unready({ claim })]).toEqual([
+      undefined,
+      "RollingOut",
+      "RollingOut",
+      "PodNotReady",
+      "StoragePending",
+    ]);
   });
 
   test("a pod is a server's only if its StatefulSet controls it", () => {
@@ -70,11 +71,11 @@ describe("replacing pods", () => {
 });
 
 describe("the source of an empty primary", () => {
-  const seeded = (name: string, time: number, serial = 1, realmId = "ours"): any => ({
+  const seeded = (name: string, epoch: number, serial = 1, realmId = "ours"): any => ({
     _tag: "Seeded",
     member: member(name),
     realmId,
-    position: { serial, time },
+    freshness: { epoch, serial },
   });
   const empty: any = { _tag: "Empty", member: member("empty") };
   const silent = (options = {}): any => ({ _tag: "Silent", member: member("silent", options) });
@@ -85,7 +86,8 @@ describe("the source of an empty primary", () => {
       return source._tag === "Replica" ? source.member.name : source._tag;
     });
 
-  test("is the replica with the latest update, whatever its serial", () => {
+  test("is the replica with the highest epoch, and then the highest serial", () => {
+    expect(sources(seeded("a", 10, 900), seeded("b", 10, 2))).toEqual(["a", "a"]);
     expect(sources(seeded("a", 10, 900), seeded("b", 20, 2), empty)).toEqual(["b", "b"]);
   });
 

@@ -35,7 +35,7 @@ describe("a server's own principals", () => {
     expect(planSystem(new Map(), wanted, []).changes.map(({ _tag }) => _tag)).toEqual(
       wanted.map(() => "Create"),
     );
-    expect(plan({})).toEqual({ changes: [], taken: [] });
+    expect(plan({})).toEqual({ changes: [], taken: [], unreadable: [] });
   });
 
   test("keep a krbtgt that was rolled by hand, but not one that was disabled", () => {
@@ -63,6 +63,7 @@ describe("a server's own principals", () => {
     expect(plan({ "admin/admin": { attributes: {}, enabled: false } })).toEqual({
       changes: [],
       taken: ["admin/admin"],
+      unreadable: [],
     });
   });
 

@@ -9,9 +9,9 @@ import {
   toWrite,
 } from "../../../src/server/drift.ts";
 import { keysOf, newRealmSecret } from "../../../src/server/realm-secret.ts";
-import { bytesOf, makesSmallClaims } from "../../../src/server/storage.ts";
+import { bytesOf, makesOutdatedClaims } from "../../../src/server/storage.ts";
 import { validate } from "../../../src/server/validate.ts";
-import { keys, metadata, render, trust } from "./fixtures.ts";
+import { keys, metadata, render, server, trust } from "./fixtures.ts";
 
 const podTemplate = (spec: object) => render(spec).primary.spec!.template;
 
@@ -56,7 +56,7 @@ describe("the objects of a server", () => {
   });
 
   test("a new realm Secret gives the keys of its seed", () => {
-    const secret = newRealmSecret(metadata, Redacted.make(Buffer.alloc(32, 7)));
+    const secret = newRealmSecret(server(), Redacted.make(Buffer.alloc(32, 7)));
     expect(Either.getOrThrow(keysOf("EXAMPLE.COM", secret)).id).toBe(keys.id);
   });
 });
@@ -74,7 +74,7 @@ describe("drift", () => {
     const live = stored(service, ({ spec, metadata }) => {
       Object.assign(spec, { clusterIP: "192.0.2.1", clusterIPs: ["192.0.2.1"], ipFamilies: ["IPv4"] });
       metadata.labels.team = "a";
-      metadata.annotations = { note: "b" };
+      metadata.annotations.note = "b";
     });
     expect(differs(toWrite(service, live, keepAllocated), live, undefined)).toBe(false);
   });
@@ -86,13 +86,49 @@ describe("drift", () => {
     expect(differs(toWrite(primary, live, keepClaimsAndRestart), live, undefined)).toBe(false);
   });
 
-  test("what a webhook adds costs one write, and a later edit is still seen", () => {
-    const live = stored(primary, ({ spec }) => (spec.template.spec.runtimeClassName = "added"));
+  test("what a webhook changes costs one write, and a later edit is still seen", () => {
+    const live = stored(primary, ({ spec }) => (spec.template.spec.schedulerName = "changed"));
     const wanted = toWrite(primary, live, keepClaimsAndRestart);
     const last = { sent: contentOf(wanted), stored: contentOf(live) };
     expect([differs(wanted, live, undefined), differs(wanted, live, last)]).toEqual([true, false]);
     live.spec.template.spec.hostNetwork = true;
     expect(differs(wanted, live, last)).toBe(true);
+  });
+
+  test("what others add stays where they put it, and what the spec no longer says goes", () => {
+    const before = render({ pod: { nodeSelector: { a: "b" }, labels: { old: "1" } } }).primary;
+    const live = stored(before, ({ spec: { template } }) => {
+      template.metadata.labels.added = "1";
+      template.spec.runtimeClassName = "added";
+      template.spec.containers[0].env.push({ name: "ADDED", value: "1" });
+      template.spec.containers[0].args = ["changes what runs"];
+      template.spec.containers.unshift({ name: "sidecar", args: ["its own"] });
+    });
+    const { metadata, spec } = toWrite(primary, live, keepClaimsAndRestart).spec!.template;
+    expect(metadata!.labels).toEqual({ ...primary.spec!.template.metadata!.labels, added: "1" });
+    expect([spec!.runtimeClassName, spec!.nodeSelector]).toEqual(["added", undefined]);
+    expect(spec!.containers.map(({ name, args }) => [name, args])).toEqual([
+      ["sidecar", ["its own"]],
+      ["kdc", undefined],
+      ["kadmin", undefined],
+    ]);
+    expect(spec!.containers[1]!.env!.at(-1)).toEqual({ name: "ADDED", value: "1" });
+  });
+
+  test("an object of release 1 loses what the spec no longer says, and keeps others' annotations", () => {
+    const live = stored(render({ pod: { nodeSelector: { a: "b" } } }).primary, ({ metadata }) => {
+      metadata.annotations = {
+        "krb-operator.novakov-alexey.github.io/annotations": "ours",
+        ours: "1",
+        theirs: "1",
+      };
+    });
+    const { metadata, spec } = toWrite(primary, live, keepClaimsAndRestart);
+    expect(Object.keys(metadata.annotations!)).toEqual([
+      "theirs",
+      "krb-operator.novakov-alexey.github.io/fields",
+    ]);
+    expect(spec!.template.spec!.nodeSelector).toBeUndefined();
   });
 
   test("a restored object is ours by its label, and gets the present owner", () => {
@@ -119,10 +155,10 @@ test("sizes are compared by their bytes", () => {
     7,
   ]);
   const { primary } = render();
-  expect(["1024Mi", "1G", "1025Mi"].map((size) => makesSmallClaims(primary, size))).toEqual([
+  expect(["1024Mi", "1G", "1025Mi"].map((size) => makesOutdatedClaims(primary, primary, size))).toEqual([
     false,
     false,
     true,
   ]);
-  expect(makesSmallClaims(render({ storage: { type: "Ephemeral" } }).primary, "1Gi")).toBe(false);
+  expect(makesOutdatedClaims(render({ storage: { type: "Ephemeral" } }).primary, primary, "1Gi")).toBe(false);
 });

@@ -74,6 +74,17 @@ mend_log() {
   ! log_is_damaged || mv "$UPDATE_LOG" "$DATA/damaged-$EPOCHSECONDS.ulog"
 }
 
+# Nor is a damaged file of failed logins, which is not synced to disk. It is replaced by an empty one from
+# a database of its own, whose configuration has no update log that the load would reset.
+mend_lockouts() {
+  [[ -e $DATABASE ]] || return 0
+  printf '%s\n' '[dbmodules]' 'EMPTY = {' 'db_library = klmdb' "database_name = $work/empty" '}' >"$work/empty.conf"
+  echo 'kdb5_util load_dump version 7' >"$work/empty.dump"
+  KRB5_CONFIG=$work/empty.conf KRB5_KDC_PROFILE=/dev/null kdb5_util -r EMPTY load "$work/empty.dump" || return
+  [[ ! -e $LOCKOUTS ]] || mv "$LOCKOUTS" "$LOCKOUTS.damaged"
+  rm -f "$LOCKOUTS-lock" && cp "$work/empty.lockout.mdb" "$LOCKOUTS.new" && mv "$LOCKOUTS.new" "$LOCKOUTS"
+}
+
 # Lets the KDC start, and gives it a moment to listen: a pod that was ready all along would not show the gap.
 verified() {
   [[ -e $VERIFIED ]] && return
@@ -182,7 +193,7 @@ while read -r request size arguments; do
     start) start ;;
     kadmin) receive "$size" <"$work/payload" >&8 ;;
     lock | volume | position | dump | inventory | update | seed | replace | examine | mend_log | set_aside | \
-      freshness | primary_epoch | verified | space | reserve)
+      mend_lockouts | freshness | primary_epoch | verified | space | reserve)
       # shellcheck disable=SC2086
       "$request" $arguments </dev/null 2>"$work/errors"
       status=$? errors=

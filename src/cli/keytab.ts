@@ -4,7 +4,7 @@ import { Array as Arr, Effect, Option } from "effect";
 import { Secret } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
 import { keyOf } from "../kube/object.ts";
-import { UNVERIFIED_LIMIT, unverifiedRecordOf } from "../principals/secrets/record.ts";
+import { unverifiedRecordOf } from "../principals/secrets/record.ts";
 import { readInput, STANDARD_STREAM } from "../server/backup/files.ts";
 import { clusterLayer, clusterOptions, namespaceOption, optionalText } from "./cluster.ts";
 import { CommandError, usageError } from "./errors.ts";
@@ -46,9 +46,7 @@ const fromSecret = (name: string, settings: Settings) =>
     const data = Object.entries(secret.data ?? {}).map(
       ([key, text]) => [key, Buffer.from(text, "base64")] as const,
     );
-    const recorded = new Set(
-      unverifiedRecordOf(secret, UNVERIFIED_LIMIT)?.principals.flatMap(({ keytabs = [] }) => keytabs),
-    );
+    const recorded = new Set(unverifiedRecordOf(secret)?.principals.flatMap(({ keytabs = [] }) => keytabs));
     const keytabs = data.filter(([key, bytes]) =>
       settings.key
         ? key === settings.key

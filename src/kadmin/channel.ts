@@ -11,7 +11,7 @@ export interface Request {
   readonly name:
     | ("lock" | "volume" | "position" | "dump" | "inventory" | "update" | "seed" | "replace")
     | ("examine" | "mend_log" | "set_aside" | "freshness" | "primary_epoch" | "verified")
-    | ("space" | "reserve");
+    | ("mend_lockouts" | "space" | "reserve");
   readonly arguments?: ReadonlyArray<string | number>;
   readonly payload?: Buffer;
 }

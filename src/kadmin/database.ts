@@ -7,6 +7,10 @@ export type Change =
   | { readonly _tag: "Update"; readonly before: Principal; readonly after: Principal }
   | { readonly _tag: "Remove"; readonly before: Principal };
 
+/** Whether the change takes access away. Limits that hold up other writes do not hold up these. */
+export const revokes = (change: Change): boolean =>
+  change._tag === "Remove" || (change._tag === "Update" && change.before.enabled && !change.after.enabled);
+
 /** The message never holds a key or a password. */
 export class KadminError extends Data.TaggedError("KadminError")<{ readonly message: string }> {}
 

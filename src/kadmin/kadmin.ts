@@ -106,7 +106,7 @@ const connectTo = (connect: Connect, target: Target) =>
     return { call, channel, observer, lock };
   });
 
-const wholeLoad = (name: "seed" | "replace", { keys, principals, base, replicaEpoch = 0 }: Contents) =>
+const wholeLoad = (name: "seed" | "replace", { keys, principals, base, replicaEpoch }: Contents) =>
   Effect.gen(function* () {
     for (const principal of principals) {
       const problem = storageProblem(principal);
@@ -119,8 +119,11 @@ const wholeLoad = (name: "seed" | "replace", { keys, principals, base, replicaEp
         (cause) => new KadminError({ message: `The dump ${cause}` }),
       );
     }
-    const records = buildRecords(keys, principals, base, yield* Clock.currentTimeMillis);
-    return { name, arguments: [records.length, keys.id, replicaEpoch], payload: dumpOf(records) };
+    const now = yield* Clock.currentTimeMillis;
+    const records = buildRecords(keys, principals, base, now);
+    // With no replica to follow on from, the time puts this database above any forgotten volume of the realm.
+    const above = replicaEpoch ?? Math.floor(now / 1000);
+    return { name, arguments: [records.length, keys.id, above], payload: dumpOf(records) };
   });
 
 export const makeKadmin = (connect: Connect): Context.Tag.Service<Kadmin> => ({
@@ -150,7 +153,12 @@ export const makeKadmin = (connect: Connect): Context.Tag.Service<Kadmin> => ({
       const volume = yield* observer.volume;
       const isOurs = volume._tag === "Seeded" && volume.realmId === keys.id;
       if (isOurs) yield* call("examine", SHORT, channel.ask({ name: "mend_log" }));
-      const fault = isOurs ? yield* observer.examine : undefined;
+      let fault = isOurs ? yield* observer.examine : undefined;
+      if (fault?._tag === "Damaged") {
+        // MIT's error does not say which of its two files is damaged.
+        yield* call("examine", SHORT, channel.ask({ name: "mend_lockouts" }));
+        fault = yield* observer.examine;
+      }
       if (isOurs && !fault) yield* call("inventory", LONG, load);
 
       return {

@@ -5,7 +5,7 @@ import type { PrincipalCodec } from "../kerberos/principal-codec.ts";
 import type { Principal } from "../kerberos/principal.ts";
 import { sizeProblem, storageProblem } from "../kerberos/storable.ts";
 import { type Command, modify, remove } from "./commands.ts";
-import type { Change, Refusal } from "./database.ts";
+import { type Change, type Refusal, revokes } from "./database.ts";
 import { sameState, storedLine } from "./mirror.ts";
 
 /** How one change is carried out. */
@@ -25,11 +25,14 @@ const FULL: Refusal = {
 
 /** Why a change is not even tried. Neither an entry's size nor a full volume may stop a revocation. */
 export const refusalOf = (change: Change, volumeIsFull: boolean): Refusal | undefined => {
-  const revokes = change._tag === "Remove" || (change._tag === "Update" && !change.after.enabled);
+  // One that is already disabled must still be able to be marked as revoked, or it would never be purged.
+  const staysDisabled =
+    change._tag === "Update" && !change.after.enabled && sameKeys(change.before, change.after);
   const principal = change._tag === "Remove" ? { ...change.before, keys: [], attributes: {} } : change.after;
-  const problem = storageProblem(principal) ?? (revokes ? undefined : sizeProblem(principal));
+  const problem =
+    storageProblem(principal) ?? (revokes(change) || staysDisabled ? undefined : sizeProblem(principal));
   if (problem) return { reason: "KdcRefused", message: `the KDC cannot store it, since it ${problem}` };
-  return volumeIsFull && !revokes ? FULL : undefined;
+  return volumeIsFull && !revokes(change) ? FULL : undefined;
 };
 
 /** Loading such an entry would put back the keys that were read, and so undo a kpasswd in between. */
@@ -42,8 +45,7 @@ export const stillApplies = (change: Change, now: Principal | undefined): boolea
   if (sameState(change.before, now)) return true;
   return (
     change._tag === "Update" &&
-    change.before.enabled &&
-    !change.after.enabled &&
+    revokes(change) &&
     leavesKeysAlone(change.before, change.after) &&
     isDeepStrictEqual(change.before.attributes, now?.attributes)
   );

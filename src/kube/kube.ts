@@ -58,7 +58,12 @@ export interface KubeClient {
     kind: Kind<A>,
     selection: Selection & { readonly resourceVersion: string },
   ) => Stream.Stream<WatchEvent<A>, KubeError>;
-  readonly create: <A extends KubeObject>(kind: Kind<A>, object: NoInfer<A>) => Call<A>;
+  /** A dry run passes admission, and stores nothing. */
+  readonly create: <A extends KubeObject>(
+    kind: Kind<A>,
+    object: NoInfer<A>,
+    options?: { readonly dryRun?: boolean },
+  ) => Call<A>;
   readonly replace: <A extends KubeObject>(kind: Kind<A>, object: NoInfer<A>) => Call<A>;
   /** Server-side apply, which takes over fields that others have changed. */
   readonly apply: <A extends KubeObject>(kind: Kind<A>, object: NoInfer<A>) => Call<A>;
@@ -157,9 +162,9 @@ const makeClient = (connection: Connection, options: KubeOptions): KubeClient =>
       const accept = metadataAs(selection, "PartialObjectMetadata");
       return watchOnce(transport, { ...target, method: "GET", accept }, timeoutSeconds);
     },
-    create: (kind, object) =>
+    create: (kind, object, { dryRun } = {}) =>
       json({
-        ...locate("create", kind, object.metadata, managed),
+        ...locate("create", kind, object.metadata, { ...managed, dryRun: dryRun ? "All" : undefined }),
         method: "POST",
         body: typed(kind, object),
       }),

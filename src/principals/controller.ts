@@ -19,6 +19,7 @@ import type { Realms } from "./realms.ts";
 import { refill } from "./refill.ts";
 import { Revocations } from "./revocations.ts";
 import { makeSources, type PrincipalsOptions } from "./sources.ts";
+import { PodHostQuota } from "./spec/pod-hosts.ts";
 import { repeatedRequests } from "./spec/requests.ts";
 import { unclaimedIn } from "./sweep.ts";
 import type { World } from "./world.ts";
@@ -86,6 +87,7 @@ export const makePrincipalsController = (
       options,
       passwords: new PasswordStore(yield* Kube),
       revocations: new Revocations(),
+      podHosts: new PodHostQuota(),
       repairs: new Repairs(),
       events: yield* Events,
       departures: new WeakMap(),
@@ -114,9 +116,9 @@ export const makePrincipalsController = (
       realms: {
         announce: directory.announce,
         updateAccess: directory.updateAccess,
-        lostRevocations: (realmId, { principals }) =>
+        lostRevocations: (realm, { principals }) =>
           Effect.map(Clock.currentTimeMillis, (now) =>
-            world.revocations.lostIn(realmId, principals.values(), now),
+            world.revocations.lostIn(realm, principals.values(), now),
           ),
         unclaimed: (server) => {
           const desk = directory.deskOf(server);

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { Clock, Effect, type Scope } from "effect";
 import type { KrbServer } from "../api/krb-server.ts";
 import { type Key, keyOf } from "../kube/object.ts";
+import { nameOf } from "../kadmin/writes.ts";
 import { concernedWith } from "./claims.ts";
 import { Ledger } from "./ledger.ts";
 import { namespaceOf } from "./life/state.ts";
@@ -63,8 +64,7 @@ export const makeDirectory = (world: World, wake: Wakers, scope: Scope.Scope): D
     );
 
   const openDesk = (realm: LiveRealm): Desk => {
-    for (const principal of realm.database.principals.values())
-      world.revocations.note(realm.keys.id, principal);
+    for (const principal of realm.database.principals.values()) world.revocations.note(realm, principal);
     const view = { world, realm, ledger: new Ledger() };
     return Object.assign(view, { converge: makeSteward(view, wake.now, scope) });
   };
@@ -83,7 +83,9 @@ export const makeDirectory = (world: World, wake: Wakers, scope: Scope.Scope): D
       wake.later(world.objects.keysByIndex("server", server));
       wake.later(world.secrets.byIndex("realm", realm.keys.id).flatMap(world.records.ownerKeysOf));
       wake.later(desk.ledger.objects());
-      return Effect.as(Effect.forkIn(logged(desk, sweep(desk, desk.converge)), scope), desk);
+      // Only a database that is served has been checked against the revocations that are remembered.
+      const work = !kept && realm.revokesOnly ? inventory(desk) : sweep(desk, desk.converge);
+      return Effect.as(Effect.forkIn(logged(desk, work), scope), desk);
     });
 
   const announce: Directory["announce"] = (server, announcement) =>
@@ -121,12 +123,15 @@ export const makeDirectory = (world: World, wake: Wakers, scope: Scope.Scope): D
 
   const inventory = (desk: Desk) =>
     Effect.gen(function* () {
-      const { database, keys } = desk.realm;
+      const { database } = desk.realm;
       const names = yield* database.refresh;
-      const changed = names.flatMap((name) => database.principals.get(name) ?? []);
-      const lost = world.revocations.lostIn(keys.id, changed, yield* Clock.currentTimeMillis);
+      const lost = world.revocations.lostIn(
+        desk.realm,
+        database.principals.values(),
+        yield* Clock.currentTimeMillis,
+      );
       if (lost.length > 0) yield* database.apply(lost);
-      for (const name of names) {
+      for (const name of [...names, ...lost.map(nameOf)]) {
         const found = database.principals.get(name);
         wake.now(concernedWith(desk, found && namespaceOf(found), name));
       }

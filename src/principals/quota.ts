@@ -1,5 +1,5 @@
 import { MAX_REPLY_BYTES } from "../kadmin/channel.ts";
-import type { Change } from "../kadmin/database.ts";
+import { type Change, revokes } from "../kadmin/database.ts";
 import { keyOf } from "../kube/object.ts";
 import { dumpBytesOf, type Ledger } from "./ledger.ts";
 import type { Cause } from "./problems.ts";
@@ -37,11 +37,11 @@ export const quotaProblem = (
   };
 };
 
-/** Entries also grow, with each key that they keep. Near the end of what can be read, none that is enabled may. */
+/** Entries also grow, with each key that they keep. Near the end of what can be read, none may, except to be disabled. */
 export const growthProblem = ({ size }: Ledger, change: Change): Cause | undefined =>
   size.bytes >= NO_GROWTH_BYTES &&
   change._tag === "Update" &&
-  change.after.enabled &&
+  !revokes(change) &&
   dumpBytesOf(change.after) > dumpBytesOf(change.before)
     ? realmFull(`${NO_GROWTH_BYTES >> 20} MiB`)
     : undefined;

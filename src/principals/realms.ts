@@ -50,7 +50,7 @@ export class Realms extends Context.Tag("Realms")<
     /** Every pass of a server begins with this call, so nothing that the pass does can hold up a revocation. */
     readonly updateAccess: (server: KrbServer) => Effect.Effect<void>;
     /** What to write to a database that was just opened, if it is from before revocations that are remembered. */
-    readonly lostRevocations: (realmId: string, database: Database) => Effect.Effect<ReadonlyArray<Change>>;
+    readonly lostRevocations: (realm: Realm, database: Database) => Effect.Effect<ReadonlyArray<Change>>;
     /** The enabled principals that no object asks for. Undefined while the database is not open. */
     readonly unclaimed: (server: string) => ReadonlyArray<Unclaimed> | undefined;
     /**

@@ -1,36 +1,44 @@
 import type { Change } from "../kadmin/database.ts";
 import type { Principal } from "../kerberos/principal.ts";
+import { keyOf } from "../kube/object.ts";
 import { disabledAsLater } from "./life/restored.ts";
 import { isDisabled, stateOf } from "./life/state.ts";
+import type { Realm } from "./realms.ts";
 
 const MAX_REMEMBERED = 100_000;
 
+type Where = Pick<Realm, "server" | "keys">;
+
+// A backup that is restored into a second server has the same realm id, and other grants.
+const idOf = ({ server, keys }: Where, name: string): string =>
+  `${keyOf(server.metadata)}/${keys.id}/${name}`;
+
 /**
- * The principals that this process has seen disabled, in all realms. It outlives a KDC's volume, so an older
+ * The principals that this process has seen disabled, in all servers. It outlives a KDC's volume, so an older
  * copy of that does not enable them again. Past its limit the oldest are forgotten.
  */
 export class Revocations {
   readonly #disabled = new Map<string, Principal>();
 
-  /** Takes note of a principal as the KDC has it now. */
-  note(realmId: string, principal: Principal): void {
-    const key = `${realmId}/${principal.name}`;
+  /** Remembers the principal if it is disabled. One that is enabled proves nothing, since it may be from before. */
+  note(realm: Where, principal: Principal): void {
     const state = stateOf(principal);
-    this.#disabled.delete(key);
     if (!state || !isDisabled(state)) return;
-    this.#disabled.set(key, { ...principal, stored: undefined });
+    this.#disabled.set(idOf(realm, principal.name), { ...principal, stored: undefined });
     if (this.#disabled.size > MAX_REMEMBERED) this.#disabled.delete(this.#disabled.keys().next().value!);
   }
 
-  /** A purged principal is remembered without its keys. */
-  noteChange(realmId: string, change: Change): void {
-    this.note(realmId, change._tag === "Remove" ? { ...change.before, keys: [] } : change.after);
+  /** For the operator's own writes. A purged principal is remembered without its keys. */
+  noteChange(realm: Where, change: Change): void {
+    const principal = change._tag === "Remove" ? { ...change.before, keys: [] } : change.after;
+    this.#disabled.delete(idOf(realm, principal.name));
+    this.note(realm, principal);
   }
 
   /** The changes that disable those among `principals` which have come back from before they were disabled. */
-  lostIn(realmId: string, principals: Iterable<Principal>, now: number): ReadonlyArray<Change> {
+  lostIn(realm: Where, principals: Iterable<Principal>, now: number): ReadonlyArray<Change> {
     return [...principals].flatMap((before) => {
-      const later = this.#disabled.get(`${realmId}/${before.name}`);
+      const later = this.#disabled.get(idOf(realm, before.name));
       const after = later && disabledAsLater(before, later, now);
       return after ? [{ _tag: "Update", before, after } as const] : [];
     });

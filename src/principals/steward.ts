@@ -136,7 +136,7 @@ export const makeSteward = (
     else job.outcome.verdicts.set(name, failure ? withoutChange(step, failure, situation) : verdict);
     if (failure || !change) return false;
 
-    view.world.revocations.noteChange(view.realm.keys.id, change);
+    view.world.revocations.noteChange(view.realm, change);
     if (change._tag !== "Remove") view.ledger.note(change.after);
     if (!material) return true;
     job.outcome.changed.add(name);

@@ -19,12 +19,14 @@ import { type Plan, planOf, type Wanted } from "./spec/entries.ts";
 import { isGranted, mayHaveGrant } from "./spec/grants.ts";
 import { lookupKeys, type Workload } from "./spec/hosts.ts";
 import { modeOf, type Reading } from "./spec/object.ts";
+import { type PodHostQuota, podHostsOf, TOO_MANY_POD_HOSTS } from "./spec/pod-hosts.ts";
 
 /** All that decisions read, at hand without a request. */
 export interface World extends Sources {
   readonly options: PrincipalsOptions;
   readonly passwords: PasswordStore;
   readonly revocations: Revocations;
+  readonly podHosts: PodHostQuota;
   readonly repairs: Repairs;
   readonly events: Context.Tag.Service<Events>;
   /** Objects whose finalizer has begun, with whether they retain. Until then, one that is going counts as frozen. */
@@ -141,7 +143,10 @@ const indexed = (names: ReadonlyArray<string>): Multimap => {
   return index;
 };
 
-const plans = new WeakMap<Reading, { readonly inputs: string; readonly plan: Plan }>();
+const plans = new WeakMap<
+  Reading,
+  { readonly inputs: string; readonly pods: number; readonly hasRoom: boolean; readonly plan: Plan }
+>();
 
 export const planFor = (view: View, { metadata }: StoredPrincipals, reading: Reading): Plan => {
   const { world, realm } = view;
@@ -159,19 +164,24 @@ export const planFor = (view: View, { metadata }: StoredPrincipals, reading: Rea
   const isRefused = !mayHaveGrant(realm.server, namespace, labelsOf(world, namespace));
   const { id, masterOnly } = realm.keys;
   const inputs = JSON.stringify([id, masterOnly, isRefused, reading.statefulSets.map(statefulSet)]);
-  if (plans.get(reading)?.inputs !== inputs) {
+  const last = plans.get(reading);
+  const known = last?.inputs === inputs ? last : undefined;
+  const pods = known?.pods ?? (isRefused ? 0 : podHostsOf(reading.spec, statefulSet));
+  const hasRoom = world.podHosts.reserve(keyOf(metadata), pods);
+  if (known?.hasRoom !== hasRoom) {
+    const withoutRoom = hasRoom ? undefined : TOO_MANY_POD_HOSTS;
     let held: Multimap | undefined;
     const plan = planOf(reading.spec, {
       object: metadata.name,
       namespace,
       realm: realm.keys.realm,
       reserves: realm.reserves,
-      refusal: isRefused ? notGranted(keyOf(realm.server.metadata), namespace) : undefined,
+      refusal: isRefused ? notGranted(keyOf(realm.server.metadata), namespace) : withoutRoom,
       clusterDomain: world.options.clusterDomain,
       statefulSet,
       held: (key) => (held ??= indexed(heldBy(view, keyOf(metadata)))).get(key),
     });
-    plans.set(reading, { inputs, plan });
+    plans.set(reading, { inputs, pods, hasRoom, plan });
   }
   return plans.get(reading)!.plan;
 };

@@ -3,6 +3,7 @@ import type { KrbServer } from "../api/krb-server.ts";
 import { NO_PRUNING } from "../api/names.ts";
 import type { KubeError } from "../kube/errors.ts";
 import type { StatefulSet } from "../kube/kind.ts";
+import { Kube } from "../kube/kube.ts";
 import { keyOf, type KubeObject } from "../kube/object.ts";
 import type { Cache } from "../runtime/cache.ts";
 import { Wait } from "../runtime/errors.ts";
@@ -53,6 +54,12 @@ const ensureSet = (server: KrbServer, objects: KdcObjects, role: Role) =>
       !live.metadata.deletionTimestamp &&
       makesOutdatedClaims(live, desired, server.spec.storage.size)
     ) {
+      // A successor that is refused would leave the pods without an owner. Admission comes before the name is checked.
+      yield* Effect.catchIf(
+        (yield* Kube).create(statefulSets.kind, desired, { dryRun: true }),
+        ({ status }) => status === 409,
+        () => Effect.void,
+      );
       // The pods stay, and the next StatefulSet adopts them.
       yield* statefulSets.delete(live.metadata, { uid: live.metadata.uid, orphan: true });
     }
@@ -122,7 +129,7 @@ export const ensureObjects = (
   objects: KdcObjects,
   hosts: Hosts,
   krb5Conf: string,
-): Effect.Effect<Outcomes, ObjectError, Caches | Keeper> =>
+): Effect.Effect<Outcomes, ObjectError, Caches | Keeper | Kube> =>
   Effect.gen(function* () {
     const { secrets, configMaps, services, disruptionBudgets } = (yield* Caches).parts;
     const { ensure } = yield* Keeper;

@@ -78,17 +78,15 @@ export const inspectVolume = (
   });
 
 /** Once in a session: disables again what an older database has enabled, and then lets the KDC start. */
-export const verifyVolume = (
-  { server, keys }: Realm,
-  held: Held,
-): Effect.Effect<void, KadminError, Realms | Events> =>
+export const verifyVolume = (realm: Realm, held: Held): Effect.Effect<void, KadminError, Realms | Events> =>
   Effect.gen(function* () {
     if (held.verified) return;
-    const lost = yield* (yield* Realms).lostRevocations(keys.id, held.database);
+    const lost = yield* (yield* Realms).lostRevocations(realm, held.database);
     if (lost.length > 0) {
+      // What the KDC refuses now is tried again with each inventory.
       yield* held.database.apply(lost);
-      const message = `The database is from before some principals were disabled. They are disabled again: ${lost.slice(0, 20).map(nameOf).join(", ")}.`;
-      yield* (yield* Events).warning(KrbServers, server, "RevokedAgain", message);
+      const message = `The database is from before some principals were disabled. They are being disabled again: ${lost.slice(0, 20).map(nameOf).join(", ")}.`;
+      yield* (yield* Events).warning(KrbServers, realm.server, "RevokedAgain", message);
     }
     yield* held.session.markVerified;
     held.verified = true;

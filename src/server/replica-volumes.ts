@@ -9,6 +9,8 @@ import type { Answer } from "./seed-source.ts";
 export const GRACE_MS = 10_000;
 export const RETRY_MS = 2000;
 const TIMEOUT = "5 seconds";
+/** For reading a whole database. A replica whose storage hangs must not hold up the server for longer. */
+const READ_TIMEOUT = "15 seconds";
 
 const observe = (member: Member) =>
   Effect.gen(function* () {
@@ -19,7 +21,7 @@ const ask = (member: Member): Effect.Effect<Answer, never, Kadmin> =>
   Effect.gen(function* () {
     const pod = yield* Effect.timeout(observe(member), TIMEOUT);
     const [volume, isFull] = yield* Effect.timeout(Effect.all([pod.volume, pod.isFull]), TIMEOUT);
-    const fault = volume._tag === "Seeded" ? yield* pod.examine : undefined;
+    const fault = volume._tag === "Seeded" ? yield* Effect.timeout(pod.examine, READ_TIMEOUT) : undefined;
     if (fault?._tag === "Unreadable") return { _tag: "Silent", member, isFull } as const;
     if (fault || volume._tag === "Empty") return { _tag: "Empty", member, isFull } as const;
     return { ...volume, member, isFull, freshness: yield* pod.freshness };

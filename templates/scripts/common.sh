@@ -29,7 +29,13 @@ await_verified() {
     [[ -e $VERIFIED ]] && return
     sleep 0.1
   done
-  has_database || await_verified
+  if has_database; then
+    # Opening the database makes its update log if that is missing, which must happen before the mark.
+    kdb5_util list_mkeys >/dev/null && primary_epoch >/dev/null
+    : >"$VERIFIED"
+  else
+    await_verified
+  fi
 }
 
 # keep_running AWAIT COMMAND...: runs the command once AWAIT returns, and again when it ends or the database's
@@ -42,7 +48,7 @@ keep_running() {
   while true; do
     "$1"
     remember_files || sleep 1
-    "${@:2}" 5<&- 6<&- &
+    "${@:2}" 5<&- 6<&- 7<&- &
     daemon=$!
     while read -r -t 0.2 -u "$silence" || kill -0 "$daemon" 2>/dev/null && files_are_unchanged; do :; done
     kill -KILL "$daemon" 2>/dev/null
@@ -51,7 +57,7 @@ keep_running() {
     daemon=
     files_are_unchanged && sleep 1
     # A file that was deleted takes up room for as long as it is open.
-    exec 5<&- 6<&-
+    exec 5<&- 6<&- 7<&-
   done
 }
 

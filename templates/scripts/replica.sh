@@ -47,7 +47,9 @@ supervise() {
 }
 
 follow() {
-  local output kpropd
+  local output kpropd loading=(-p /etc/kdc/load-database.sh)
+  # A pod of release 1 gets these files too until it is replaced, but may not run them.
+  [[ -x /etc/kdc/load-database.sh ]] || loading=()
   while true; do
     until primary_serves; do
       mark_current
@@ -55,7 +57,7 @@ follow() {
     done
     exec {output}< <(KRB5_CONFIG=/etc/kdc/primary.conf exec setsid \
       kpropd -d -P 8754 -s "$KEYTAB" -a /etc/kdc/kpropd.acl -f /tmp/primary.dump \
-      -p /etc/kdc/load-database.sh 2>&1 </dev/null)
+      "${loading[@]}" 2>&1 </dev/null)
     kpropd=$!
     supervise <&"$output"
     echo "Starting kpropd again"

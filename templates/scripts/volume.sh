@@ -5,7 +5,7 @@ DATABASE=$DATA/db/principal.mdb
 LOCKOUTS=$DATA/db/principal.lockout.mdb
 UPDATE_LOG=$DATA/db/principal.ulog
 EPOCH_FILE=$DATA/db/epoch
-# Exists once the operator has found that the primary's database is not an outdated one.
+# Exists once the primary may serve: the operator has checked its database, or has had its time to.
 VERIFIED=/tmp/verified
 # How a dump's line ends when LMDB read zeros for an entry, which it does not report.
 ZEROED_ENTRY=$'\t0\t0\t-1;$'
@@ -53,11 +53,11 @@ set_aside() {
 
 # MIT's programs go on using files that were moved or deleted. These two tell when that has happened.
 remember_files() {
-  exec 5<"$DATABASE" 6<"$UPDATE_LOG"
+  exec 5<"$DATABASE" 6<"$UPDATE_LOG" 7<"$LOCKOUTS"
 }
 
 files_are_unchanged() {
-  [[ $DATABASE -ef /dev/fd/5 && $UPDATE_LOG -ef /dev/fd/6 ]]
+  [[ $DATABASE -ef /dev/fd/5 && $UPDATE_LOG -ef /dev/fd/6 && $LOCKOUTS -ef /dev/fd/7 ]]
 }
 
 # Of two databases, the one with the higher epoch is the fresher, and then the one with the higher serial.
@@ -77,6 +77,7 @@ store_epoch() {
 }
 
 # primary_epoch [ABOVE]: prints the epoch, after counting a reset that has happened since the last call.
+# A reset from before the primary serves does not count, or an old copy without its log would pass for fresh.
 # With ABOVE, it always starts a new epoch, higher than that one too.
 primary_epoch() (
   flock 4 && header=$(log_header) || exit
@@ -91,7 +92,8 @@ primary_epoch() (
     # A full volume may have no room for the first file, and the next call then comes here again.
     store_epoch "$epoch" "$oldest" 2>/dev/null
   elif [[ ${words[7]} == 1 && $log != "$oldest" ]]; then
-    store_epoch $((++epoch)) "$oldest" || exit
+    [[ ! -e $VERIFIED ]] || ((++epoch))
+    store_epoch "$epoch" "$oldest" || exit
   fi
   echo "$epoch"
 ) 4>>/tmp/epoch.lock

@@ -119,12 +119,16 @@ describe.concurrent("hangs and damage", () => {
       await realm.client.login(stored, "svc");
     };
 
-    test.sequential("is kept when only its update log is damaged", async () => {
-      await realm.kadmin("addprinc -pw wonderland by-hand");
-      await inKdc(realm.ns, "krb-0", `: >${DATA}/db/principal.ulog`);
-      await expectServing("after-log");
-      await realm.client.loginByPassword(stored, "by-hand", "wonderland");
-    });
+    test.sequential.for(["ulog", "lockout.mdb"])(
+      "is kept when only principal.%s is damaged",
+      async (file) => {
+        await realm.kadmin("addprinc -pw wonderland by-hand");
+        await inKdc(realm.ns, "krb-0", `: >${DATA}/db/principal.${file}`);
+        await expectServing(`after-${file.split(".")[0]}`);
+        await eventually(() => realm.client.loginByPassword(stored, "by-hand", "wonderland"));
+        expect(await setAside()).toBe(0);
+      },
+    );
 
     test.sequential("that is overwritten is replaced by a restore", async () => {
       const file = await backUp(realm.ns);

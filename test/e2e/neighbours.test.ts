@@ -145,6 +145,18 @@ describe.concurrent("other tools", () => {
   });
 });
 
+test("a StatefulSet is not deleted for a successor that a policy refuses", async ({ onTestFinished }) => {
+  const { uid } = (await realm.ns.get("StatefulSet", "krb")).metadata;
+  onTestFinished(await requireOnWrite(realm.ns, ["statefulsets"], "!has(object.metadata.labels.banned)"));
+  await waitReason(
+    await realm.ns.patch("KrbServer", "krb", { spec: { inheritedMetadata: { labels: { banned: "yes" } } } }),
+    "InvalidSpec",
+  );
+  expect((await realm.ns.get("StatefulSet", "krb")).metadata).toMatchObject({ uid });
+  await realm.publish("beside", ["beside"]);
+  await changeServer(realm.ns, "krb", { inheritedMetadata: null });
+});
+
 test("one that keeps overwriting a server's object is reported and not fought, and principals are still served", async () => {
   const reported = waitReason(realm.server, "FieldConflict", 20_000).then(async ({ status }) => {
     expect(status.error).toContain("spec.sessionAffinity");

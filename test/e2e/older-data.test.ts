@@ -3,8 +3,8 @@ import { backUp, restore } from "./support/backup.ts";
 import { cli } from "./support/cli.ts";
 import { waitWarning } from "./support/events.ts";
 import { eventually } from "./support/eventually.ts";
-import { inKdc } from "./support/realm.ts";
-import { waitPodReady, waitReady } from "./support/status.ts";
+import { changeServer, inKdc } from "./support/realm.ts";
+import { waitPodReady, waitReady, waitReason } from "./support/status.ts";
 import { copyDatabase, DATA, putCopyBack } from "./support/volume.ts";
 import { createWorkbench, type Workbench } from "./support/workbench.ts";
 
@@ -48,6 +48,14 @@ describe.concurrent("an older volume beside a replica", () => {
     await expectNothingLost("plain");
     await waitWarning(realm.server, "DatabaseOutdated", /older than that of krb-replica-0.*kept in/);
     expect(await inKdc(realm.ns, "krb-0", `ls ${DATA}/outdated-*`)).toContain("principal.mdb");
+  });
+
+  test.sequential("gives way to the replica also when it has lost its update log", async () => {
+    await moveOn("logless");
+    await inKdc(realm.ns, "krb-0", `rm ${DATA}/copy/principal.ulog`);
+    await putCopyBack(realm.ns, "krb-0");
+    await waitPrimary(realm);
+    await expectNothingLost("logless");
   });
 
   test.sequential(
@@ -121,6 +129,21 @@ describe.concurrent("with no replica", () => {
       expect(said).toMatch(/enables these again.*: left\./);
     },
   );
+
+  test.sequential("an older volume does not undo a revocation while the server is stalled", async () => {
+    const stored = await realm.publish("stalled", ["stalled"]);
+    await copyDatabase(realm.ns, "krb-0");
+    await realm.ns.removeAndWait("Principals", "stalled");
+    const invalid = { libdefaults: { "bad key": "x" } };
+    await waitReason(
+      await realm.ns.patch("KrbServer", "krb", { spec: { clientConfig: invalid } }),
+      "InvalidSpec",
+    );
+    await putCopyBack(realm.ns, "krb-0");
+    await waitPrimary(realm);
+    await realm.waitRevoked(stored, "stalled", 20_000);
+    await changeServer(realm.ns, "krb", { clientConfig: null });
+  });
 
   test.sequential("status shows the enabled principals that nothing asks for", async () => {
     await realm.publish("retained", ["retained"], { deletionPolicy: "Retain" });

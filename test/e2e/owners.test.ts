@@ -63,6 +63,19 @@ describe.concurrent("owners", () => {
     }
   });
 
+  test("a few lines that stand for more pods than a namespace may have are refused, not expanded", async () => {
+    const { former } = tenants;
+    const hosts = { statefulSets: [{ name: "web", minReplicas: 1000, serviceName: "web" }] };
+    const list = ["a", "b", "c", "d", "e"].map((name) => ({ name, hosts }));
+    const pods = (number: number) =>
+      former.apply(principals(`pods-${number}`, { name: "krb", namespace: realm.ns.name }, list));
+    for (let number = 0; number < 10; number++) await waitReason(await pods(number), "NotGranted");
+    expect((await waitReason(await pods(10), "QuotaExceeded")).status.totalPrincipalCount).toBe(5);
+    await former.removeAndWait("Principals", "pods-0");
+    await waitReason(await former.get("Principals", "pods-10"), "NotGranted");
+    for (let number = 1; number <= 10; number++) await former.remove("Principals", `pods-${number}`);
+  });
+
   test("maxPrincipals refuses a tenant's new names, revoked ones counted, and no other tenant's", async () => {
     const { limited } = tenants;
     const names = [1, 2, 3, 4, 5].map((number) => `limited-${number}`);

@@ -4,7 +4,7 @@ import { decodeKeytab } from "../../kerberos/keytab.ts";
 import { parseName } from "../../kerberos/names.ts";
 import type { Secret } from "../../kube/kind.ts";
 import { type Key, keyOf } from "../../kube/object.ts";
-import { dataKeysOf, UNVERIFIED_LIMIT, unverifiedRecordOf } from "../../principals/secrets/record.ts";
+import { dataKeysOf, unverifiedRecordOf } from "../../principals/secrets/record.ts";
 import { usable } from "../../principals/spec/object.ts";
 import { standingOf } from "../status/report.ts";
 
@@ -53,7 +53,7 @@ export const stepsOf = (secret: Secret): ReadonlyArray<Step> => {
       reason: "SecretDamaged",
       message: `${problem} ${REPAIR}`,
     });
-  const record = unverifiedRecordOf(secret, UNVERIFIED_LIMIT);
+  const record = unverifiedRecordOf(secret);
   // Tenants can edit the record, and its names go to kinit.
   const isSound =
     record &&

@@ -4,7 +4,7 @@ import type { StoredPrincipals } from "../../api/principals.ts";
 import { typeName } from "../../kerberos/encryption-types.ts";
 import type { Secret } from "../../kube/kind.ts";
 import { type Key, keyOf, refOf } from "../../kube/object.ts";
-import { UNVERIFIED_LIMIT, unverifiedRecordOf } from "../../principals/secrets/record.ts";
+import { unverifiedRecordOf } from "../../principals/secrets/record.ts";
 import { usable } from "../../principals/spec/object.ts";
 import { ownerOf } from "../selection.ts";
 
@@ -40,7 +40,7 @@ export const serverOf = (object: StoredPrincipals): Key =>
 const secretReport = (secret: Secret) => ({
   name: secret.metadata.name,
   namespace: secret.metadata.namespace,
-  principals: (unverifiedRecordOf(secret, UNVERIFIED_LIMIT)?.principals ?? []).map(
+  principals: (unverifiedRecordOf(secret)?.principals ?? []).map(
     ({ name, version, type, life, keytabs, passwords }) => ({
       name,
       version,

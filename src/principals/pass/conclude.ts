@@ -21,13 +21,28 @@ export interface Result {
 }
 
 /** In the order of the spec, whichever Secrets were written first. */
-const problemsOf = (plan: Plan, { targets }: Reading, { lines }: Delivery): ReadonlyArray<Problem> => {
+const problemsOf = (
+  plan: Plan,
+  { targets }: Reading,
+  { lines, verdicts }: Delivery,
+): ReadonlyArray<Problem> => {
   const failed = Arr.groupBy(
     lines.filter((line) => Either.isLeft(line.outcome)),
     (line) => line.secret,
   );
   const ordered = targets.flatMap((secret) => (Object.hasOwn(failed, secret) ? failed[secret]! : []));
+  const unrevoked = [...verdicts].flatMap(([name, verdict]) =>
+    verdict._tag === "Refused" && verdict.exists && !plan.wanted.has(name)
+      ? [
+          problemOf(name, {
+            ...verdict.cause,
+            message: `it was removed, and is not yet revoked: ${verdict.cause.message}`,
+          }),
+        ]
+      : [],
+  );
   return [
+    ...unrevoked,
     ...plan.problems,
     ...ordered.flatMap(({ name, outcome }) =>
       Either.isLeft(outcome) ? [problemOf(name, outcome.left)] : [],

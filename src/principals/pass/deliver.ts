@@ -100,7 +100,7 @@ export const deliver = (
         const writes = writesFor(judged, failed, frame, at);
         const refused =
           writes.length > 0
-            ? yield* Effect.zipRight(desk.realm.replicated, publish(pass, writes))
+            ? yield* Effect.zipRight(desk.realm.replicated, publish(pass, frame.keys, writes))
             : undefined;
         delivery.wrote ||= writes.length > 0;
         for (const { name, lines } of judged)

@@ -68,7 +68,7 @@ export const hold = (pass: Pass): Effect.Effect<void, KubeError | KadminError> =
         const desired = caughtUp(existing, !world.objects.get(key), { ...at, existing });
         if (!desired) continue;
         yield* desk.realm.replicated;
-        const refused = yield* publish(pass, [{ name: existing.metadata.name, existing, desired }]);
+        const refused = yield* publish(pass, at.keys, [{ name: existing.metadata.name, existing, desired }]);
         for (const { message } of refused.values()) yield* Effect.logWarning(message);
         if (refused.size > 0) continue;
         wake.now([...verdicts.keys()].flatMap((name) => concernedWith(desk, at.namespace, name)));

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { Clock, Effect, Either } from "effect";
 import { NO_PRUNING, RECORD_ANNOTATION } from "../../api/names.ts";
 import { Principalss } from "../../api/principals.ts";
+import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import type { Secret } from "../../kube/kind.ts";
 import { judge } from "../../runtime/errors.ts";
@@ -9,7 +10,6 @@ import { mergePatch } from "../../runtime/merge-patch.ts";
 import { conflictMessage, type Repair } from "../../runtime/repairs.ts";
 import type { Cause } from "../problems.ts";
 import { publishedOf } from "../secrets/published.ts";
-import { unverifiedRecordOf } from "../secrets/record.ts";
 import { type Frame, renderSecret } from "../secrets/render.ts";
 import { isPrincipalsOwner } from "../secrets/tenure.ts";
 import type { World } from "../world.ts";
@@ -62,9 +62,6 @@ export const writesFor = (
       ? []
       : [{ name, existing, desired }];
   });
-
-const namesIn = (secret: Secret | undefined): ReadonlyArray<string> =>
-  (secret && unverifiedRecordOf(secret)?.principals.map(({ name }) => name)) ?? [];
 
 export const removeSecret = ({ secrets }: World, { metadata }: Secret): Effect.Effect<void, KubeError> =>
   secrets.delete(metadata, { uid: metadata.uid, resourceVersion: metadata.resourceVersion });
@@ -120,6 +117,7 @@ const write = ({ world, key }: Pass, name: string, existing: Secret | undefined,
 /** Gives the Secrets that could not be written for good. No failure holds up the other writes. */
 export const publish = (
   pass: Pass,
+  keys: RealmKeys,
   writes: ReadonlyArray<Write>,
 ): Effect.Effect<ReadonlyMap<string, Cause>, KubeError> =>
   Effect.gen(function* () {
@@ -132,13 +130,15 @@ export const publish = (
         Effect.map(write(pass, name, existing, desired!), (cause) => cause && refused.set(name, cause)),
       each,
     ).pipe(Effect.mapError(([first]) => first));
-    // An entry's old Secret goes only once its new one is written.
+    // An entry's old Secret goes only once its new one is written. One of another realm may be any entry's.
+    const namesIn = (secret: Secret): ReadonlyArray<string> | undefined =>
+      publishedOf(keys, secret)?.record.principals.map(({ name }) => name);
     const stranded = new Set(
-      writes.filter(({ name }) => refused.has(name)).flatMap(({ desired }) => namesIn(desired)),
+      writes.filter(({ name }) => refused.has(name)).flatMap(({ desired }) => namesIn(desired!) ?? []),
     );
-    const leftovers = writes.filter(
-      ({ existing, desired }) => !desired && !namesIn(existing).some((name) => stranded.has(name)),
-    );
+    const isNeeded = (secret: Secret): boolean =>
+      stranded.size > 0 && (namesIn(secret)?.some((name) => stranded.has(name)) ?? true);
+    const leftovers = writes.filter(({ existing, desired }) => !desired && !isNeeded(existing!));
     yield* Effect.forEach(leftovers, ({ existing }) => removeSecret(world, existing!), each);
     return refused;
   });

@@ -86,8 +86,8 @@ const dispatch = (pass: Pass, object: StoredPrincipals): Result =>
     const standing = directory.standingOf(reading.server);
     if (standing._tag === "Live" && !reading.spec.suspend) {
       // Whatever stopped the pass must not keep an entry that was removed or disabled logging in.
-      return yield* Effect.tapError(serve(pass, object, reading, standing.desk), (error) =>
-        error._tag === "KubeError" ? Effect.ignore(convergeHeld(pass)) : Effect.void,
+      return yield* Effect.tapError(serve(pass, object, reading, standing.desk), () =>
+        Effect.ignore(convergeHeld(pass)),
       );
     }
 
@@ -103,7 +103,10 @@ const dispatch = (pass: Pass, object: StoredPrincipals): Result =>
 export const reconcile = (pass: Pass): Result => {
   const { world, key } = pass;
   const object = world.objects.get(key);
-  if (!object) return hold(pass);
+  if (!object) {
+    world.podHosts.reserve(key, 0);
+    return hold(pass);
+  }
   const fields = (readiness: Readiness) => standingFields(world, object, readiness);
   return dispatch(pass, object).pipe(
     Effect.mapError((error) =>

@@ -130,6 +130,8 @@ export const serve = (
     // No watch tells of a quota or a permission that was mended.
     const failing =
       delivery.lines.some((line) => Either.isLeft(line.outcome)) ||
-      [...delivery.verdicts.values()].some((verdict) => verdict._tag === "Ours" && verdict.postponed);
+      [...delivery.verdicts.values()].some(
+        (verdict) => verdict._tag === "Refused" || (verdict._tag === "Ours" && verdict.postponed),
+      );
     return { wakeAt: failing ? Math.min(wakeAt ?? Infinity, now + world.objects.resyncMs) : wakeAt };
   });

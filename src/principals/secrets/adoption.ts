@@ -1,4 +1,5 @@
 import { Either, Redacted } from "effect";
+import { RECORD_ANNOTATION } from "../../api/names.ts";
 import { isAes, keyLength } from "../../kerberos/encryption-types.ts";
 import { decodeKeytab } from "../../kerberos/keytab.ts";
 import { parsePassword } from "../../kerberos/names.ts";
@@ -7,11 +8,13 @@ import type { Secret } from "../../kube/kind.ts";
 import type { Import } from "../life/situation.ts";
 import type { Cause } from "../problems.ts";
 import { MAX_PRINCIPALS, type Wanted } from "../spec/entries.ts";
-import { unverifiedRecordOf } from "./record.ts";
+import { headOf, unverifiedRecordOf } from "./record.ts";
 
 // The database holds a version in 16 bits, and later changes need room.
 const MAX_VERSION = 60_000;
 const MAX_KEYS = 32;
+// The record cannot be verified, so it is read only if it is in proportion to the keys that it describes.
+const RECORD_BYTES_PER_DATA_BYTE = 8;
 
 const isUsable = ({ type, version, value }: Key): boolean =>
   isAes(type) && version >= 1 && version <= MAX_VERSION && Redacted.value(value).length === keyLength(type);
@@ -45,8 +48,12 @@ export const importsOf = (
       message: `Secret ${secret.metadata.name} is left as it is: ${why}.`,
     });
   const overwritten = new Set(wanted.flatMap(({ keytab }) => keytab ?? []));
+  const dataBytes = Object.values(data).reduce((sum, { length }) => sum + length, 1);
+  const record = unverifiedRecordOf(secret, RECORD_BYTES_PER_DATA_BYTE * dataBytes);
+  if (!record && headOf(secret))
+    return refuse(`its record cannot be read. Remove the annotation ${RECORD_ANNOTATION}`);
   // A key that was only staged never reached the old KDC.
-  const active = new Map(unverifiedRecordOf(secret)?.principals.map(({ name, version }) => [name, version]));
+  const active = new Map(record?.principals.map(({ name, version }) => [name, version]));
   const found = new Map<string, Array<Key>>();
 
   for (const [dataKey, value] of Object.entries(data)) {

@@ -69,7 +69,7 @@ export type SecretRecord = typeof SecretRecord.Type;
 const NEWEST_FORMAT = 2;
 const PLAIN_LIMIT = 16 * 1024;
 const VERIFIED_LIMIT = 64 * 1024 * 1024;
-export const UNVERIFIED_LIMIT = 4 * 1024 * 1024;
+const UNVERIFIED_LIMIT = 4 * 1024 * 1024;
 // A true record is not this many times as long as its Secret, which holds the keys of all that it lists.
 const MAX_INFLATION = 64;
 
@@ -167,10 +167,10 @@ export const verifiedRecordOf = (keys: RealmKeys, secret: Secret): SecretRecord 
   return "principals" in head ? head : decodeRecord(json);
 };
 
-/** The whole record as stated, for a reader that lacks its realm's keys. It may be forged. */
-export const unverifiedRecordOf = (secret: Secret, limit = budgetOf(secret)): SecretRecord | undefined => {
+/** The whole record as stated, for a reader that lacks its realm's keys. It may be forged, and slow to read. */
+export const unverifiedRecordOf = (secret: Secret, limit = UNVERIFIED_LIMIT): SecretRecord | undefined => {
   const envelope = envelopeOf(secret);
-  return envelope && unlessCopied(decodeRecord(textOf(envelope, limit)), secret);
+  return envelope && unlessCopied(decodeRecord(textOf(envelope, Math.min(limit, UNVERIFIED_LIMIT))), secret);
 };
 
 /** The data keys that hold the principals' keytabs and passwords. */

@@ -14,14 +14,7 @@ import type { OwnerReference } from "../../kube/object.ts";
 import type { Requests } from "../spec/requests.ts";
 import type { Item } from "./items.ts";
 import { publishedOf } from "./published.ts";
-import {
-  contentsOf,
-  dataKeysOf,
-  encodeRecord,
-  type Head,
-  type SecretRecord,
-  unverifiedRecordOf,
-} from "./record.ts";
+import { contentsOf, dataKeysOf, encodeRecord, type Head, type SecretRecord, headOf } from "./record.ts";
 import { isPrincipalsOwner, OWNER_LABEL, ownerLabel } from "./tenure.ts";
 
 type Texts = Readonly<Record<string, string>>;
@@ -81,11 +74,14 @@ export const withItems = (
 
 const DEFAULT_CONF_KEY = "krb5.conf";
 
-/** The data keys that the operator wrote along with this record. */
-const writtenKeys = ({ principals, conf = DEFAULT_CONF_KEY, kept }: SecretRecord): ReadonlyArray<string> => [
-  ...dataKeysOf(principals),
-  ...(kept?.includes(conf) ? [] : [conf]),
-];
+/** The data keys that the operator wrote along with this record. A long one of another realm tells only of krb5.conf. */
+const writtenKeys = (record: Head | SecretRecord): ReadonlyArray<string> => {
+  const { conf = DEFAULT_CONF_KEY, kept } = record;
+  return [
+    ...dataKeysOf("principals" in record ? record.principals : []),
+    ...(kept?.includes(conf) ? [] : [conf]),
+  ];
+};
 
 /** The whole Secret as it should be. Other people's data keys, labels, annotations and owners stay. */
 export const renderSecret = (
@@ -95,7 +91,7 @@ export const renderSecret = (
   frame: Frame,
 ): Secret => {
   const { keys, namespace, owner, template } = frame;
-  const before = existing && (publishedOf(keys, existing)?.record ?? unverifiedRecordOf(existing));
+  const before = existing && (publishedOf(keys, existing)?.record ?? headOf(existing));
   const conf = template.krb5ConfKey ? { [template.krb5ConfKey]: base64(frame.krb5Conf) } : {};
   const annotations = { ...(frame.retain ? NO_PRUNING : {}), ...template.annotations };
   const owners = (existing?.metadata.ownerReferences ?? []).filter((other) => !isPrincipalsOwner(other));

@@ -36,7 +36,7 @@ export interface PlanContext extends Surroundings {
   readonly object: string;
   readonly realm: string;
   readonly reserves: (name: string) => boolean;
-  /** Set when the namespace may claim nothing. Its hosts are then not worth turning into names. */
+  /** Why the pods of StatefulSets are not to be turned into names. What the object already has stays. */
   readonly refusal?: Cause;
 }
 
@@ -82,7 +82,7 @@ export const planOf = (spec: PrincipalsSpec, context: PlanContext): Plan => {
     const service = checkName(entry.name, context);
     if (Either.isLeft(service)) return [entry.name];
     const { size, names, held, missing } = expandHosts(service.right, entry.hosts, context);
-    if (context.refusal) {
+    if (context.refusal && entry.hosts.statefulSets?.length) {
       report(context.refusal);
       return held().filter((name) => !wanted.has(name));
     }

@@ -71,12 +71,6 @@ const contentsFor = (
       yield* report(
         "No KDC has a database of this realm, so what was revoked after the backup may be enabled again. See: krb-operator status",
       );
-      for (const { _tag, member } of replicas) {
-        if (_tag !== "Silent" || !member.pod) continue;
-        yield* report(
-          `Warning: ${member.name} does not answer. If it holds this realm, delete it and its volume claim, or its database may take the place of this one`,
-        );
-      }
     }
     return { keys, base: dump, principals, replicaEpoch: freshestOf(replicas, keys.id)?.freshness.epoch };
   });

@@ -102,7 +102,7 @@ test("forged records that inflate to 4 MB each cost the operator next to nothing
         server: `${realm.ns.name}/krb`,
         namespace: namespace.name,
         secret: name,
-        owner: name,
+        owner: "claimant",
         handled: {},
         contents: "",
       });
@@ -111,9 +111,19 @@ test("forged records that inflate to 4 MB each cost the operator next to nothing
           ? `1.mac.${deflate(`${head.slice(0, -1)},"principals":${listed}}`)}`
           : `2.mac.${deflate(listed)}.${head}`;
       const labels = { "app.kubernetes.io/managed-by": "krb-operator", [`${GROUP}/principals`]: name };
-      await namespace.apply(secret(name, {}, { labels, annotations: { [`${GROUP}/record`]: record } }));
+      await namespace.apply(
+        secret(name, count % 3 > 0 ? {} : { padding: "x".repeat(50_000) }, {
+          labels,
+          annotations: { [`${GROUP}/record`]: record },
+        }),
+      );
     }
   }
+  // Its pass takes the forged Secrets for its own, and has no use for them.
+  await waitReason(
+    await stranger.apply(principals("claimant", { name: "krb", namespace: realm.ns.name }, ["svc-x"])),
+    "NotGranted",
+  );
   await waitReady(await ask("svc-after"), 10_000);
   const after = await usage();
   expect(after.memory - before.memory).toBeLessThan(80 * 2 ** 20);

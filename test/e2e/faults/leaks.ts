@@ -1,4 +1,4 @@
-import { UNVERIFIED_LIMIT, unverifiedRecordOf } from "../../../src/principals/secrets/record.ts";
+import { unverifiedRecordOf } from "../../../src/principals/secrets/record.ts";
 import type { Manifest } from "../support/api.ts";
 import { secretData } from "../support/manifests.ts";
 import type { Namespace } from "../support/namespace.ts";
@@ -37,7 +37,7 @@ export function leaks(secrets: Buffer[], places: Record<string, string>): string
 export function outsideOf(object: Manifest): string {
   const { spec: _, data: __, metadata, ...rest } = object;
   const annotations = { ...metadata.annotations, "kubectl.kubernetes.io/last-applied-configuration": "" };
-  const record = object.kind === "Secret" ? unverifiedRecordOf({ metadata }, UNVERIFIED_LIMIT) : undefined;
+  const record = object.kind === "Secret" ? unverifiedRecordOf({ metadata }) : undefined;
   return JSON.stringify([rest, annotations, metadata.labels, record]);
 }
 

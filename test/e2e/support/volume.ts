@@ -11,9 +11,13 @@ export const DATA = "/var/lib/krb5kdc";
 export const copyDatabase = (namespace: Namespace, pod: string) =>
   inKdc(namespace, pod, `cd ${DATA} && rm -rf copy && cp -a db copy`);
 
-/** Swaps the database for its copy, and replaces the pod, as when a snapshot of the volume is put back. */
+/**
+ * Swaps the database for its copy, and replaces the pod, as when a snapshot of the volume is put back.
+ * Without the mark in /tmp, which a new pod lacks too, the old pod does not serve the copy meanwhile.
+ */
 export async function putCopyBack(namespace: Namespace, pod: string): Promise<void> {
-  await inKdc(namespace, pod, `cd ${DATA} && mv -T db gone && mv -T copy db && rm -rf gone`);
+  const swap = `rm -f /tmp/verified && cd ${DATA} && mv -T db gone && mv -T copy db && rm -rf gone`;
+  await inKdc(namespace, pod, swap);
   await namespace.removeAndWait("Pod", pod, { gracePeriodSeconds: 1 });
 }
 

@@ -7,8 +7,9 @@ import { NAMESPACE_ATTRIBUTE } from "../../../src/principals/life/state.ts";
 import { growthProblem, realmSizeProblem } from "../../../src/principals/quota.ts";
 import { Revocations } from "../../../src/principals/revocations.ts";
 import { maxPrincipalsFor } from "../../../src/principals/spec/grants.ts";
+import { MAX_POD_HOSTS, PodHostQuota } from "../../../src/principals/spec/pod-hosts.ts";
 import { server } from "../server/fixtures.ts";
-import { hex, Model, policy } from "./model.ts";
+import { hex, keys, Model, policy } from "./model.ts";
 
 const served = () => {
   const model = new Model();
@@ -97,17 +98,21 @@ describe("a disabled principal", () => {
     model.claim("a/x", { rekey: "leaked" }).pass("a/x").claims.clear();
     const last = model.pass("a/x").kdc!;
     const memory = new Revocations();
-    const repaired = (realm = "realm") => (memory.lostIn(realm, [older], 9_000_000)[0] as any)?.after;
+    const realm = { server: server(), keys };
+    const repaired = (at = realm) => (memory.lostIn(at, [older], 9_000_000)[0] as any)?.after;
 
-    memory.note("realm", last);
+    memory.note(realm, last);
+    // Seeing the older database is no reason to forget.
+    memory.note(realm, older);
     expect([repaired().enabled, repaired().keys.map(hex)]).toEqual([false, last.keys.map(hex)]);
-    expect([repaired("other"), memory.lostIn("realm", [last], 0)]).toEqual([undefined, []]);
+    expect(memory.lostIn(realm, [last], 0)).toEqual([]);
+    expect(repaired({ keys, server: { ...realm.server, metadata: { name: "drill" } } })).toBeUndefined();
 
-    memory.noteChange("realm", { _tag: "Remove", before: last });
+    memory.noteChange(realm, { _tag: "Remove", before: last });
     model.kdc = repaired();
     expect([model.state!.disabledAt, model.kdc!.keys]).toEqual([9_000_000, older.keys]);
 
-    memory.note("realm", older);
+    memory.noteChange(realm, { _tag: "Update", before: last, after: older });
     expect(repaired()).toBeUndefined();
   });
 });
@@ -162,6 +167,26 @@ describe("limits", () => {
     expect([...limits, maxPrincipalsFor(realm, "auth", undefined, "x")]).toEqual([5, 7, 20_000, Infinity]);
   });
 
+  test("a namespace's objects share a number of pod names, which one gives back when it shrinks", () => {
+    const quota = new PodHostQuota();
+    const asks = [
+      ["a/x", MAX_POD_HOSTS],
+      ["a/y", 1],
+      ["b/y", 1],
+      ["a/x", MAX_POD_HOSTS],
+      ["a/x", 0],
+      ["a/y", 1],
+    ] as const;
+    expect(asks.map(([key, count]) => quota.reserve(key, count))).toEqual([
+      true,
+      false,
+      true,
+      true,
+      true,
+      true,
+    ]);
+  });
+
   const ledgerOf = (count: number, attributes = {}) => {
     const ledger = new Ledger();
     ledger.rebuild(Array(count).fill({ ...blankPrincipal("p"), attributes }), () => true, 0);
@@ -188,6 +213,8 @@ describe("limits", () => {
       "RealmFull",
       undefined,
     ]);
+    const whileDisabled = { ...grown(false), before: { ...before, enabled: false } };
+    expect(growthProblem(ledger, whileDisabled)?.reason).toBe("RealmFull");
     expect(growthProblem(ledgerOf(1), grown(true))).toBeUndefined();
   });
 });

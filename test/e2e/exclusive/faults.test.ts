@@ -9,6 +9,7 @@ import {
 } from "../faults/checks.ts";
 import { editsOf } from "../faults/edits.ts";
 import { createHostOperator, stopInstalledOperator } from "../faults/host-operator.ts";
+import { KDC_FAULTS, kdcFaults, STURDY } from "../faults/kdc-faults.ts";
 import { leaks, outsideOf, podLogs, processArguments, secretsIn } from "../faults/leaks.ts";
 import { Model, principalOf, REALMS } from "../faults/model.ts";
 import type { Weather } from "../faults/proxy.ts";
@@ -37,6 +38,7 @@ const operator = await createHostOperator([
 const model = new Model(ns);
 const history = witness(ns, ["Secret", "Principals", "KrbServer", "Event"]);
 const gathered = { podLogs: "", arguments: "" };
+const struck = new Set<string>();
 let client;
 
 const random = randomFor("faults");
@@ -50,33 +52,36 @@ async function killOperator() {
   operator.start();
   await sleep(1000 + random.below(1000));
 }
-async function killKdc() {
-  const pod = random.pick(PODS);
-  // It may not be back yet from the last time.
-  gathered.podLogs += await podLogs(ns, pod).catch(() => "");
-  await ns.remove("Pod", pod, { gracePeriodSeconds: 1 });
-}
-const FAULTS = [
-  killOperator,
-  killOperator,
-  killKdc,
-  ...["down", "stalled", "throttled", "forgetful"].map(spell),
-];
+const FAULTS = [killOperator, killOperator, ...["down", "stalled", "throttled", "forgetful"].map(spell)];
 
 /** Makes the edits while the faults strike, each kind of them at least once. */
 async function storm(edits: AsyncGenerator<string>): Promise<void> {
   let editing = true;
+  const kdcRandom = randomFor("KDC faults");
+  const deck = kdcRandom.shuffled(KDC_FAULTS);
   const edit = async () => {
-    while (!(await edits.next()).done) await sleep(100);
+    // At this pace the edits last about as long as the faults of the KDCs.
+    while (!(await edits.next()).done) await sleep(250);
   };
-  const strike = async () => {
-    for (let round = 0; editing; round++) {
+  const strikeKdc = async (name: string) => {
+    const kdc = kdcFaults(ns, name, randomFor(name));
+    while (editing || deck.length > 0) {
+      if (deck.length === 0) deck.push(...kdcRandom.shuffled(KDC_FAULTS));
+      const fault = deck.pop()!;
+      gathered.podLogs += await podLogs(ns, kdc.primary);
+      await kdc.strike(fault);
+      struck.add(fault);
+    }
+  };
+  let storming = true;
+  const strikeOperator = async () => {
+    for (let round = 0; storming; round++) {
       for (const fault of random.shuffled(FAULTS)) {
-        if (!editing && round > 0) return;
-        await fault();
+        if (editing || round === 0) await fault();
         await sleep(300 + random.below(900));
         // It exits when it loses its lease, and the kubelet would start it again.
         operator.start();
+        if (!storming && round > 0) return;
       }
     }
   };
@@ -86,7 +91,8 @@ async function storm(edits: AsyncGenerator<string>): Promise<void> {
       await sleep(1000);
     }
   };
-  await Promise.all([edit().finally(() => (editing = false)), strike(), spy()]);
+  const work = [edit().finally(() => (editing = false)), ...Object.keys(REALMS).map(strikeKdc)];
+  await Promise.all([Promise.all(work).finally(() => (storming = false)), strikeOperator(), spy()]);
 }
 
 const settle = () =>
@@ -106,9 +112,12 @@ describe(`after ${EDITS} edits to ${OBJECTS} objects under faults, with the seed
     async () => {
       await stopInstalledOperator();
       operator.start();
-      const servers = Object.entries(REALMS).map(([name, realm]) => ns.apply(krbServer(name, { realm })));
+      const servers = Object.entries(REALMS).map(([name, realm]) =>
+        ns.apply(krbServer(name, { realm, ...STURDY })),
+      );
       const edits = editsOf(model, randomFor("edits"));
       for (let count = 0; count < OBJECTS; count++) await edits.create();
+      await edits.createRetaining();
       [client] = await Promise.all([createClient(ns), ...servers.map((server) => server.then(waitReady))]);
       await settle();
       await storm(edits.history(EDITS));
@@ -122,6 +131,8 @@ describe(`after ${EDITS} edits to ${OBJECTS} objects under faults, with the seed
   test("every object is Ready, and no Secret, key or enabled principal is left over", async () => {
     const { silent: _, ...harmed } = operator.proxy.harmed;
     expect(Math.min(...Object.values(harmed)), JSON.stringify(harmed)).toBeGreaterThan(0);
+    expect(struck).toEqual(new Set(KDC_FAULTS));
+    expect(model.retained.size).toBeGreaterThan(0);
     await settle();
   });
 
@@ -164,7 +175,8 @@ describe(`after ${EDITS} edits to ${OBJECTS} objects under faults, with the seed
         ...history.seen("Secret").flatMap(secretsIn),
         ...model.passwords.map((text) => Buffer.from(text)),
       ];
-      const logs = await Promise.all(PODS.map((pod) => podLogs(ns, pod)));
+      const replicaLogs = Object.keys(REALMS).map((server) => ns.logs(`${server}-replica-0`));
+      const logs = await Promise.all([...PODS.map((pod) => podLogs(ns, pod)), ...replicaLogs]);
       const places = {
         "the operator's log": operator.log(),
         metrics: await operator.metrics(),

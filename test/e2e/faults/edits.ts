@@ -9,6 +9,9 @@ type Edit = (owner: Owner, entry: Entry) => Promise<unknown>;
 export function editsOf(model: Model, random: Random) {
   let serial = 0;
 
+  const editable = () => [...model.owners].filter(({ deletionPolicy }) => !deletionPolicy);
+  const shareable = () => model.accounts.filter(({ retained }) => !retained);
+
   async function choosePassword(account: Account, kind: string): Promise<void> {
     account.password = kind === "random" ? undefined : random.word();
     account.from = kind === "referenced" ? `password-${++serial}` : undefined;
@@ -38,12 +41,36 @@ export function editsOf(model: Model, random: Random) {
     return owner.entries.length > 0 ? model.save(owner) : add(owner, await newAccount());
   }
 
-  async function create(): Promise<void> {
+  function newOwner(): Owner {
     const server = random.pick(["east", "east", "west"] as const);
-    const owner = { name: `app${++serial}`, server, entries: [], template: {}, suspend: false, requests: {} };
+    return { name: `app${++serial}`, server, entries: [], template: {}, suspend: false, requests: {} };
+  }
+
+  async function create(): Promise<void> {
+    const owner = newOwner();
     model.owners.add(owner);
-    const shares = model.accounts.length > 0 && random.below(4) === 0;
-    await add(owner, shares ? random.pick(model.accounts) : await newAccount());
+    const shares = shareable().length > 0 && random.below(4) === 0;
+    await add(owner, shares ? random.pick(shareable()) : await newAccount());
+  }
+
+  function createRetaining(): Promise<void> {
+    const account = { name: `user${++serial}`, published: false, retained: true, causes: 0 };
+    const owner = { ...newOwner(), deletionPolicy: "Retain" } as const;
+    model.accounts.push(account);
+    model.owners.add(owner);
+    return add(owner, account);
+  }
+
+  /** Only an object that has been served has anything to retain. */
+  async function deleteRetaining(): Promise<void> {
+    for (const owner of model.owners) {
+      if (!owner.deletionPolicy || !(await model.namespace.get("Principals", owner.name)).status?.processed)
+        continue;
+      model.owners.delete(owner);
+      model.retained.add(owner);
+      await model.namespace.remove("Principals", owner.name);
+      return;
+    }
   }
 
   const change = (owner: Owner, fields: Partial<Owner>) => model.save(Object.assign(owner, fields));
@@ -69,11 +96,11 @@ export function editsOf(model: Model, random: Random) {
 
   const edits: Record<string, Edit> = {
     "add an entry": async (owner) => add(owner, await newAccount()),
-    "share a principal, or ask for a revoked one": (owner) => add(owner, random.pick(model.accounts)),
+    "share a principal, or ask for a revoked one": (owner) => add(owner, random.pick(shareable())),
     "remove an entry": remove,
     async "move an entry to another object"(owner, entry) {
       await remove(owner, entry);
-      await add(random.pick([...model.owners]), entry.account);
+      await add(random.pick(editable()), entry.account);
     },
     async "change a password"(_, { account }) {
       account.causes++;
@@ -103,6 +130,8 @@ export function editsOf(model: Model, random: Random) {
       random.below(2) === 0
         ? change(owner, { suspend: true })
         : change([...model.owners].find(({ suspend }) => suspend) ?? owner, { suspend: false }),
+    "create an object with Retain": createRetaining,
+    "delete an object with Retain": deleteRetaining,
     rotate: ask("rotate"),
     rekey,
     "delete a Secret": (_, entry) => model.namespace.remove("Secret", entry.secret),
@@ -118,11 +147,11 @@ export function editsOf(model: Model, random: Random) {
     for (let deck: string[] = [], left = count; left > 0; left--) {
       if (deck.length === 0) deck = random.shuffled(Object.keys(edits));
       const kind = deck.pop()!;
-      const owner = random.pick([...model.owners]);
+      const owner = random.pick(editable());
       await edits[kind]!(owner, random.pick(owner.entries));
       yield kind;
     }
   }
 
-  return { create, history };
+  return { create, createRetaining, history };
 }

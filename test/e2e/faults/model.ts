@@ -14,6 +14,8 @@ export interface Account {
   /** Whether it has ever had a static password, whose key no rekey can change. */
   wasStatic?: boolean;
   published: boolean;
+  /** It belongs to one object with `Retain`, and no edit shares it or changes it. */
+  retained?: boolean;
   /** How many edits have given its key a reason to change. */
   causes: number;
 }
@@ -32,6 +34,7 @@ export interface Owner {
   entries: Entry[];
   template: object;
   suspend: boolean;
+  deletionPolicy?: "Retain";
   requests: { rotate?: string; rekey?: string };
   /** As the API server last returned it. */
   stored?: Manifest;
@@ -61,6 +64,8 @@ function entryOf({ account: { name, password, from, published }, keytab, secret 
 export class Model {
   readonly accounts: Account[] = [];
   readonly owners = new Set<Owner>();
+  /** Objects that were deleted with `Retain`. Their Secrets and principals must go on working. */
+  readonly retained = new Set<Owner>();
   /** Every static password that was ever given. */
   readonly passwords: string[] = [];
   readonly #charged = new Set<string>();
@@ -68,8 +73,8 @@ export class Model {
   constructor(readonly namespace: Namespace) {}
 
   async save(owner: Owner): Promise<void> {
-    const { name, server, entries, template, suspend, requests } = owner;
-    const spec = { secretTemplate: template, suspend, rotation: { propagationDelay: "1s" } };
+    const { name, server, entries, template, suspend, deletionPolicy, requests } = owner;
+    const spec = { secretTemplate: template, suspend, deletionPolicy, rotation: { propagationDelay: "1s" } };
     const manifest = principals(name, server, entries.map(entryOf), spec);
     manifest.metadata.annotations = Object.fromEntries(
       Object.entries(requests).map(([kind, text]) => [`${GROUP}/${kind}`, text]),
@@ -98,6 +103,8 @@ export class Model {
 
   /** Every entry, with its object. */
   entries(): Array<[Owner, Entry]> {
-    return [...this.owners].flatMap((owner) => owner.entries.map((entry): [Owner, Entry] => [owner, entry]));
+    return [...this.owners, ...this.retained].flatMap((owner) =>
+      owner.entries.map((entry): [Owner, Entry] => [owner, entry]),
+    );
   }
 }

@@ -4,7 +4,7 @@ import type { Principal } from "../../kerberos/principal.ts";
 import { type Cause, SERVER_NOT_READY } from "../problems.ts";
 import { rekey, rememberRequests, retire, settlePassword, withLaterImport } from "./keys.ts";
 import { type Notice, noticesOf } from "./notices.ts";
-import { create, reclaim, takeOver } from "./ownership.ts";
+import { create, reclaim, takeOver, withRecordedState } from "./ownership.ts";
 import { recover } from "./recovery.ts";
 import { dueTime, type Obstacle, obstacleTo, type Progress, progressOf, rotate } from "./rotation.ts";
 import { narrow, type Owned, type Situation } from "./situation.ts";
@@ -18,7 +18,15 @@ import {
   restrict,
   stays,
 } from "./standing.ts";
-import { isFromNewerOperator, type Managed, namespaceOf, stateOf, toPrincipal } from "./state.ts";
+import {
+  hasGarbledState,
+  STATE_ATTRIBUTE,
+  isFromNewerOperator,
+  type Managed,
+  namespaceOf,
+  stateOf,
+  toPrincipal,
+} from "./state.ts";
 
 /** A principal of ours as it should be, and what its objects need to know of it. */
 export interface Served {
@@ -65,6 +73,11 @@ export const unreadableKey = (name: string): Cause => ({
   message: `its key in the KDC cannot be decrypted, so it is left alone. Have an administrator run delprinc ${name}. It then comes back with the keys from its Secret, or with new ones if no Secret has them.`,
 });
 
+const garbledState = (name: string): Cause => ({
+  reason: "StateUnreadable",
+  message: `the operator's notes on it in the KDC cannot be read, and no Secret has them, so it is left alone. To have it taken over as if it were made by hand, have an administrator run: delstr ${name} ${STATE_ATTRIBUTE}`,
+});
+
 const locateStored = (current: Principal, situation: Situation): Managed | Verdict => {
   const { origin, policy } = situation;
   const namespace = namespaceOf(current);
@@ -78,6 +91,9 @@ const locateStored = (current: Principal, situation: Situation): Managed | Verdi
   if (origin?.namespace !== namespace) return FOREIGN;
   if (current.unreadable) return refused(unreadableKey(current.name), situation);
   if (policy.revokesOnly) return refused(SERVER_NOT_READY, situation);
+  const recorded = withRecordedState(current, namespace, situation);
+  if (recorded) return recorded;
+  if (hasGarbledState(current)) return refused(garbledState(current.name), situation);
   return takeOver(current, namespace, situation) ?? FOREIGN;
 };
 

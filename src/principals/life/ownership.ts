@@ -1,3 +1,4 @@
+import { sameKey } from "../../kerberos/keys.ts";
 import type { Principal } from "../../kerberos/principal.ts";
 import { rememberRequests, settlePassword, winningWish, withImport, withNewKey } from "./keys.ts";
 import { blankPrincipal } from "./recovery.ts";
@@ -31,6 +32,24 @@ export const withNewOwner = (
   const { state } = claimed(principal, namespace, Math.max(at.now, former.claimedAt + 1));
   const life = { ...state.life, staged: former.staged };
   return wish && rememberRequests(withNewKey({ principal, state: { ...state, life } }, wish, at, []), at);
+};
+
+/** For a principal whose state was deleted or garbled: the same again, from a Secret that has its active key. */
+export const withRecordedState = (
+  principal: Principal,
+  namespace: string,
+  { holdings }: Situation,
+): Managed | undefined => {
+  const [active] = principal.keys;
+  const record = holdings.find(
+    ({ life, keys, ...held }) =>
+      held.namespace === namespace &&
+      // A person's Secret has no keys, and theirs change with kpasswd.
+      (life.source === "initial" || keys().some((key) => active && sameKey(key, active))),
+  );
+  return record && !formerStateOf(principal)
+    ? { principal, state: { namespace, life: record.life } }
+    : undefined;
 };
 
 /** For a principal that an administrator gave to `namespace`. One that was made by hand keeps its keys. */

@@ -1,7 +1,7 @@
 import type { Key, Principal } from "../../kerberos/principal.ts";
 
 export const NAMESPACE_ATTRIBUTE = "krb-operator/namespace";
-const STATE_ATTRIBUTE = "krb-operator/state";
+export const STATE_ATTRIBUTE = "krb-operator/state";
 const FORMAT = 1;
 
 /**
@@ -99,6 +99,10 @@ export const formerStateOf = (principal: Principal): State | undefined => {
 /** Whether the operator means it to be disabled. */
 export const isDisabled = ({ disabledAt, denied, life }: State): boolean =>
   disabledAt !== undefined || denied === true || life.disabled === true;
+
+/** Whether the state's attribute is there, but cannot be read. */
+export const hasGarbledState = (principal: Principal): boolean =>
+  principal.attributes[STATE_ATTRIBUTE] !== undefined && stored(principal) === undefined;
 
 export const isFromNewerOperator = (principal: Principal): boolean => stored(principal) === "newer";
 

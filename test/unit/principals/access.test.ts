@@ -62,6 +62,19 @@ describe("a change of owner", () => {
   });
 });
 
+test("a garbled state comes back from the Secret with the same password, and is else left alone", () => {
+  const model = new Model().claim("a/x", { wish: { _tag: "Random", published: true } }).pass("a/x");
+  const { active, state } = model;
+  const garble = () => {
+    model.kdc = { ...model.kdc!, attributes: { ...model.kdc!.attributes, "krb-operator/state": "{" } };
+    return model.step("a/x");
+  };
+  garble();
+  expect([model.active, model.state]).toEqual([active, state]);
+  model.secrets.clear();
+  expect(garble()).toMatchObject({ material: false, verdict: { cause: { reason: "StateUnreadable" } } });
+});
+
 describe("a disabled principal", () => {
   test("that is denied and still asked for is never purged", () => {
     const model = revoked().claim("a/x");

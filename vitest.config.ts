@@ -27,6 +27,15 @@ export default defineConfig({
           sequence: { groupOrder: 2 },
         },
       },
+      {
+        test: {
+          ...onCluster,
+          name: "long",
+          include: ["test/e2e/long/*.test.ts"],
+          setupFiles: "test/e2e/support/setup-exclusive.ts",
+          sequence: { groupOrder: 3 },
+        },
+      },
     ],
   },
 });

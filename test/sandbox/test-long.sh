@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# The tests that are too slow for `npm test`. A sandbox that this starts is taken down again.
+source "$(dirname "$0")/library.sh"
+
+cd "$ROOT"
+if ! is_elsewhere; then
+  check_prerequisites
+  is_running || trap sandbox_down EXIT
+fi
+npm ls >/dev/null 2>&1 || npm ci
+
+deploy
+npx vitest run --project long
+KRB_TEST_EDITS=${KRB_TEST_EDITS:-1000} npx vitest run --project exclusive faults

@@ -58,14 +58,17 @@ const dataOf = (realm: string, items: ReadonlyArray<Item>): Texts => {
   return Object.fromEntries(data);
 };
 
-/** Puts the items and their record into a Secret, and leaves the rest of it alone. */
+const listedKeys = (record: Head | SecretRecord): ReadonlyArray<string> =>
+  "principals" in record ? [...dataKeysOf(record.principals)] : [];
+
+/** Puts the items into a Secret in place of those that `record` lists, and leaves the rest of it alone. */
 export const withItems = (
   secret: Secret,
   keys: RealmKeys,
-  record: Head,
+  record: Head | SecretRecord,
   items: ReadonlyArray<Item>,
 ): Secret => {
-  const data = { ...secret.data, ...dataOf(keys.realm, items) };
+  const data = { ...without(secret.data, listedKeys(record)), ...dataOf(keys.realm, items) };
   const principals = items.toSorted(byName).map((item) => item.recorded);
   const text = encodeRecord(keys, { ...record, principals, contents: contentsOf(keys, principals, data) });
   const annotations = { ...secret.metadata.annotations, [RECORD_ANNOTATION]: text };
@@ -77,10 +80,7 @@ const DEFAULT_CONF_KEY = "krb5.conf";
 /** The data keys that the operator wrote along with this record. A long one of another realm tells only of krb5.conf. */
 const writtenKeys = (record: Head | SecretRecord): ReadonlyArray<string> => {
   const { conf = DEFAULT_CONF_KEY, kept } = record;
-  return [
-    ...dataKeysOf("principals" in record ? record.principals : []),
-    ...(kept?.includes(conf) ? [] : [conf]),
-  ];
+  return [...listedKeys(record), ...(kept?.includes(conf) ? [] : [conf])];
 };
 
 /** The whole Secret as it should be. Other people's data keys, labels, annotations and owners stay. */

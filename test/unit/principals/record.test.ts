@@ -113,3 +113,13 @@ describe("a deflated record", () => {
     expect(headOf(padded(4_000_000))).toBeUndefined();
   });
 });
+
+test("a password that its record no longer lists is taken out of the Secret, and others' data stays", () => {
+  const { record } = publishedOf(keys, secret)!;
+  const item = carriedItem(secret, record.principals[0]);
+  const added = { ...secret, data: { ...secret.data, theirs: "eA==" } };
+  const { data } = withItems(added, keys, record, [
+    { ...item, recorded: { ...item.recorded, passwords: undefined } },
+  ]);
+  expect(Object.keys(added.data).filter((key) => !(key in data!))).toEqual(["svc"]);
+});

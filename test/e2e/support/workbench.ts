@@ -1,4 +1,4 @@
-import { expect } from "vitest";
+import { rejects } from "node:assert";
 import type { Manifest } from "./api.ts";
 import { createClient } from "./client.ts";
 import { eventually } from "./eventually.ts";
@@ -25,7 +25,7 @@ export async function createWorkbench(prefix: string, spec: object = {}) {
     },
     /** Waits until the KDC refuses this keytab because its principal is disabled. */
     waitRevoked: (stored: Manifest, principal: string, deadlineMs?: number) =>
-      eventually(() => expect(client.login(stored, principal)).rejects.toThrow(/revoked/), deadlineMs),
+      eventually(() => rejects(client.login(stored, principal), /revoked/), deadlineMs),
     kadmin: (...commands: string[]) => kadminLocal(server, ...commands),
     async standing(principal: string): Promise<"enabled" | "disabled" | "absent"> {
       const text = await kadminLocal(server, `getprinc ${principal}`);

@@ -200,7 +200,9 @@ describe(`after ${EDITS} edits to ${OBJECTS} objects under faults, with the seed
     // The KDC logs the name of a client that it does not know.
     await client.attempt('kinit "user$1" </dev/null', { secret, args: [model.passwords[0]] });
     await eventually(async () => {
+      // Searching a long history blocks this process, and so the proxy, for longer than the lease allows.
+      operator.start();
       expect(await search()).toEqual(["events, statuses and annotations", "the KDCs' logs"]);
-    }, 20_000);
+    });
   });
 });

@@ -8,6 +8,8 @@ export const MANAGER = "krb-operator";
 export const SERVER_LABEL = `${GROUP}/server`;
 /** On what a KrbServer is made of: its name. */
 export const KDC_LABEL = `${GROUP}/kdc`;
+/** On a keytab Secret: the Principals that writes it. */
+export const OWNER_LABEL = `${GROUP}/principals`;
 
 export const ROTATE_ANNOTATION = `${GROUP}/rotate`;
 export const REKEY_ANNOTATION = `${GROUP}/rekey`;

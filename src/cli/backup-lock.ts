@@ -1,8 +1,8 @@
 import { Options, Prompt } from "@effect/cli";
 import { Effect, Option, Redacted } from "effect";
-import { keysInFile } from "../server/backup/encryption.ts";
-import { BackupError } from "../server/backup/errors.ts";
-import { readInput } from "../server/backup/files.ts";
+import { keysInFile } from "../backup/encryption.ts";
+import { BackupError } from "../backup/errors.ts";
+import { readInput } from "../backup/files.ts";
 
 type Secret = Redacted.Redacted<string>;
 

@@ -1,11 +1,11 @@
 import { Args, Command, Options } from "@effect/cli";
 import { Console, Effect, Layer, Option, Redacted } from "effect";
-import { Kadmin } from "../kadmin/kadmin.ts";
+import { Kadmin } from "../backends/managed/kadmin/kadmin.ts";
+import { encrypt, type Lock } from "../backup/encryption.ts";
+import { STANDARD_STREAM, writeOutput } from "../backup/files.ts";
+import { encodeBackup } from "../backup/format.ts";
+import { takeBackup } from "../backup/take.ts";
 import { Kube } from "../kube/kube.ts";
-import { encrypt, type Lock } from "../server/backup/encryption.ts";
-import { STANDARD_STREAM, writeOutput } from "../server/backup/files.ts";
-import { encodeBackup } from "../server/backup/format.ts";
-import { takeBackup } from "../server/backup/take.ts";
 import { passphraseFile, readKeyFiles, readPassphrase } from "./backup-lock.ts";
 import { clusterLayer, clusterOptions, namespaceOption } from "./cluster.ts";
 import { CommandError } from "./errors.ts";

@@ -1,11 +1,11 @@
 import { existsSync, statSync } from "node:fs";
 import { Args, Command, Options } from "@effect/cli";
 import { Array as Arr, Effect, Option } from "effect";
+import { readInput, STANDARD_STREAM } from "../backup/files.ts";
+import { unverifiedRecordOf } from "../controllers/principals/secrets/record.ts";
 import { Secret } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
 import { keyOf } from "../kube/object.ts";
-import { unverifiedRecordOf } from "../principals/secrets/record.ts";
-import { readInput, STANDARD_STREAM } from "../server/backup/files.ts";
 import { clusterLayer, clusterOptions, namespaceOption, optionalText } from "./cluster.ts";
 import { CommandError, usageError } from "./errors.ts";
 import { linesOf, listingOf, looksLikeKeytab } from "./keytab-listing.ts";

@@ -1,11 +1,11 @@
 import { Args, Command, Options } from "@effect/cli";
 import { Console, Duration, Effect, Layer, type Option } from "effect";
-import { Kadmin } from "../kadmin/kadmin.ts";
+import { Kadmin } from "../backends/managed/kadmin/kadmin.ts";
+import { type AgeFile, decrypt, type Lock, readAgeFile } from "../backup/encryption.ts";
+import { readInput } from "../backup/files.ts";
+import { decodeBackup } from "../backup/format.ts";
+import { restore as restoreBackup } from "../backup/restore.ts";
 import { Kube } from "../kube/kube.ts";
-import { type AgeFile, decrypt, type Lock, readAgeFile } from "../server/backup/encryption.ts";
-import { readInput } from "../server/backup/files.ts";
-import { decodeBackup } from "../server/backup/format.ts";
-import { restore as restoreBackup } from "../server/backup/restore.ts";
 import { passphraseFile, readKeyFiles, readPassphrase } from "./backup-lock.ts";
 import { clusterLayer, clusterOptions, namespaceOption, timeoutOption } from "./cluster.ts";
 import { CommandError } from "./errors.ts";

@@ -1,9 +1,9 @@
 import { Effect, Schedule } from "effect";
 import { Principalss, type RotationStatus, type StoredPrincipals } from "../api/principals.ts";
+import { type Requests, requestsOf } from "../controllers/principals/spec/requests.ts";
 import type { KubeError } from "../kube/errors.ts";
 import { Kube } from "../kube/kube.ts";
 import { keyOf, type Ref } from "../kube/object.ts";
-import { askedOf, type Requests } from "../principals/spec/requests.ts";
 import { CommandError, EXIT } from "./errors.ts";
 import { progress } from "./output.ts";
 import { standingOf } from "./status/report.ts";
@@ -13,7 +13,7 @@ type Kind = keyof Requests;
 /** What the request waits for, or undefined once it is done. A later request stands in for ours. */
 const obstacleOf = (object: StoredPrincipals, kind: Kind): string | undefined => {
   const { phase, message, lastHandledRotate, lastHandledRekey } = object.status?.rotation ?? {};
-  if (askedOf(object)[kind] === (kind === "rekey" ? lastHandledRekey : lastHandledRotate)) {
+  if (requestsOf(object)[kind] === (kind === "rekey" ? lastHandledRekey : lastHandledRotate)) {
     return kind === "rotate" && phase === "Staged" ? (message ?? "The next key is staged.") : undefined;
   }
   const standing = standingOf(object);
@@ -39,7 +39,7 @@ export const awaitRequest = (
         Effect.retry({ while: isPassing, schedule: Schedule.spaced("2 seconds") }),
       );
       if (!object) return yield* new CommandError({ message: `Principals ${keyOf(ref)} was deleted.` });
-      if (askedOf(object)[kind] === undefined) {
+      if (requestsOf(object)[kind] === undefined) {
         return yield* new CommandError({
           message: `The ${kind} annotation of Principals ${keyOf(ref)} was removed.`,
         });

@@ -4,16 +4,16 @@ import { Clock, Effect } from "effect";
 import { millis } from "../api/fields.ts";
 import { REKEY_ANNOTATION, ROTATE_ANNOTATION } from "../api/names.ts";
 import { Principalss, type StoredPrincipals } from "../api/principals.ts";
+import { validSpecOf } from "../controllers/principals/spec/parse.ts";
 import { Kube } from "../kube/kube.ts";
 import { keyOf, type Ref } from "../kube/object.ts";
-import { usable } from "../principals/spec/object.ts";
 import { timestamp } from "../runtime/conditions.ts";
 import {
   clusterLayer,
   clusterOptions,
   namespaceOption,
-  timeoutOption,
   principalsArgument,
+  timeoutOption,
 } from "./cluster.ts";
 import { CommandError, EXIT } from "./errors.ts";
 import { outputOption, print, progress } from "./output.ts";
@@ -37,7 +37,7 @@ const config = {
 const GRACE_MS = 5 * 60_000;
 
 const defaultTimeout = (object: StoredPrincipals): number =>
-  millis(usable(object)?.spec.rotation?.propagationDelay ?? "5m") + GRACE_MS;
+  millis(validSpecOf(object)?.spec.rotation?.propagationDelay ?? "5m") + GRACE_MS;
 
 const findServed = (ref: Ref) =>
   Effect.gen(function* () {

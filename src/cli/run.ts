@@ -4,14 +4,14 @@ import { Cause, Effect, Exit, Layer, Runtime } from "effect";
 import manifest from "../../package.json" with { type: "json" };
 import { crds } from "../api/crds.ts";
 import { MANAGER } from "../api/names.ts";
-import { Kadmin } from "../kadmin/kadmin.ts";
+import { Kadmin } from "../backends/managed/kadmin/kadmin.ts";
+import { makePrincipalsController } from "../controllers/principals/controller.ts";
+import { runServerController } from "../controllers/server/controller.ts";
 import { Kube } from "../kube/kube.ts";
-import { makePrincipalsController } from "../principals/controller.ts";
-import { Realms } from "../principals/realms.ts";
+import { RealmRegistry } from "../realm/registry.ts";
 import { ensureCrds } from "../runtime/crd-bootstrap.ts";
 import { Events } from "../runtime/events.ts";
 import { withLease } from "../runtime/lease.ts";
-import { runServerController } from "../server/controller.ts";
 import { loggerLayer } from "../telemetry/logger.ts";
 import { serveProbes } from "../telemetry/server.ts";
 import { clusterLayer } from "./cluster.ts";
@@ -28,7 +28,10 @@ const controllers = (settings: Settings, kdcImage: string) =>
       kdcImage,
       namespaces: settings.serverNamespaces ?? settings.namespaces,
     });
-    return yield* Effect.raceFirst(principals.run, Effect.provideService(servers, Realms, principals.realms));
+    return yield* Effect.raceFirst(
+      principals.run,
+      Effect.provideService(servers, RealmRegistry, principals.realms),
+    );
   }).pipe(Effect.scoped, Effect.provide(Layer.merge(Kadmin.layer, Events.layer(MANAGER))));
 
 const KRB5_IMAGE = "KRB5_IMAGE is not used: it names an image for krb-operator2, which has another layout.";

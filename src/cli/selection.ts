@@ -1,13 +1,12 @@
 import { Args, type Command, Options } from "@effect/cli";
 import { Effect } from "effect";
-import { MANAGED_BY_LABEL, MANAGER } from "../api/names.ts";
+import { MANAGED_BY_LABEL, MANAGER, OWNER_LABEL } from "../api/names.ts";
 import { Principalss, type StoredPrincipals } from "../api/principals.ts";
+import { recordHeaderOf } from "../controllers/principals/secrets/record.ts";
 import type { KubeError } from "../kube/errors.ts";
 import { Secret } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
-import { type Key, keyOf, refOf } from "../kube/object.ts";
-import { headOf } from "../principals/secrets/record.ts";
-import { OWNER_LABEL } from "../principals/secrets/tenure.ts";
+import { keyOf, type ObjectKey, refOf } from "../kube/object.ts";
 import { clusterOptions, namespaceOption, principalsArgument } from "./cluster.ts";
 import { CommandError } from "./errors.ts";
 import { outputOption } from "./output.ts";
@@ -64,10 +63,10 @@ export const selectObjects = (
   });
 
 /** The label stands in for a record that was damaged. */
-export const ownerOf = (secret: Secret): Key =>
+export const ownerOf = (secret: Secret): ObjectKey =>
   keyOf({
     namespace: secret.metadata.namespace,
-    name: headOf(secret)?.owner ?? secret.metadata.labels?.[OWNER_LABEL] ?? "",
+    name: recordHeaderOf(secret)?.owner ?? secret.metadata.labels?.[OWNER_LABEL] ?? "",
   });
 
 /** The keytab Secrets, retained ones included. */

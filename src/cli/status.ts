@@ -3,7 +3,7 @@ import { Effect } from "effect";
 import { KrbServers, type StoredKrbServer } from "../api/krb-server.ts";
 import type { KubeError } from "../kube/errors.ts";
 import { Kube } from "../kube/kube.ts";
-import { type Key, keyOf, refOf } from "../kube/object.ts";
+import { keyOf, type ObjectKey, refOf } from "../kube/object.ts";
 import { clusterLayer } from "./cluster.ts";
 import { print, progress } from "./output.ts";
 import {
@@ -20,14 +20,14 @@ import { treeOf } from "./status/tree.ts";
 const isForbidden = (error: KubeError): boolean => error.status === 403;
 
 /** Those of the namespace, and those elsewhere that its objects use. A tenant may not be able to read these. */
-const readServers = ({ namespace, names }: Selection, used: ReadonlyArray<Key>) =>
+const readServers = ({ namespace, names }: Selection, used: ReadonlyArray<ObjectKey>) =>
   Effect.gen(function* () {
     const kube = yield* Kube;
     const local =
       names.length > 0
         ? []
         : yield* Effect.catchIf(kube.list(KrbServers, { namespace }), isForbidden, () => Effect.succeed([]));
-    const servers = new Map<Key, StoredKrbServer | Unseen>(
+    const servers = new Map<ObjectKey, StoredKrbServer | Unseen>(
       local.map((server) => [keyOf(server.metadata), server]),
     );
     for (const key of used) {

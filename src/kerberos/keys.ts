@@ -1,7 +1,7 @@
 import { timingSafeEqual } from "node:crypto";
 import { Redacted } from "effect";
 import { stringToKey } from "./derivation.ts";
-import type { Key, Principal } from "./principal.ts";
+import type { KerberosKey, Principal } from "./principal.ts";
 
 export interface PasswordKeyOptions {
   readonly realm: string;
@@ -12,14 +12,20 @@ export interface PasswordKeyOptions {
 }
 
 /** Uses the default salt. Slow by design: milliseconds for the SHA-1 types, tens of them for SHA-2. */
-export const keyFromPassword = ({ realm, name, password, type, version }: PasswordKeyOptions): Key => {
+export const keyFromPassword = ({
+  realm,
+  name,
+  password,
+  type,
+  version,
+}: PasswordKeyOptions): KerberosKey => {
   const salt = Buffer.from(realm + name.replaceAll("/", ""));
   const value = stringToKey(type, Buffer.from(Redacted.value(password)), salt);
   return { version, type, value: Redacted.make(value) };
 };
 
 /** Whether version, type and value are all the same. */
-export const sameKey = (a: Key, b: Key): boolean => {
+export const sameKey = (a: KerberosKey, b: KerberosKey): boolean => {
   if (a.version !== b.version || a.type !== b.type) return false;
   const [left, right] = [Redacted.value(a.value), Redacted.value(b.value)];
   return left.length === right.length && timingSafeEqual(left, right);

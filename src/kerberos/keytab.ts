@@ -1,11 +1,11 @@
 import { Data, Either, Redacted } from "effect";
-import type { Key } from "./principal.ts";
+import type { KerberosKey } from "./principal.ts";
 
 export interface KeytabEntry {
   readonly realm: string;
   /** Components joined by `/`. A slash or backslash within a component has a backslash before it. */
   readonly name: string;
-  readonly key: Key;
+  readonly key: KerberosKey;
   /** Seconds since 1970; written as 0 when absent. */
   readonly timestamp?: number;
 }

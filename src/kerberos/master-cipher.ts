@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, createHmac, randomBytes } from "node:crypto";
 import { Redacted } from "effect";
 import { deriveKey } from "./derivation.ts";
-import type { Key } from "./principal.ts";
+import type { KerberosKey } from "./principal.ts";
 
 const BLOCK = 16;
 const CHECKSUM = 12;
@@ -38,7 +38,7 @@ export interface MasterCipher {
 }
 
 /** For a master key of an RFC 3962 type. */
-export const masterCipher = (master: Key): MasterCipher => {
+export const masterCipher = (master: KerberosKey): MasterCipher => {
   const usageKey = (role: number): Buffer =>
     deriveKey(Redacted.value(master.value), Buffer.of(0, 0, 0, 0, role));
   const [encryption, integrity] = [usageKey(0xaa), usageKey(0x55)];

@@ -1,7 +1,7 @@
 import { Redacted } from "effect";
 import type { Entry, Tagged } from "./entry.ts";
 import { type MasterCipher, masterCipher } from "./master-cipher.ts";
-import type { Key } from "./principal.ts";
+import type { KerberosKey } from "./principal.ts";
 import { masterKeyCopiesOf } from "./tagged-data.ts";
 
 const RFC_3962_TYPES = [17, 18];
@@ -25,12 +25,15 @@ export const addedMasterKeys = (
   first: MasterCipher,
   entry: Entry,
 ): ReadonlyArray<MasterCipher> | undefined => {
-  const opened = (ciphers: ReadonlyArray<MasterCipher>, all: ReadonlyArray<Tagged>): ReadonlyArray<Key> =>
+  const opened = (
+    ciphers: ReadonlyArray<MasterCipher>,
+    all: ReadonlyArray<Tagged>,
+  ): ReadonlyArray<KerberosKey> =>
     all.flatMap((stored) => {
       const value = decryptWith(ciphers, stored);
       return value ? [{ version: 0, type: stored.type, value: Redacted.make(value) }] : [];
     });
-  const usable = (keys: ReadonlyArray<Key>): ReadonlyArray<MasterCipher> =>
+  const usable = (keys: ReadonlyArray<KerberosKey>): ReadonlyArray<MasterCipher> =>
     keys.filter(({ type }) => RFC_3962_TYPES.includes(type)).map(masterCipher);
 
   const listed = entry.keys.flatMap(({ parts }) => parts[0] ?? []);

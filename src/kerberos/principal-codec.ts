@@ -4,7 +4,7 @@ import { sameKey } from "./keys.ts";
 import { masterCipher } from "./master-cipher.ts";
 import { addedMasterKeys, decryptWith } from "./master-keys.ts";
 import { CLAIM_POLICY, MANAGED_POLICY } from "./policies.ts";
-import type { Key, Principal } from "./principal.ts";
+import type { KerberosKey, Principal } from "./principal.ts";
 import type { RealmKeys } from "./realm-keys.ts";
 import * as Data from "./tagged-data.ts";
 
@@ -72,14 +72,14 @@ export const principalCodec = ({ realm, master }: RealmKeys): PrincipalCodec => 
     return added !== undefined;
   };
 
-  const decodeKey = ({ version, parts: [key] }: StoredKey): Key | undefined => {
+  const decodeKey = ({ version, parts: [key] }: StoredKey): KerberosKey | undefined => {
     const value = key && decryptWith(ciphers, key);
     return value && { version, type: key.type, value: Redacted.make(value) };
   };
 
   /** A key that stays keeps its salt. An entry names one master key, so a new key brings all under ours. */
   const encodeKeys = (
-    keys: ReadonlyArray<Key>,
+    keys: ReadonlyArray<KerberosKey>,
     stored: ReadonlyArray<StoredKey>,
   ): ReadonlyArray<StoredKey> => {
     const spare = new Map(stored.map((form) => [form, decodeKey(form)]));

@@ -1,6 +1,6 @@
 import type { Redacted } from "effect";
 
-export interface Key {
+export interface KerberosKey {
   readonly version: number;
   /** The encryption type's number. */
   readonly type: number;
@@ -12,7 +12,7 @@ export interface Principal {
   /** Without the realm. */
   readonly name: string;
   /** Newest version first. Within a version, tickets are issued under the first key. */
-  readonly keys: ReadonlyArray<Key>;
+  readonly keys: ReadonlyArray<KerberosKey>;
   /** Set when a key cannot be decrypted. `keys` then says nothing, and a write keeps the stored ones. */
   readonly unreadable?: true;
   /** False when tickets are refused, or when the principal has an expiry date. */

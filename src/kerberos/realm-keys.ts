@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, createHmac, timingSafeEqual } from "node:crypto";
 import { Redacted } from "effect";
 import { keyLength, typeNumber } from "./encryption-types.ts";
-import type { Key } from "./principal.ts";
+import type { KerberosKey } from "./principal.ts";
 
 type Part = string | Buffer;
 
@@ -10,14 +10,14 @@ export interface RealmKeys {
   readonly realm: string;
   /** Public. Tells realms of the same name apart. */
   readonly id: string;
-  readonly master: Key;
+  readonly master: KerberosKey;
   /** Set when the realm Secret is missing, and the functions below throw. */
   readonly masterOnly?: true;
   /** 128 bits, as base64url. */
   readonly mac: (purpose: string, ...parts: ReadonlyArray<Part>) => string;
   /** 32 letters and digits. */
   readonly password: (purpose: string, ...parts: ReadonlyArray<Part>) => Redacted.Redacted<string>;
-  readonly key: (purpose: string, name: string, type: number, version: number) => Key;
+  readonly key: (purpose: string, name: string, type: number, version: number) => KerberosKey;
   /** Encrypts and authenticates, as base64url. The result shows the text's length only to within 32 bytes. */
   readonly seal: (context: string, text: Redacted.Redacted<string>) => string;
   /** Undefined unless `sealed` came from `seal`, in this realm and with this context. */
@@ -94,7 +94,7 @@ export const realmKeys = (realm: string, seed: Redacted.Redacted<Buffer>): Realm
 };
 
 /** Enough to read a database and to disable its principals, but to derive or verify nothing. */
-export const masterOnlyKeys = (realm: string, id: string, master: Key): RealmKeys => {
+export const masterOnlyKeys = (realm: string, id: string, master: KerberosKey): RealmKeys => {
   const lacking = (): never => {
     throw new Error("Nothing can be derived without the realm Secret");
   };

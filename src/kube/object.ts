@@ -33,11 +33,11 @@ export interface KubeObject {
 }
 
 /** `namespace/name`, or `name` for a cluster-scoped object. */
-export type Key = string;
+export type ObjectKey = string;
 
-export const keyOf = (ref: Ref): Key => (ref.namespace ? `${ref.namespace}/${ref.name}` : ref.name);
+export const keyOf = (ref: Ref): ObjectKey => (ref.namespace ? `${ref.namespace}/${ref.name}` : ref.name);
 
-export const refOf = (key: Key): Ref => {
+export const refOf = (key: ObjectKey): Ref => {
   const slash = key.indexOf("/");
   return slash < 0 ? { name: key } : { namespace: key.slice(0, slash), name: key.slice(slash + 1) };
 };

@@ -1,10 +1,10 @@
 import { Clock, Effect, type Scope } from "effect";
-import type { Key } from "../kube/object.ts";
+import type { ObjectKey } from "../kube/object.ts";
 
 /** At most one alarm for each key, all served by one timer. */
 export interface Alarms<A> {
-  readonly set: (key: Key, at: number, value: A) => void;
-  readonly clear: (key: Key) => void;
+  readonly set: (key: ObjectKey, at: number, value: A) => void;
+  readonly clear: (key: ObjectKey) => void;
 }
 
 /** A Node timer cannot wait longer than 24 days, and does not follow a clock that is set. */
@@ -13,10 +13,10 @@ const MAX_SLEEP_MS = 60_000;
 const MIN_SLEEP_MS = 10;
 
 export const makeAlarms = <A>(
-  ring: (key: Key, value: A) => void,
+  ring: (key: ObjectKey, value: A) => void,
 ): Effect.Effect<Alarms<A>, never, Scope.Scope> =>
   Effect.gen(function* () {
-    const alarms = new Map<Key, { readonly at: number; readonly value: A }>();
+    const alarms = new Map<ObjectKey, { readonly at: number; readonly value: A }>();
     const earlier = yield* Effect.makeLatch();
     let next = Infinity;
 

@@ -2,7 +2,7 @@ import { Duration, Effect, Mailbox, type Scope, Stream } from "effect";
 import type { KubeError } from "../kube/errors.ts";
 import type { Kind } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
-import { type Key, keyOf, type KubeObject } from "../kube/object.ts";
+import { keyOf, type KubeObject, type ObjectKey } from "../kube/object.ts";
 import { IndexedMap, type Indexes } from "./indexed-map.ts";
 import { reflect } from "./reflector.ts";
 import { labelMatcher } from "./selector.ts";
@@ -26,13 +26,13 @@ export interface CacheOptions<A, Index extends string> {
 export interface Cache<A extends KubeObject, Index extends string = never> extends Writer<A> {
   readonly kind: Kind<A>;
   readonly resyncMs: number;
-  readonly get: (key: Key) => A | undefined;
-  readonly keys: () => ReadonlyArray<Key>;
+  readonly get: (key: ObjectKey) => A | undefined;
+  readonly keys: () => ReadonlyArray<ObjectKey>;
   readonly values: () => ReadonlyArray<A>;
   readonly byIndex: (index: Index, value: string) => ReadonlyArray<A>;
-  readonly keysByIndex: (index: Index, value: string) => ReadonlyArray<Key>;
+  readonly keysByIndex: (index: Index, value: string) => ReadonlyArray<ObjectKey>;
   /** For an index that can now tell more of an object than when that arrived. It must never tell less. */
-  readonly reindex: (key: Key) => void;
+  readonly reindex: (key: ObjectKey) => void;
   /** Others' changes, from the moment the stream is run. */
   readonly changes: Stream.Stream<Change<A>>;
   /** When the last complete list began, for one namespace or for all. Absent if none was made. */

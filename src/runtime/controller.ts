@@ -1,5 +1,5 @@
 import { Effect, Stream } from "effect";
-import type { Key, KubeObject } from "../kube/object.ts";
+import type { KubeObject, ObjectKey } from "../kube/object.ts";
 import { maxWorkers } from "../telemetry/metrics.ts";
 import type { Cache } from "./cache.ts";
 import { Priority } from "./lanes.ts";
@@ -13,9 +13,9 @@ export interface ControllerOptions<A extends KubeObject, R, TriggerR> {
   /** Each of its objects gets a pass at the start, when it changes or goes, and at each resync. */
   readonly cache?: Pick<Cache<A>, "changes" | "keys" | "resyncMs">;
   /** Keys that count as edited, such as the owners of objects that changed. */
-  readonly triggers?: ReadonlyArray<Stream.Stream<Key, never, TriggerR>>;
+  readonly triggers?: ReadonlyArray<Stream.Stream<ObjectKey, never, TriggerR>>;
   /** Keys that come by the thousand, and wait behind edits and creations. */
-  readonly background?: ReadonlyArray<Stream.Stream<Key, never, TriggerR>>;
+  readonly background?: ReadonlyArray<Stream.Stream<ObjectKey, never, TriggerR>>;
   /** The most keys that one resync queues. Default: all. */
   readonly resyncLimit?: number;
   /** Default: 4. */
@@ -29,7 +29,7 @@ const letEventsIn = Effect.async<void>((resume) => void setImmediate(() => resum
 
 const at =
   (priority: Priority) =>
-  <R>(keys: Stream.Stream<Key, never, R>) =>
+  <R>(keys: Stream.Stream<ObjectKey, never, R>) =>
     Stream.map(keys, (key) => ({ key, priority }));
 
 /** Watches, lists and timers feed one queue of keys, which feeds the passes. Runs until interrupted. */

@@ -1,11 +1,11 @@
 import { Chunk, Effect, Schedule, Stream } from "effect";
 import type { Kind } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
-import { type Key, keyOf } from "../kube/object.ts";
+import { keyOf, type ObjectKey } from "../kube/object.ts";
 import { watchBackoff, watchFrom } from "./watcher.ts";
 
 export type KeyEvent =
-  | { readonly _tag: "Changed"; readonly key: Key }
+  | { readonly _tag: "Changed"; readonly key: ObjectKey }
   /** Anything in the namespace (or in all) may have changed unseen. A watch also begins with this. */
   | { readonly _tag: "Missed"; readonly namespace: string | undefined };
 

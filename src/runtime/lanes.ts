@@ -1,22 +1,22 @@
-import type { Key } from "../kube/object.ts";
+import type { ObjectKey } from "../kube/object.ts";
 
 /** Lower goes first. */
 export const Priority = { Edit: 0, Creation: 1, Resync: 2 } as const;
 export type Priority = (typeof Priority)[keyof typeof Priority];
 
-const namespaceOf = (key: Key): string => key.slice(0, key.indexOf("/") + 1);
+const namespaceOf = (key: ObjectKey): string => key.slice(0, key.indexOf("/") + 1);
 
 /** The order of waiting keys: by priority, then one from each namespace in turn, then by arrival. */
 export class Lanes {
-  readonly #lanes = [0, 1, 2].map(() => new Map<string, Set<Key>>());
+  readonly #lanes = [0, 1, 2].map(() => new Map<string, Set<ObjectKey>>());
 
-  add(key: Key, priority: Priority): void {
+  add(key: ObjectKey, priority: Priority): void {
     const lane = this.#lanes[priority];
     const namespace = namespaceOf(key);
-    lane?.set(namespace, (lane.get(namespace) ?? new Set<Key>()).add(key));
+    lane?.set(namespace, (lane.get(namespace) ?? new Set<ObjectKey>()).add(key));
   }
 
-  remove(key: Key, priority: Priority): void {
+  remove(key: ObjectKey, priority: Priority): void {
     const namespace = namespaceOf(key);
     const keys = this.#lanes[priority]?.get(namespace);
     if (keys?.delete(key) && keys.size === 0) this.#lanes[priority]?.delete(namespace);
@@ -26,11 +26,11 @@ export class Lanes {
     return Boolean(this.#lanes[priority]?.size);
   }
 
-  shift(): Key | undefined {
+  shift(): ObjectKey | undefined {
     for (const lane of this.#lanes) {
       for (const [namespace, keys] of lane) {
         const [key] = keys;
-        keys.delete(key as Key);
+        keys.delete(key as ObjectKey);
         lane.delete(namespace);
         if (keys.size > 0) lane.set(namespace, keys);
         return key;

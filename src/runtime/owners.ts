@@ -1,7 +1,7 @@
 import { Effect } from "effect";
 import type { KubeError } from "../kube/errors.ts";
 import type { Kind } from "../kube/kind.ts";
-import { type Key, keyOf, type KubeObject, type OwnerReference } from "../kube/object.ts";
+import { keyOf, type KubeObject, type ObjectKey, type OwnerReference } from "../kube/object.ts";
 import type { Cache } from "./cache.ts";
 import { Stall } from "./errors.ts";
 
@@ -24,7 +24,7 @@ export const isOwnedBy = (object: KubeObject, owner: KubeObject): boolean =>
 /** The keys of an object's owners of one kind, for `keysFrom` or for an index. */
 export const ownerKeys =
   (kind: Kind) =>
-  ({ metadata }: KubeObject): ReadonlyArray<Key> =>
+  ({ metadata }: KubeObject): ReadonlyArray<ObjectKey> =>
     (metadata.ownerReferences ?? [])
       .filter((owner) => owner.kind === kind.kind && owner.apiVersion === kind.apiVersion)
       .map(({ name }) => keyOf({ name, namespace: kind.namespaced ? metadata.namespace : undefined }));
@@ -38,7 +38,7 @@ export const nameTaken = (kind: Kind, { metadata }: KubeObject): Stall =>
 /** The owner's object of that name, if there is one. Stalls when the name is taken, also outside the cache. */
 export const findOwned = <A extends KubeObject>(
   cache: Pick<Cache<A>, "kind" | "get" | "refresh">,
-  key: Key,
+  key: ObjectKey,
   owner: KubeObject,
 ): Effect.Effect<A | undefined, Stall | KubeError> =>
   Effect.gen(function* () {

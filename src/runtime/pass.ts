@@ -1,5 +1,5 @@
 import { Cause, Duration, Effect, Exit, Option } from "effect";
-import type { Key } from "../kube/object.ts";
+import type { ObjectKey } from "../kube/object.ts";
 import * as metrics from "../telemetry/metrics.ts";
 import { judge, type PassError, Retry } from "./errors.ts";
 import type { Priority } from "./lanes.ts";
@@ -8,7 +8,7 @@ import type { Next } from "./queue.ts";
 /** `wakeAt` is a time in milliseconds since the epoch, at which the key gets another pass. */
 export type PassResult = void | { readonly wakeAt?: number | undefined };
 
-export type Reconcile<R> = (key: Key, priority: Priority) => Effect.Effect<PassResult, PassError, R>;
+export type Reconcile<R> = (key: ObjectKey, priority: Priority) => Effect.Effect<PassResult, PassError, R>;
 
 /** Far above any healthy pass. One that is cut short keeps what it has written, and the next goes on from there. */
 const DEADLINE = Duration.minutes(5);
@@ -22,7 +22,7 @@ const RESULTS = ["success", "error", "requeue", "requeue_after"] as const;
 export const supervise = <R>(
   controller: string,
   reconcile: Reconcile<R>,
-): ((key: Key, priority: Priority) => Effect.Effect<Next, never, R>) => {
+): ((key: ObjectKey, priority: Priority) => Effect.Effect<Next, never, R>) => {
   const active = metrics.activeWorkers.labels(controller);
   const seconds = metrics.reconcileSeconds.labels(controller);
   const errors = metrics.reconcileErrors.labels(controller);

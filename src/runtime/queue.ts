@@ -1,5 +1,5 @@
 import { Effect, type Scope } from "effect";
-import type { Key } from "../kube/object.ts";
+import type { ObjectKey } from "../kube/object.ts";
 import { queueAdds, queueDepth, queueRetries, queueSeconds } from "../telemetry/metrics.ts";
 import { makeAlarms } from "./alarms.ts";
 import { backoff } from "./backoff.ts";
@@ -14,11 +14,11 @@ export type Next =
 
 export interface Queue {
   /** A key that is already waiting keeps its place, or moves up. One that is running runs once more. */
-  readonly add: (key: Key, priority: Priority) => void;
+  readonly add: (key: ObjectKey, priority: Priority) => void;
   /** Runs passes for ever, `concurrency` at a time, and never two for one key. One worker in 8 is kept for edits. */
   readonly run: <R>(
     concurrency: number,
-    pass: (key: Key, priority: Priority) => Effect.Effect<Next, never, R>,
+    pass: (key: ObjectKey, priority: Priority) => Effect.Effect<Next, never, R>,
   ) => Effect.Effect<never, never, R>;
 }
 
@@ -28,17 +28,17 @@ export const makeQueue = (name: string): Effect.Effect<Queue, never, Scope.Scope
   Effect.gen(function* () {
     const clock = yield* Effect.clock;
     const lanes = new Lanes();
-    const waiting = new Map<Key, { priority: Priority; readonly since: number }>();
+    const waiting = new Map<ObjectKey, { priority: Priority; readonly since: number }>();
     /** With the priority of the next pass, if one was asked for meanwhile. */
-    const running = new Map<Key, Priority | undefined>();
-    const failures = new Map<Key, number>();
+    const running = new Map<ObjectKey, Priority | undefined>();
+    const failures = new Map<ObjectKey, number>();
     const idle: Array<() => void> = [];
     const [adds, depth] = [queueAdds.labels(name), queueDepth.labels(name)];
     const [retries, seconds] = [queueRetries.labels(name), queueSeconds.labels(name)];
     for (const counter of [adds, retries]) counter.inc(0);
     depth.set(0);
 
-    const add = (key: Key, priority: Priority): void => {
+    const add = (key: ObjectKey, priority: Priority): void => {
       if (running.has(key))
         return void running.set(key, Math.min(running.get(key) ?? priority, priority) as Priority);
       const present = waiting.get(key);
@@ -52,7 +52,7 @@ export const makeQueue = (name: string): Effect.Effect<Queue, never, Scope.Scope
     };
     const alarms = yield* makeAlarms(add);
 
-    const start = (key: Key): Priority => {
+    const start = (key: ObjectKey): Priority => {
       const { priority = Priority.Resync, since = 0 } = waiting.get(key) ?? {};
       waiting.delete(key);
       running.set(key, undefined);
@@ -62,7 +62,7 @@ export const makeQueue = (name: string): Effect.Effect<Queue, never, Scope.Scope
       return priority;
     };
 
-    const finish = (key: Key, priority: Priority, next: Next): void => {
+    const finish = (key: ObjectKey, priority: Priority, next: Next): void => {
       if (next._tag === "Rest") {
         failures.delete(key);
         if (next.wakeAt !== undefined) alarms.set(key, next.wakeAt, Priority.Creation);

@@ -2,7 +2,7 @@ import { Clock, Effect, Stream } from "effect";
 import type { KubeError } from "../kube/errors.ts";
 import type { Kind } from "../kube/kind.ts";
 import { Kube, type Selection } from "../kube/kube.ts";
-import { type Key, keyOf, type KubeObject } from "../kube/object.ts";
+import { keyOf, type KubeObject, type ObjectKey } from "../kube/object.ts";
 import type { Read, Store } from "./store.ts";
 import { watchBackoff, watchFrom } from "./watcher.ts";
 
@@ -14,7 +14,7 @@ export interface Source<A extends KubeObject> {
   readonly resyncMs: number;
   readonly trim: (object: A) => A;
   /** Gets one object into the store. */
-  readonly refresh: (key: Key) => Effect.Effect<unknown, KubeError>;
+  readonly refresh: (key: ObjectKey) => Effect.Effect<unknown, KubeError>;
   readonly onListed: (startedAt: number) => void;
   readonly onFailure: (error: KubeError) => void;
 }
@@ -32,8 +32,8 @@ const scan = <A extends KubeObject>(source: Source<A>, metadataOnly: boolean) =>
     const { store } = source;
     const startedAt = yield* Clock.currentTimeMillis;
     let read: Read = { mark: store.mark(), version: "" };
-    const seen = new Set<Key>();
-    const stale = new Map<Key, string | undefined>();
+    const seen = new Set<ObjectKey>();
+    const stale = new Map<ObjectKey, string | undefined>();
     const pages = (yield* Kube).pages(source.kind, { ...source.selection, metadataOnly });
     yield* Stream.runForEach(pages, ({ items, resourceVersion }) =>
       Effect.sync(() => {

@@ -1,10 +1,10 @@
-import { type Key, keyOf, type KubeObject } from "../kube/object.ts";
+import { keyOf, type KubeObject, type ObjectKey } from "../kube/object.ts";
 import type { WatchEvent } from "../kube/watch.ts";
 import type { IndexedMap } from "./indexed-map.ts";
 
 /** A change that somebody else made. `before` is absent for a creation, `after` for a deletion. */
 export interface Change<A> {
-  readonly key: Key;
+  readonly key: ObjectKey;
   readonly before: A | undefined;
   readonly after: A | undefined;
 }
@@ -35,11 +35,11 @@ export class Store<A extends KubeObject> {
   readonly #objects: Pick<IndexedMap<A, never>, "get" | "set">;
   readonly #announce: (change: Change<A>) => void;
   /** Also for deleted objects, until a list has confirmed that they are gone. */
-  readonly #known = new Map<Key, Known>();
+  readonly #known = new Map<ObjectKey, Known>();
   /** Where our writes are ahead of the watch: what the watch last showed, and the echoes to come. */
-  readonly #ahead = new Map<Key, { seen: A | undefined; readonly echoes: Set<string> }>();
+  readonly #ahead = new Map<ObjectKey, { seen: A | undefined; readonly echoes: Set<string> }>();
   /** An echo can overtake its response, so events wait while a write to their key is under way. */
-  readonly #writing = new Map<Key, { count: number; readonly held: Array<WatchEvent<A>> }>();
+  readonly #writing = new Map<ObjectKey, { count: number; readonly held: Array<WatchEvent<A>> }>();
   #listedVersion = "";
   #clock = 0;
 
@@ -54,7 +54,7 @@ export class Store<A extends KubeObject> {
   }
 
   /** The keys that hold an object. */
-  keys(): Array<Key> {
+  keys(): Array<ObjectKey> {
     return [...this.#known.keys()].filter((key) => this.#objects.get(key));
   }
 
@@ -77,7 +77,7 @@ export class Store<A extends KubeObject> {
   }
 
   /** Whether a read that saw `key` at `seenVersion` (or not at all) knows better than the store. */
-  differs(key: Key, seenVersion: string | undefined, read: Read): boolean {
+  differs(key: ObjectKey, seenVersion: string | undefined, read: Read): boolean {
     const known = this.#known.get(key);
     const overtaken =
       known && known.mark >= read.mark && (known.deadUid || isAfter(known.version, read.version));
@@ -85,7 +85,7 @@ export class Store<A extends KubeObject> {
   }
 
   /** Takes over what a list or a get found. */
-  read(key: Key, object: A | undefined, read: Read): void {
+  read(key: ObjectKey, object: A | undefined, read: Read): void {
     if (!this.differs(key, object?.metadata.resourceVersion, read)) return;
     if (object || read.version) this.#replace(key, object, { version: versionOf(object) || read.version });
     else this.#replace(key, undefined, this.#deathOf(key));
@@ -104,7 +104,7 @@ export class Store<A extends KubeObject> {
   }
 
   /** Holds back the key's events until the returned function is called. */
-  beginWrite(key: Key): () => void {
+  beginWrite(key: ObjectKey): () => void {
     const writing = this.#writing.get(key) ?? { count: 0, held: [] };
     this.#writing.set(key, writing);
     writing.count++;
@@ -127,7 +127,7 @@ export class Store<A extends KubeObject> {
   }
 
   /** Our own request ended the object with this UID. */
-  ended(key: Key, uid: string | undefined, { announce }: { readonly announce: boolean }): void {
+  ended(key: ObjectKey, uid: string | undefined, { announce }: { readonly announce: boolean }): void {
     const before = this.#objects.get(key);
     if (!before || before.metadata.uid !== uid) return;
     this.#ahead.delete(key);
@@ -135,24 +135,24 @@ export class Store<A extends KubeObject> {
     if (announce) this.#announce({ key, before, after: undefined });
   }
 
-  #isNews(key: Key, object: A): boolean {
+  #isNews(key: ObjectKey, object: A): boolean {
     const known = this.#known.get(key);
     const version = versionOf(object);
     if (known?.deadUid && known.deadUid === object.metadata.uid) return false;
     return isAfter(version, this.#listedVersion) && (!known || isAfter(version, known.version));
   }
 
-  #deathOf(key: Key): Omit<Known, "mark"> {
+  #deathOf(key: ObjectKey): Omit<Known, "mark"> {
     const last = this.#objects.get(key);
     return { version: versionOf(last), deadUid: last?.metadata.uid };
   }
 
-  #set(key: Key, object: A | undefined, { version, deadUid }: Omit<Known, "mark">): void {
+  #set(key: ObjectKey, object: A | undefined, { version, deadUid }: Omit<Known, "mark">): void {
     this.#objects.set(key, object);
     this.#known.set(key, { version, deadUid, mark: this.#clock });
   }
 
-  #replace(key: Key, after: A | undefined, known: Omit<Known, "mark">): void {
+  #replace(key: ObjectKey, after: A | undefined, known: Omit<Known, "mark">): void {
     const before = this.#ahead.get(key)?.seen ?? this.#objects.get(key);
     this.#ahead.delete(key);
     this.#set(key, after, known);

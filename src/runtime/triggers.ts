@@ -1,12 +1,12 @@
 import { Chunk, type Duration, Effect, Stream } from "effect";
-import type { Key, KubeObject } from "../kube/object.ts";
+import type { KubeObject, ObjectKey } from "../kube/object.ts";
 import type { Cache } from "./cache.ts";
 
 /** The keys that a cache's changes concern, judged by each object as it was and as it is. */
 export const keysFrom = <A extends KubeObject>(
   cache: Pick<Cache<A>, "changes">,
-  concerns: (object: A) => ReadonlyArray<Key>,
-): Stream.Stream<Key> =>
+  concerns: (object: A) => ReadonlyArray<ObjectKey>,
+): Stream.Stream<ObjectKey> =>
   Stream.mapConcat(cache.changes, ({ before, after }) => [
     ...(before ? concerns(before) : []),
     ...(after ? concerns(after) : []),
@@ -18,11 +18,11 @@ export const keysFrom = <A extends KubeObject>(
  */
 export const periodically = (
   interval: Duration.DurationInput,
-  keys: () => ReadonlyArray<Key>,
+  keys: () => ReadonlyArray<ObjectKey>,
   limit: number = Infinity,
-): Stream.Stream<Key> =>
+): Stream.Stream<ObjectKey> =>
   Stream.suspend(() => {
-    let left: Array<Key> = [];
+    let left: Array<ObjectKey> = [];
     const round = Effect.sync(() => {
       if (left.length === 0) left = [...keys()];
       return Chunk.unsafeFromArray(left.splice(0, limit));

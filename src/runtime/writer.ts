@@ -3,7 +3,7 @@ import { Effect } from "effect";
 import type { KubeError } from "../kube/errors.ts";
 import type { Kind } from "../kube/kind.ts";
 import type { DeleteOptions, KubeClient } from "../kube/kube.ts";
-import { type Key, keyOf, type KubeObject, type Ref, refOf } from "../kube/object.ts";
+import { keyOf, type KubeObject, type ObjectKey, type Ref, refOf } from "../kube/object.ts";
 import type { Store } from "./store.ts";
 
 type Call<A> = Effect.Effect<A, KubeError>;
@@ -20,12 +20,12 @@ export interface Writer<A> {
   readonly patchStatus: (ref: Ref, patch: object) => Call<A>;
   readonly delete: (ref: Ref, only?: DeleteOptions) => Call<void>;
   /** Asks the API server, so it also finds an object that the cache's selector leaves out. */
-  readonly refresh: (key: Key) => Call<A | undefined>;
+  readonly refresh: (key: ObjectKey) => Call<A | undefined>;
 }
 
 export interface WriteTarget<A extends KubeObject> {
   readonly kind: Kind<A>;
-  readonly get: (key: Key) => A | undefined;
+  readonly get: (key: ObjectKey) => A | undefined;
   readonly storeFor: (namespace: string | undefined) => Store<A> | undefined;
   readonly selects: (object: A) => boolean;
   readonly trim: (object: A) => A;
@@ -40,12 +40,12 @@ const statusOf = (object: KubeObject): unknown => (object as { status?: unknown 
 export const makeWriter = <A extends KubeObject>(kube: KubeClient, target: WriteTarget<A>): Writer<A> => {
   const { kind, get, storeFor, selects, trim } = target;
 
-  const take = (store: Store<A>, key: Key, object: A | undefined, mark: number): void => {
+  const take = (store: Store<A>, key: ObjectKey, object: A | undefined, mark: number): void => {
     const version = object?.metadata.resourceVersion ?? "";
     store.read(key, object && selects(object) ? object : undefined, { mark, version });
   };
 
-  const refresh = (key: Key): Call<A | undefined> =>
+  const refresh = (key: ObjectKey): Call<A | undefined> =>
     Effect.suspend(() => {
       const ref = refOf(key);
       const store = storeFor(ref.namespace);

@@ -2,13 +2,13 @@ import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Either, Redacted } from "effect";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { SESSION_COMMAND } from "../../src/kadmin/channel.ts";
+import { SESSION_COMMAND } from "../../src/backends/managed/kadmin/channel.ts";
 import { linesOf, readDump } from "../../src/kerberos/dump.ts";
 import { keyFromPassword, sameKey } from "../../src/kerberos/keys.ts";
 import { decodeKeytab } from "../../src/kerberos/keytab.ts";
 import { realmKeys } from "../../src/kerberos/realm-keys.ts";
-import { bareKdc, REALM } from "./support/bare-kdc.ts";
 import { randomKey } from "../unit/kerberos/random-key.ts";
+import { bareKdc, REALM } from "./support/bare-kdc.ts";
 
 const AES = [18, 17, 20, 19];
 
@@ -30,9 +30,9 @@ let kdc;
 let session;
 /** Gives the names that others changed first. A change that the KDC refuses fails the test. */
 async function apply(...changes) {
-  const { conflicts, refused } = await kdc.run(session.apply(changes));
-  expect([...refused]).toEqual([]);
-  return conflicts;
+  const results = [...(await kdc.run(session.apply(changes)))];
+  expect(results.filter(([, { _tag }]) => _tag === "Refused")).toEqual([]);
+  return results.filter(([, { _tag }]) => _tag === "Conflict").map(([name]) => name);
 }
 const refresh = async () => (await kdc.run(session.refresh)).toSorted();
 const update = (name: string, fields) => {

@@ -1,9 +1,9 @@
 import { Effect, type Scope } from "effect";
+import { KDC_CONTAINER } from "../../backends/managed/names.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import type { Exec } from "../../kube/exec.ts";
 import { Kube } from "../../kube/kube.ts";
 import { keyOf, type Ref } from "../../kube/object.ts";
-import { KDC_CONTAINER } from "../../server/names.ts";
 import { CommandError } from "../errors.ts";
 import { counted, progress } from "../output.ts";
 import { type Cause, diagnose } from "./diagnose.ts";

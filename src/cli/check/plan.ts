@@ -1,11 +1,11 @@
 import { Either } from "effect";
 import type { StoredPrincipals } from "../../api/principals.ts";
+import { dataKeysOf, unverifiedRecordOf } from "../../controllers/principals/secrets/record.ts";
+import { validSpecOf } from "../../controllers/principals/spec/parse.ts";
 import { decodeKeytab } from "../../kerberos/keytab.ts";
 import { parseName } from "../../kerberos/names.ts";
 import type { Secret } from "../../kube/kind.ts";
-import { type Key, keyOf } from "../../kube/object.ts";
-import { dataKeysOf, unverifiedRecordOf } from "../../principals/secrets/record.ts";
-import { usable } from "../../principals/spec/object.ts";
+import { keyOf, type ObjectKey } from "../../kube/object.ts";
 import { standingOf } from "../status/report.ts";
 
 export interface Finding {
@@ -20,8 +20,8 @@ export interface Finding {
 }
 
 export interface Login {
-  readonly server: Key;
-  readonly secret: Key;
+  readonly server: ObjectKey;
+  readonly secret: ObjectKey;
   readonly key: string;
   readonly principal: string;
   readonly realm: string;
@@ -86,12 +86,15 @@ export const stepsOf = (secret: Secret): ReadonlyArray<Step> => {
 };
 
 /** What keeps an object from having published all that it asks for. */
-export const findingsOf = (object: StoredPrincipals, secrets: ReadonlySet<Key>): ReadonlyArray<Finding> => {
+export const findingsOf = (
+  object: StoredPrincipals,
+  secrets: ReadonlySet<ObjectKey>,
+): ReadonlyArray<Finding> => {
   const { namespace } = object.metadata;
   const { state, reason = state, message = "", suspended } = standingOf(object);
   if (state !== "Ready" && !suspended)
     return [{ object: `Principals ${keyOf(object.metadata)}`, reason, message }];
-  return (usable(object)?.targets ?? [])
+  return (validSpecOf(object)?.targets ?? [])
     .map((name) => keyOf({ namespace, name }))
     .filter((key) => !secrets.has(key))
     .map((key) => ({

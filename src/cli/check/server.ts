@@ -1,11 +1,11 @@
 import { Array as Arr, Effect, Either } from "effect";
 import { KDC_LABEL } from "../../api/names.ts";
+import { namesOf } from "../../backends/managed/names.ts";
+import { controls, isReady } from "../../backends/managed/pods.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import { Pod, StatefulSet } from "../../kube/kind.ts";
 import { Kube } from "../../kube/kube.ts";
-import { type Key, type Ref, refOf } from "../../kube/object.ts";
-import { namesOf } from "../../server/names.ts";
-import { controls, isReady } from "../../server/pods.ts";
+import { type ObjectKey, type Ref, refOf } from "../../kube/object.ts";
 import { type Outcome, tryLogins } from "./logins.ts";
 import type { Finding, Login } from "./plan.ts";
 
@@ -51,7 +51,7 @@ const findingsOf = (
 /** Tries the logins at every ready KDC of a server. A KDC that cannot be asked is a problem, and stops no other. */
 export const checkServer = (
   script: string,
-  server: Key,
+  server: ObjectKey,
   logins: ReadonlyArray<Login>,
 ): Effect.Effect<Tally, never, Kube> =>
   Effect.gen(function* () {

@@ -1,11 +1,11 @@
 import { Array as Arr } from "effect";
 import type { StoredKrbServer } from "../../api/krb-server.ts";
 import type { StoredPrincipals } from "../../api/principals.ts";
+import { unverifiedRecordOf } from "../../controllers/principals/secrets/record.ts";
+import { validSpecOf } from "../../controllers/principals/spec/parse.ts";
 import { typeName } from "../../kerberos/encryption-types.ts";
 import type { Secret } from "../../kube/kind.ts";
-import { type Key, keyOf, refOf } from "../../kube/object.ts";
-import { unverifiedRecordOf } from "../../principals/secrets/record.ts";
-import { usable } from "../../principals/spec/object.ts";
+import { keyOf, type ObjectKey, refOf } from "../../kube/object.ts";
 import { ownerOf } from "../selection.ts";
 
 export interface Standing {
@@ -34,8 +34,8 @@ export const standingOf = ({ metadata, spec, status }: StoredKrbServer | StoredP
 };
 
 /** An object that does not decode may name none. */
-export const serverOf = (object: StoredPrincipals): Key =>
-  usable(object)?.server ?? object.status?.server ?? "";
+export const serverOf = (object: StoredPrincipals): ObjectKey =>
+  validSpecOf(object)?.server ?? object.status?.server ?? "";
 
 const secretReport = (secret: Secret) => ({
   name: secret.metadata.name,
@@ -91,7 +91,7 @@ export interface Report {
 }
 
 export const reportOf = (
-  servers: ReadonlyMap<Key, StoredKrbServer | Unseen>,
+  servers: ReadonlyMap<ObjectKey, StoredKrbServer | Unseen>,
   objects: ReadonlyArray<StoredPrincipals>,
   secrets: ReadonlyArray<Secret>,
 ): Report => {

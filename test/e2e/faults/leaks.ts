@@ -1,4 +1,4 @@
-import { unverifiedRecordOf } from "../../../src/principals/secrets/record.ts";
+import { unverifiedRecordOf } from "../../../src/controllers/principals/secrets/record.ts";
 import type { Manifest } from "../support/api.ts";
 import { secretData } from "../support/manifests.ts";
 import type { Namespace } from "../support/namespace.ts";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { Effect, Exit, Layer, ManagedRuntime, Redacted, Scope } from "effect";
-import { Kadmin } from "../../../src/kadmin/kadmin.ts";
+import { Kadmin } from "../../../src/backends/managed/kadmin/kadmin.ts";
 import { encodeKeytab } from "../../../src/kerberos/keytab.ts";
 import { realmKeys } from "../../../src/kerberos/realm-keys.ts";
 import { Kube } from "../../../src/kube/kube.ts";

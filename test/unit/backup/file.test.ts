@@ -2,10 +2,10 @@ import { readFileSync } from "node:fs";
 import { armor, generateIdentity, identityToRecipient } from "age-encryption";
 import { Effect, Redacted } from "effect";
 import { describe, expect, it } from "vitest";
+import { decrypt, encrypt, keysInFile, readAgeFile } from "../../../src/backup/encryption.ts";
+import { decodeBackup, encodeBackup } from "../../../src/backup/format.ts";
+import { usersOf } from "../../../src/backup/occupancy.ts";
 import { keyFromPassword, sameKey } from "../../../src/kerberos/keys.ts";
-import { decrypt, encrypt, keysInFile, readAgeFile } from "../../../src/server/backup/encryption.ts";
-import { decodeBackup, encodeBackup } from "../../../src/server/backup/format.ts";
-import { usersOf } from "../../../src/server/backup/occupancy.ts";
 
 const run = Effect.runPromise;
 const refusal = async (effect) => (await run(Effect.flip(effect))).message;

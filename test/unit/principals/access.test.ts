@@ -1,13 +1,13 @@
 import { describe, expect, test } from "vitest";
+import { Ledger } from "../../../src/controllers/principals/ledger.ts";
+import { growthProblem, realmSizeProblem } from "../../../src/controllers/principals/quota.ts";
+import { Revocations } from "../../../src/controllers/principals/revocations.ts";
+import { MAX_POD_HOSTS, PodHostQuota } from "../../../src/controllers/principals/spec/pod-hosts.ts";
 import { parseTypeList } from "../../../src/kerberos/encryption-types.ts";
-import { Ledger } from "../../../src/principals/ledger.ts";
-import { decide, withoutChange } from "../../../src/principals/life/decide.ts";
-import { blankPrincipal } from "../../../src/principals/life/recovery.ts";
-import { NAMESPACE_ATTRIBUTE } from "../../../src/principals/life/state.ts";
-import { growthProblem, realmSizeProblem } from "../../../src/principals/quota.ts";
-import { Revocations } from "../../../src/principals/revocations.ts";
-import { maxPrincipalsFor } from "../../../src/principals/spec/grants.ts";
-import { MAX_POD_HOSTS, PodHostQuota } from "../../../src/principals/spec/pod-hosts.ts";
+import { decide, withoutChange } from "../../../src/lifecycle/decide.ts";
+import { blankPrincipal } from "../../../src/lifecycle/recovery.ts";
+import { NAMESPACE_ATTRIBUTE } from "../../../src/lifecycle/state.ts";
+import { maxPrincipalsFor } from "../../../src/realm/grants.ts";
 import { server } from "../server/fixtures.ts";
 import { hex, keys, Model, policy } from "./model.ts";
 

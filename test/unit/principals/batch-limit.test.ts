@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { MAX_BATCH, nextBatchLimit } from "../../../src/principals/batch-limit.ts";
+import { MAX_BATCH, nextBatchLimit } from "../../../src/realm/batch-limit.ts";
 
 /** The limit after many full batches at a KDC of this speed. */
 function settled(from, fixedMs, msPerChange) {

@@ -1,8 +1,8 @@
 import { Either } from "effect";
 import { expect, test } from "vitest";
 import { decodePrincipalsSpec } from "../../../src/api/principals.ts";
-import { planOf } from "../../../src/principals/spec/entries.ts";
-import { indexKeys, lookupKeys } from "../../../src/principals/spec/hosts.ts";
+import { planOf } from "../../../src/controllers/principals/spec/entries.ts";
+import { indexKeys, lookupKeys } from "../../../src/controllers/principals/spec/hosts.ts";
 
 const plan = (list: object[], held: string[] = []) =>
   planOf(Either.getOrThrow(decodePrincipalsSpec({ list })), {

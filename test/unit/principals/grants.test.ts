@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isGranted } from "../../../src/principals/spec/grants.ts";
+import { isGranted } from "../../../src/realm/grants.ts";
 
 const server = (grant: object): any => ({ metadata: { namespace: "home" }, spec: { grants: [grant] } });
 

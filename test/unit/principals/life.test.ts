@@ -1,9 +1,9 @@
 import { FastCheck as fc } from "effect";
 import { expect, test } from "vitest";
 import { sizeProblem } from "../../../src/kerberos/storable.ts";
-import { fits } from "../../../src/principals/life/passwords.ts";
-import { blankPrincipal } from "../../../src/principals/life/recovery.ts";
-import { asRestored } from "../../../src/principals/life/restored.ts";
+import { fits } from "../../../src/lifecycle/passwords.ts";
+import { blankPrincipal } from "../../../src/lifecycle/recovery.ts";
+import { asRestored } from "../../../src/lifecycle/restored.ts";
 import { fixed, hex, keys, Model, RANDOM } from "./model.ts";
 
 const WISHES = [

@@ -1,11 +1,11 @@
 import { Redacted } from "effect";
-import type { Key, Principal } from "../../../src/kerberos/principal.ts";
+import type { KerberosKey, Principal } from "../../../src/kerberos/principal.ts";
 import { realmKeys } from "../../../src/kerberos/realm-keys.ts";
-import { decide } from "../../../src/principals/life/decide.ts";
-import { fits } from "../../../src/principals/life/passwords.ts";
-import { stagedKey } from "../../../src/principals/life/rotation.ts";
-import type { Claim, Holding, Policy, Situation, Wish } from "../../../src/principals/life/situation.ts";
-import { stateOf } from "../../../src/principals/life/state.ts";
+import { decide } from "../../../src/lifecycle/decide.ts";
+import type { Claim, Holding, Policy, Situation, Wish } from "../../../src/lifecycle/input.ts";
+import { fits } from "../../../src/lifecycle/passwords.ts";
+import { stagedKey } from "../../../src/lifecycle/rotation.ts";
+import { stateOf } from "../../../src/lifecycle/state.ts";
 
 export const keys = realmKeys("EXAMPLE.COM", Redacted.make(Buffer.alloc(32, 7)));
 export const policy = {
@@ -22,7 +22,8 @@ export const fixed = (text: string): Wish => ({
   password: Redacted.make(text),
 });
 
-export const hex = (key?: Key) => key && `${key.version}/${Redacted.value(key.value).toString("hex")}`;
+export const hex = (key?: KerberosKey) =>
+  key && `${key.version}/${Redacted.value(key.value).toString("hex")}`;
 
 /** One principal, the objects that may claim it, and a Secret for each. An object's key is `namespace/name`. */
 export class Model {

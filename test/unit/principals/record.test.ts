@@ -2,15 +2,15 @@ import { deflateRawSync } from "node:zlib";
 import { Redacted } from "effect";
 import { describe, expect, test } from "vitest";
 import { RECORD_ANNOTATION } from "../../../src/api/names.ts";
+import { carriedItem } from "../../../src/controllers/principals/secrets/items.ts";
+import { holdingOf, publishedOf } from "../../../src/controllers/principals/secrets/published.ts";
+import { RecordIndex } from "../../../src/controllers/principals/secrets/record-index.ts";
+import { recordHeaderOf } from "../../../src/controllers/principals/secrets/record.ts";
+import { withItems } from "../../../src/controllers/principals/secrets/render.ts";
+import { tenureOf } from "../../../src/controllers/principals/secrets/tenure.ts";
 import { realmKeys } from "../../../src/kerberos/realm-keys.ts";
-import { fits, knownPassword } from "../../../src/principals/life/passwords.ts";
-import { stagedKey } from "../../../src/principals/life/rotation.ts";
-import { carriedItem } from "../../../src/principals/secrets/items.ts";
-import { holdingOf, publishedOf } from "../../../src/principals/secrets/published.ts";
-import { headOf } from "../../../src/principals/secrets/record.ts";
-import { RecordIndex } from "../../../src/principals/secrets/record-index.ts";
-import { withItems } from "../../../src/principals/secrets/render.ts";
-import { tenureOf } from "../../../src/principals/secrets/tenure.ts";
+import { fits, knownPassword } from "../../../src/lifecycle/passwords.ts";
+import { stagedKey } from "../../../src/lifecycle/rotation.ts";
 import { hex, keys, Model } from "./model.ts";
 import stored from "./version-1.json" with { type: "json" };
 import deflated from "./version-2.json" with { type: "json" };
@@ -94,7 +94,7 @@ describe("a deflated record", () => {
     const [version, mac, , ...rest] = text.split(".");
     const none = [version, mac, deflateRawSync("[]").toString("base64"), ...rest].join(".");
     for (const edited of [none, text.replace('"owner":"x"', '"owner":"y"')]) {
-      expect(headOf(withRecord(edited))).toBeDefined();
+      expect(recordHeaderOf(withRecord(edited))).toBeDefined();
       expect(publishedOf(keys, withRecord(edited))).toBeUndefined();
     }
   });
@@ -110,7 +110,7 @@ describe("a deflated record", () => {
   test("of release 1 is not inflated out of proportion to its Secret", () => {
     const padded = (spaces: number) => whole(`${json.slice(0, -1)}${" ".repeat(spaces)}}`);
     expect(publishedOf(keys, padded(20_000))).toBeDefined();
-    expect(headOf(padded(4_000_000))).toBeUndefined();
+    expect(recordHeaderOf(padded(4_000_000))).toBeUndefined();
   });
 });
 

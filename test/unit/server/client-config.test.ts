@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { clusterKrb5Conf, externalKrb5Conf } from "../../../src/controllers/server/client-config.ts";
 import { settingsProblem } from "../../../src/kerberos/krb5-conf.ts";
-import { clusterKrb5Conf, externalKrb5Conf } from "../../../src/server/client-config.ts";
 import { hosts, server, trust } from "./fixtures.ts";
 
 const conf = (spec: object) => clusterKrb5Conf(server(spec), hosts);

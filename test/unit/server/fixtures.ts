@@ -1,9 +1,9 @@
 import { Either, Redacted } from "effect";
+import { hostsOf } from "../../../src/backends/managed/names.ts";
+import { renderer } from "../../../src/controllers/server/kdc-template.ts";
+import { readTemplateFiles } from "../../../src/controllers/server/template-files.ts";
+import { validate } from "../../../src/controllers/server/validate.ts";
 import { realmKeys } from "../../../src/kerberos/realm-keys.ts";
-import { renderer } from "../../../src/server/kdc-template.ts";
-import { hostsOf } from "../../../src/server/names.ts";
-import { readTemplateFiles } from "../../../src/server/template-files.ts";
-import { validate } from "../../../src/server/validate.ts";
 
 export const metadata = { name: "krb", namespace: "auth", uid: "uid-1" };
 export const hosts = hostsOf(metadata, "cluster.local");

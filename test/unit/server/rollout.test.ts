@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { rolloutProblem, whyNotReady } from "../../../src/server/health.ts";
-import { controls, toReplace } from "../../../src/server/pods.ts";
-import { chooseSource } from "../../../src/server/seed-source.ts";
+import { controls, toReplace } from "../../../src/backends/managed/pods.ts";
+import { chooseSource } from "../../../src/backends/managed/seed-source.ts";
+import { rolloutProblem, whyNotReady } from "../../../src/controllers/server/health.ts";
 import { member } from "./fixtures.ts";
 
 describe("replacing pods", () => {

@@ -1,5 +1,6 @@
 import { Either, Redacted } from "effect";
 import { describe, expect, test } from "vitest";
+import { keysOf, newRealmSecret } from "../../../src/backends/managed/realm-secret.ts";
 import {
   belongsTo,
   contentOf,
@@ -7,10 +8,9 @@ import {
   keepAllocated,
   keepClaimsAndRestart,
   toWrite,
-} from "../../../src/server/drift.ts";
-import { keysOf, newRealmSecret } from "../../../src/server/realm-secret.ts";
-import { bytesOf, makesOutdatedClaims } from "../../../src/server/storage.ts";
-import { validate } from "../../../src/server/validate.ts";
+} from "../../../src/controllers/server/drift.ts";
+import { bytesOf, makesOutdatedClaims } from "../../../src/controllers/server/storage.ts";
+import { validate } from "../../../src/controllers/server/validate.ts";
 import { keys, metadata, render, server, trust } from "./fixtures.ts";
 
 const podTemplate = (spec: object) => render(spec).primary.spec!.template;

@@ -1,0 +1,37 @@
+import { Effect, Layer } from "effect";
+import type { Kube } from "../../kube/kube.ts";
+import { Backend, type Capacity } from "../../realm/backend.ts";
+import { MAX_REPLY_BYTES } from "./kadmin/channel.ts";
+import type { Kadmin, Session } from "./kadmin/kadmin.ts";
+import { makeReplicaLinks } from "./replica-links.ts";
+import { benchLaggards, type Kdcs, trackWrites } from "./replication.ts";
+
+/** The operator reads a realm as one dump, and could revoke nothing in one that is too large to read. */
+export const capacity: Capacity = {
+  principals: 100_000,
+  bytes: MAX_REPLY_BYTES,
+  // A dump has keys and attributes in hex.
+  bytesOf: ({ name, keys, attributes }) =>
+    Object.entries(attributes).reduce(
+      (sum, [key, value]) => sum + 2 * (key.length + value.length),
+      300 + name.length + 140 * keys.length,
+    ),
+};
+
+/**
+ * The backend for the MIT KDC that a KrbServer runs, over an open session with its primary. `onChange` runs
+ * when someone else has changed the database, or its volume has filled up.
+ */
+export const managedBackend = (
+  session: Session,
+  kdcs: Kdcs,
+  onChange: Effect.Effect<void>,
+): Layer.Layer<Backend, never, Kadmin | Kube> =>
+  Layer.scoped(
+    Backend,
+    Effect.gen(function* () {
+      const links = yield* makeReplicaLinks;
+      yield* Effect.forkScoped(benchLaggards(session, kdcs, links));
+      return { ...trackWrites(session, kdcs, links, onChange), capacity };
+    }),
+  );

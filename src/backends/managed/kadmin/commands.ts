@@ -1,0 +1,71 @@
+import { Either } from "effect";
+import { CLAIM_POLICY, MANAGED_POLICY } from "../../../kerberos/policies.ts";
+import type { Principal } from "../../../kerberos/principal.ts";
+
+/** A command for kadmin.local, which exits with 0 whatever happens: only its answer tells of success. */
+export interface Command {
+  readonly verb: string;
+  /** The last word must be one that cannot be left out, so that a line cut short is refused. */
+  readonly words: ReadonlyArray<string>;
+  readonly success: string;
+}
+
+// kadmin runs what comes after byte 8191 of a line as a new command.
+const MAX_LINE_BYTES = 8000;
+
+/** Left: why the words cannot be sent. It never quotes them. */
+export const commandLine = ({
+  verb,
+  words,
+}: Pick<Command, "verb" | "words">): Either.Either<string, string> => {
+  if (words.some((word) => /[\p{Cc}\p{Cs}]/u.test(word))) return Either.left("holds a control character");
+  const line = [verb, ...words.map((word) => `"${word.replaceAll('"', '""')}"`)].join(" ");
+  return Buffer.byteLength(line) > MAX_LINE_BYTES
+    ? Either.left(`is longer than ${MAX_LINE_BYTES} bytes`)
+    : Either.right(line);
+};
+
+/** Fails when the name exists, which is what makes a Create safe. */
+export const claim = (fullName: string): Command => ({
+  verb: "addprinc",
+  words: ["-nokey", "-allow_tix", "-policy", CLAIM_POLICY, fullName],
+  success: `Principal "${fullName}" created.`,
+});
+
+export const NAME_EXISTS = "Principal or policy already exists";
+
+export const remove = (fullName: string): Command => ({
+  verb: "delprinc",
+  words: ["-force", fullName],
+  success: `Principal "${fullName}" deleted.`,
+});
+
+const options = (before: Principal, after: Principal): Array<string> => {
+  const changed = (
+    field: "enabled" | "service" | "selfService" | "passwordExpires",
+    on: string,
+    off: string,
+  ) => (before[field] === after[field] ? [] : (after[field] ? on : off).split(" "));
+  return [
+    // What counts as not enabled may only have an expiry date, which has yet to come.
+    ...(after.enabled ? changed("enabled", "+allow_tix -expire never", "") : ["-allow_tix"]),
+    ...changed("service", "+allow_svr", "-allow_svr"),
+    ...changed("selfService", "-clearpolicy", `-policy ${MANAGED_POLICY}`),
+    ...changed("passwordExpires", "+needchange", "-needchange -pwexpire never"),
+  ];
+};
+
+/** An update of everything but keys, in steps: flags, then new and changed attributes, then removed ones. */
+export const modify = (fullName: string, before: Principal, after: Principal): Array<Command> => {
+  const flags = options(before, after);
+  const modprinc = { verb: "modprinc", words: [...flags, fullName], success: `"${fullName}" modified.` };
+  return [
+    ...(flags.length > 0 ? [modprinc] : []),
+    ...Object.entries(after.attributes)
+      .filter(([name, value]) => before.attributes[name] !== value)
+      .map((pair) => ({ verb: "setstr", words: [fullName, ...pair], success: "Attribute set for" })),
+    ...Object.keys(before.attributes)
+      .filter((name) => !Object.hasOwn(after.attributes, name))
+      .map((name) => ({ verb: "delstr", words: [fullName, name], success: "Attribute removed from" })),
+  ];
+};

@@ -1,0 +1,6 @@
+import { BackendError } from "../../../realm/backend.ts";
+
+/** The session with a KDC's pod has failed. The reason is the one that a KrbServer's status shows. */
+export class KadminError extends BackendError {
+  readonly reason?: string = "KadminError";
+}

@@ -1,0 +1,51 @@
+import { Effect } from "effect";
+import { KadminError } from "./error.ts";
+
+/** An entry of the update log. A replica that has caught up shows the primary's serial and time. */
+export interface Position {
+  /** Starts again at 1 when the log is reset: after a whole load, or a change of any policy. */
+  readonly serial: number;
+  /** Microseconds since 1970, by the primary's clock. */
+  readonly time: number;
+}
+
+/** The entries that the log holds. The position is the newest. */
+export interface LogRange extends Position {
+  readonly oldest: Position;
+}
+
+const MAGIC = 0x6662323;
+
+/** Reads MIT's kdb_hlog_t, printed as 32-bit words. */
+export const parseLogHeader = (text: Buffer): Effect.Effect<LogRange, KadminError> => {
+  const words = text.toString().trim().split(/\s+/).map(Number);
+  if (words.length !== 9 || words[0] !== MAGIC) {
+    return Effect.fail(new KadminError({ message: "The update log has no valid header" }));
+  }
+  const time = (at: number): number => words[at]! * 1e6 + words[at + 1]!;
+  return Effect.succeed({ serial: words[8]!, time: time(5), oldest: { serial: words[7]!, time: time(3) } });
+};
+
+/** Whether exactly `writes` entries were added between the two, with no reset. */
+export const advancedBy = (before: LogRange, after: LogRange, writes: number): boolean =>
+  after.serial === before.serial + writes &&
+  (writes > 0 || after.time === before.time) &&
+  (after.oldest.serial > before.oldest.serial || after.oldest.time === before.oldest.time);
+
+/** Orders the databases of one realm without a clock: see templates/scripts/volume.sh. */
+export interface Freshness {
+  /** Counts the resets of the primary's update log. It is -1 for a replica that has yet to learn it. */
+  readonly epoch: number;
+  readonly serial: number;
+}
+
+/** Positive when `a` is the fresher. */
+export const compareFreshness = (a: Freshness, b: Freshness): number =>
+  a.epoch - b.epoch || a.serial - b.serial;
+
+export const parseFreshness = (text: Buffer): Effect.Effect<Freshness, KadminError> => {
+  const [, epoch, serial] = /^(-?\d+) (\d+)\n$/.exec(text.toString()) ?? [];
+  return serial === undefined
+    ? Effect.fail(new KadminError({ message: "The update log has no valid header" }))
+    : Effect.succeed({ epoch: Number(epoch), serial: Number(serial) });
+};

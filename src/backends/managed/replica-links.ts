@@ -1,0 +1,70 @@
+import { Effect, ExecutionStrategy, Exit, Option, Scope } from "effect";
+import { Kube } from "../../kube/kube.ts";
+import { Kadmin, type Observer } from "./kadmin/kadmin.ts";
+import type { Position } from "./kadmin/position.ts";
+import { type Member, targetOf } from "./pods.ts";
+
+/** What the operator asks of replicas, and tells them. */
+export interface ReplicaLinks {
+  /** Those that lack an update up to `goal`, or do not answer. */
+  readonly behind: (replicas: ReadonlyArray<Member>, goal: Position) => Effect.Effect<ReadonlyArray<Member>>;
+  /** Makes a replica fail its readiness probe for a while, or until it has caught up. */
+  readonly bench: (replica: Member) => Effect.Effect<void>;
+}
+
+const TIMEOUT = "5 seconds";
+
+/** Keeps one exec open for each replica that was asked, since a new one costs more than a poll. */
+export const makeReplicaLinks: Effect.Effect<ReplicaLinks, never, Kadmin | Kube | Scope.Scope> = Effect.gen(
+  function* () {
+    const kadmin = yield* Kadmin;
+    const kube = yield* Kube;
+    const parent = yield* Effect.scope;
+    const open = new Map<string, { readonly observer: Observer; readonly scope: Scope.CloseableScope }>();
+
+    const drop = ({ name }: Member): Effect.Effect<void> => {
+      const scope = open.get(name)?.scope;
+      open.delete(name);
+      return scope ? Scope.close(scope, Exit.void) : Effect.void;
+    };
+
+    const observe = (member: Member) =>
+      Effect.gen(function* () {
+        const target = yield* Option.fromNullable(targetOf(member));
+        const scope = yield* Scope.fork(parent, ExecutionStrategy.sequential);
+        const observer = yield* Scope.extend(kadmin.observe(target), scope).pipe(
+          Effect.onError(() => Scope.close(scope, Exit.void)),
+        );
+        // Another caller may have opened one meanwhile.
+        yield* drop(member);
+        open.set(member.name, { observer, scope });
+        return observer;
+      });
+
+    const lacks = (member: Member, goal: Position): Effect.Effect<boolean> =>
+      Effect.gen(function* () {
+        const observer = open.get(member.name)?.observer ?? (yield* observe(member));
+        // By time, since serials start again whenever the log is reset.
+        return (yield* observer.position).time < goal.time;
+      }).pipe(
+        Effect.timeout(TIMEOUT),
+        Effect.catchAll(() => Effect.as(drop(member), true)),
+      );
+
+    const bench = (member: Member): Effect.Effect<void> =>
+      Effect.gen(function* () {
+        const target = yield* Option.fromNullable(targetOf(member));
+        yield* (yield* kube.exec({ ...target, command: ["bash", "/etc/kdc/bench.sh"] })).exit;
+      }).pipe(
+        Effect.scoped,
+        Effect.timeout(TIMEOUT),
+        Effect.catchAll(({ message }) => Effect.logWarning(`Cannot reach ${member.name}: ${message}`)),
+      );
+
+    return {
+      bench,
+      behind: (replicas, goal) =>
+        Effect.filter(replicas, (member) => lacks(member, goal), { concurrency: "unbounded" }),
+    };
+  },
+);

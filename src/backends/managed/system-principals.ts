@@ -1,0 +1,145 @@
+import type { Redacted } from "effect";
+import { ENCRYPTION_TYPES, typeNumber } from "../../kerberos/encryption-types.ts";
+import { keyFromPassword, sameKeys } from "../../kerberos/keys.ts";
+import { isEditedByHand } from "../../kerberos/principal-codec.ts";
+import type { KerberosKey, Principal } from "../../kerberos/principal.ts";
+import type { RealmKeys } from "../../kerberos/realm-keys.ts";
+import type { Change } from "../../lifecycle/change.ts";
+import type { Hosts } from "./names.ts";
+
+/** The string attribute that marks the principals a server makes for itself. */
+export const SYSTEM_ATTRIBUTE = "krb-operator/system";
+
+/** `realm`: an administrator may give it newer keys. `fixed` and `trust`: others hold copies of its keys. */
+type Mark = "realm" | "fixed" | "trust";
+
+// The order never changes: a KDC reads its own tickets with krbtgt's first key only.
+export const ALL_TYPES = ENCRYPTION_TYPES.map(typeNumber);
+
+export const systemPrincipal = (mark: Mark, name: string, keys: ReadonlyArray<KerberosKey>): Principal => ({
+  name,
+  keys,
+  enabled: true,
+  service: true,
+  selfService: false,
+  passwordExpires: false,
+  attributes: { [SYSTEM_ATTRIBUTE]: mark },
+});
+
+const derived = (keys: RealmKeys, mark: Mark, name: string, types: ReadonlyArray<number>): Principal =>
+  systemPrincipal(
+    mark,
+    name,
+    types.map((type) => keys.key("system", name, type, 1)),
+  );
+
+export const ADMIN = "admin/admin";
+
+export const adminPassword = (keys: RealmKeys): Redacted.Redacted<string> => keys.password("admin");
+
+/** What every realm has. Slow, since the administrator's keys come from a password. */
+export const realmPrincipals = (keys: RealmKeys): ReadonlyArray<Principal> => {
+  const admin = { realm: keys.realm, name: ADMIN, password: adminPassword(keys), version: 1 };
+  const adminKeys = ALL_TYPES.map((type) => keyFromPassword({ ...admin, type }));
+  return [
+    ...[`krbtgt/${keys.realm}`, "kadmin/admin", "kadmin/changepw"].map((name) =>
+      derived(keys, "realm", name, ALL_TYPES),
+    ),
+    { ...systemPrincipal("fixed", admin.name, adminKeys), service: false },
+  ];
+};
+
+/** What the pods on `hosts` log in as: for the readiness probe, and for propagation. */
+export const podPrincipals = (keys: RealmKeys, hosts: ReadonlyArray<string>): ReadonlyArray<Principal> =>
+  ["krb-operator/probe", ...hosts.flatMap((host) => [`host/${host}`, `kiprop/${host}`])].map((name) =>
+    derived(keys, "fixed", name, ALL_TYPES.slice(0, 1)),
+  );
+
+/** Whether the server uses `name`, now or after scaling. */
+export const reserves = (hosts: Hosts, name: string): boolean =>
+  name.startsWith("host/") && name.endsWith(`.${hosts.peers}`);
+
+const markOf = (principal: Principal): string | undefined => principal.attributes[SYSTEM_ATTRIBUTE];
+
+const repair = (before: Principal, wanted: Principal): ReadonlyArray<Change> => {
+  const rolled = markOf(wanted) === "realm" && (before.keys[0]?.version ?? 0) > 1;
+  const keysHold = rolled || sameKeys(before, wanted);
+  if (
+    keysHold &&
+    before.enabled === wanted.enabled &&
+    before.service === wanted.service &&
+    !before.passwordExpires
+  )
+    return [];
+  const after = {
+    ...before,
+    keys: keysHold ? before.keys : wanted.keys,
+    enabled: wanted.enabled,
+    service: wanted.service,
+    passwordExpires: false,
+  };
+  return [{ _tag: "Update", before, after }];
+};
+
+export interface SystemPlan {
+  readonly changes: ReadonlyArray<Change>;
+  /** Wanted names that someone else made. They are left as they are. */
+  readonly taken: ReadonlyArray<string>;
+  /** Wanted names with a key that cannot be decrypted. They are left as they are too. */
+  readonly unreadable: ReadonlyArray<string>;
+}
+
+/** Brings the server's own principals to `wanted`. Those named in `keep` stay as they are. */
+export const planSystem = (
+  held: ReadonlyMap<string, Principal>,
+  wanted: ReadonlyArray<Principal>,
+  keep: ReadonlyArray<string>,
+): SystemPlan => {
+  const changes: Array<Change> = [];
+  const taken: Array<string> = [];
+  const unreadable: Array<string> = [];
+  for (const principal of wanted) {
+    const before = held.get(principal.name);
+    if (!before) changes.push({ _tag: "Create", after: principal });
+    else if (!markOf(before)) taken.push(principal.name);
+    else if (before.unreadable) unreadable.push(principal.name);
+    else changes.push(...repair(before, principal));
+  }
+  const names = new Set([...keep, ...wanted.map(({ name }) => name)]);
+  for (const before of held.values()) {
+    if (markOf(before) && !names.has(before.name)) changes.push({ _tag: "Remove", before });
+  }
+  return { changes, taken, unreadable };
+};
+
+const properWay = (principal: Principal): string => {
+  if (principal.name === ADMIN) {
+    return `Its password comes from the realm Secret. To cut its access, add ${ADMIN} to spec.deny.`;
+  }
+  return markOf(principal) === "trust"
+    ? "To end or re-key a trust, change spec.trusts or its passwordSecretRef."
+    : "The realm cannot work without it. To cut others' access, use spec.deny.";
+};
+
+/** What a change of `planSystem` undoes of an administrator's work, and the proper way. Undefined if nothing. */
+export const undoneBy = (change: Change): string | undefined => {
+  if (change._tag === "Remove") return undefined;
+  const { after } = change;
+  const undone = (what: string): string =>
+    `The principal ${after.name} ${what} by hand, which is undone. ${properWay(after)}`;
+  // Other principals are also created when a trust or a replica is added.
+  if (change._tag === "Create")
+    return markOf(after) === "realm" || after.name === ADMIN ? undone("was deleted") : undefined;
+  const { before } = change;
+  const edits = [
+    sameKeys(before, after) ? [] : "had its password or keys changed",
+    before.enabled === after.enabled
+      ? []
+      : before.enabled
+        ? "was enabled"
+        : "was disabled or given an expiry date",
+    before.passwordExpires ? "had its password expired" : [],
+    before.service === after.service ? [] : "had allow_svr changed",
+  ];
+  return isEditedByHand(before) ? undone(edits.flat().join(" and ")) : undefined;
+};

@@ -1,0 +1,63 @@
+import { Effect, type Scope } from "effect";
+import { Gauge } from "prom-client";
+import type { Condition } from "../../runtime/conditions.ts";
+import { registry } from "../../telemetry/metrics.ts";
+import type { Sources } from "./sources.ts";
+
+const STATES = ["Ready", "Reconciling", "Stalled"] as const;
+
+const stateOf = ({ status }: { status?: { conditions?: ReadonlyArray<Condition> } }): string =>
+  STATES.find((state) =>
+    status?.conditions?.some(({ type, status }) => type === state && status === "True"),
+  ) ?? "Reconciling";
+
+const seconds = (times: ReadonlyArray<string | undefined>): ReadonlyArray<number> =>
+  times.flatMap((time) => (time === undefined ? [] : Date.parse(time) / 1000 || [])).sort((a, b) => a - b);
+
+/** Read from the statuses at each scrape, so only the leader has them. No label names an object. */
+export const exposeMetrics = ({ objects, servers }: Sources): Effect.Effect<void, never, Scope.Scope> => {
+  const rotations = () => objects.values().map((object) => object.status?.rotation);
+  const define = (name: string, help: string, labelNames: Array<string>, fill: (gauge: Gauge) => void) =>
+    Effect.acquireRelease(
+      Effect.sync(() => {
+        const gauge: Gauge = new Gauge({
+          name,
+          help,
+          labelNames,
+          registers: [registry],
+          collect: () => fill(gauge),
+        });
+      }),
+      () => Effect.sync(() => registry.removeSingleMetric(name)),
+    );
+  return Effect.all(
+    [
+      define("krb_operator_objects", "Objects, by kind and state.", ["kind", "state"], (gauge) => {
+        for (const cache of [servers, objects]) {
+          const states = cache.values().map(stateOf);
+          for (const state of STATES)
+            gauge.set({ kind: cache.kind.kind, state }, states.filter((one) => one === state).length);
+        }
+      }),
+      define(
+        "krb_operator_rotations_staged",
+        "Principals objects that wait to switch to a next key.",
+        [],
+        (gauge) => gauge.set(rotations().filter((rotation) => rotation?.phase === "Staged").length),
+      ),
+      define(
+        "krb_operator_last_rotation_timestamp_seconds",
+        "The latest rotation or rekey, or 0.",
+        [],
+        (gauge) => gauge.set(seconds(rotations().map((rotation) => rotation?.lastTime)).at(-1) ?? 0),
+      ),
+      define(
+        "krb_operator_next_rotation_timestamp_seconds",
+        "The earliest scheduled rotation, or 0.",
+        [],
+        (gauge) => gauge.set(seconds(rotations().map((rotation) => rotation?.nextTime))[0] ?? 0),
+      ),
+    ],
+    { discard: true },
+  );
+};

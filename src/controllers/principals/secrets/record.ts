@@ -1,0 +1,185 @@
+import { deflateRawSync, inflateRawSync } from "node:zlib";
+import { Option, Schema } from "effect";
+import { RECORD_ANNOTATION } from "../../../api/names.ts";
+import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
+import type { Secret } from "../../../kube/kind.ts";
+
+const Text = Schema.optional(Schema.String);
+const Texts = Schema.optional(Schema.Array(Schema.String));
+
+const RecordedPrincipal = Schema.Struct({
+  name: Schema.String,
+  version: Schema.Number,
+  type: Schema.Number,
+  service: Schema.Boolean,
+  life: Schema.Struct({
+    claimedAt: Schema.Number,
+    source: Schema.Literal("random", "generated", "static", "adopted", "initial"),
+    keyedAt: Schema.Number,
+    nonce: Text,
+    sealed: Text,
+    proof: Text,
+    rotatedAt: Schema.optional(Schema.Number),
+    staged: Schema.optional(
+      Schema.Struct({ version: Schema.Number, type: Schema.Number, nonce: Schema.String }),
+    ),
+    retiring: Schema.optional(Schema.Array(Schema.Tuple(Schema.Number, Schema.Number))),
+    handled: Texts,
+    imported: Schema.optional(Schema.Literal(true)),
+    disabled: Schema.optional(Schema.Literal(true)),
+  }),
+  stagedSince: Schema.optional(Schema.Number),
+  /** The data keys that hold its keys, and its password. */
+  keytabs: Texts,
+  passwords: Texts,
+});
+export type RecordedPrincipal = typeof RecordedPrincipal.Type;
+
+/** All of a record but its principals, which can be many. */
+const RecordHeader = Schema.Struct({
+  realm: Schema.String,
+  realmId: Schema.String,
+  server: Schema.String,
+  namespace: Schema.String,
+  secret: Schema.String,
+  owner: Schema.String,
+  handled: Schema.Struct({ rotate: Text, rekey: Text }),
+  /** Data keys that were there before the Secret was ours. Only release 1 wrote it. */
+  kept: Texts,
+  /** What the template set, so that it can be taken off again. */
+  labels: Texts,
+  annotations: Texts,
+  /** The data key of krb5.conf, unless that is `krb5.conf`. */
+  conf: Text,
+});
+export type RecordHeader = typeof RecordHeader.Type;
+
+const SecretRecord = Schema.Struct({
+  ...RecordHeader.fields,
+  principals: Schema.Array(RecordedPrincipal),
+  /** A keyed hash of the keytabs and passwords. */
+  contents: Schema.String,
+});
+export type SecretRecord = typeof SecretRecord.Type;
+
+// The annotation has one of three forms:
+//   1.MAC.JSON          the record, when that is short.
+//   2.MAC.BASE64.JSON   its principals deflated, then the rest. The MAC covers all that follows it.
+//   1.MAC.BASE64        the whole record deflated, as release 1 wrote a long one. The MAC covers the JSON.
+const NEWEST_FORMAT = 2;
+const PLAIN_LIMIT = 16 * 1024;
+const VERIFIED_LIMIT = 64 * 1024 * 1024;
+const UNVERIFIED_LIMIT = 4 * 1024 * 1024;
+// A true record is not this many times as long as its Secret, which holds the keys of all that it lists.
+const MAX_INFLATION = 64;
+
+export const encodeRecord = (keys: RealmKeys, record: SecretRecord): string => {
+  const json = JSON.stringify(record);
+  if (json.length <= PLAIN_LIMIT) return `1.${keys.mac("record", json)}.${json}`;
+  const { principals, ...rest } = record;
+  const body = `${deflateRawSync(JSON.stringify(principals)).toString("base64")}.${JSON.stringify(rest)}`;
+  return `2.${keys.mac("record/2", body)}.${body}`;
+};
+
+const annotationOf = (secret: Secret): string => secret.metadata.annotations?.[RECORD_ANNOTATION] ?? "";
+
+export const hasNewerRecord = (secret: Secret): boolean =>
+  Number(/^(\d+)\./.exec(annotationOf(secret))?.[1]) > NEWEST_FORMAT;
+
+interface Envelope {
+  readonly form: "Plain" | "Deflated" | "DeflatedWhole";
+  readonly mac: string;
+  readonly body: string;
+}
+
+const envelopeOf = (secret: Secret): Envelope | undefined => {
+  const text = annotationOf(secret);
+  const [prefix, version, mac = ""] = /^([12])\.([-\w]{1,64})\./.exec(text) ?? [];
+  if (prefix === undefined) return undefined;
+  const body = text.slice(prefix.length);
+  return { form: version === "2" ? "Deflated" : body.startsWith("{") ? "Plain" : "DeflatedWhole", mac, body };
+};
+
+export const formOf = (secret: Secret): Envelope["form"] | undefined => envelopeOf(secret)?.form;
+
+/** How far a record may be inflated before it is known to be ours: in proportion to the Secret's size. */
+const budgetOf = (secret: Secret): number => {
+  const size = Object.values(secret.data ?? {}).reduce((sum, { length }) => sum + length, 0);
+  return Math.min(UNVERIFIED_LIMIT, MAX_INFLATION * (size + annotationOf(secret).length));
+};
+
+const inflate = (base64: string, maxOutputLength: number): string | undefined =>
+  Option.getOrUndefined(
+    Option.liftThrowable(() =>
+      inflateRawSync(Buffer.from(base64, "base64"), { maxOutputLength }).toString(),
+    )(),
+  );
+
+const decoderOf = <A, I>(schema: Schema.Schema<A, I>): ((json: string | undefined) => A | undefined) => {
+  const decode = Schema.decodeUnknownOption(Schema.parseJson(schema));
+  return (json) => Option.getOrUndefined(decode(json));
+};
+const [decodeHead, decodeRecord] = [decoderOf(RecordHeader), decoderOf(SecretRecord)];
+
+const afterDot = (body: string): string => body.slice(body.indexOf(".") + 1);
+
+/** The whole record as JSON. */
+const textOf = ({ form, body }: Envelope, limit: number): string | undefined => {
+  if (form !== "Deflated") return form === "Plain" ? body : inflate(body, limit);
+  const principals = inflate(body.slice(0, body.indexOf(".")), limit);
+  return principals && `{"principals":${principals},${afterDot(body).slice(1)}`;
+};
+
+const readHead = (secret: Secret): RecordHeader | SecretRecord | undefined => {
+  const envelope = envelopeOf(secret);
+  if (envelope?.form === "Plain") return decodeRecord(envelope.body);
+  if (envelope?.form === "Deflated") return decodeHead(afterDot(envelope.body));
+  const start = envelope && textOf(envelope, budgetOf(secret))?.slice(0, PLAIN_LIMIT);
+  // A copy, since a slice would keep the whole text in memory.
+  return start ? decodeHead(Buffer.from(`${start.split(',"principals":', 1)[0]}}`).toString()) : undefined;
+};
+
+const heads = new WeakMap<Secret, RecordHeader | SecretRecord | undefined>();
+
+/** What the Secret says of itself. Tenants can edit it, so only `verifiedRecordOf` vouches for it. */
+export const statedHeaderOf = (secret: Secret): RecordHeader | SecretRecord | undefined => {
+  if (!heads.has(secret)) heads.set(secret, readHead(secret));
+  return heads.get(secret);
+};
+
+const unlessCopied = <H extends RecordHeader>(head: H | undefined, { metadata }: Secret): H | undefined =>
+  head?.secret === metadata.name && head.namespace === metadata.namespace ? head : undefined;
+
+/** As stated, unless the Secret is a copy under another name. A short record comes whole. */
+export const recordHeaderOf = (secret: Secret): RecordHeader | SecretRecord | undefined =>
+  unlessCopied(statedHeaderOf(secret), secret);
+
+/** The record, if `keys` wrote it for this Secret. No long one is parsed before its MAC is checked. */
+export const verifiedRecordOf = (keys: RealmKeys, secret: Secret): SecretRecord | undefined => {
+  const [head, envelope] = [recordHeaderOf(secret), envelopeOf(secret)];
+  if (!head || !envelope) return undefined;
+  const { form, mac, body } = envelope;
+  if (form === "Deflated") {
+    return keys.mac("record/2", body) === mac ? decodeRecord(textOf(envelope, VERIFIED_LIMIT)) : undefined;
+  }
+  const json = textOf(envelope, budgetOf(secret));
+  if (json === undefined || keys.mac("record", json) !== mac) return undefined;
+  return "principals" in head ? head : decodeRecord(json);
+};
+
+/** The whole record as stated, for a reader that lacks its realm's keys. It may be forged, and slow to read. */
+export const unverifiedRecordOf = (secret: Secret, limit = UNVERIFIED_LIMIT): SecretRecord | undefined => {
+  const envelope = envelopeOf(secret);
+  return envelope && unlessCopied(decodeRecord(textOf(envelope, Math.min(limit, UNVERIFIED_LIMIT))), secret);
+};
+
+/** The data keys that hold the principals' keytabs and passwords. */
+export const dataKeysOf = (principals: ReadonlyArray<RecordedPrincipal>): ReadonlySet<string> =>
+  new Set(principals.flatMap(({ keytabs = [], passwords = [] }) => [...keytabs, ...passwords]));
+
+export const contentsOf = (
+  keys: RealmKeys,
+  principals: ReadonlyArray<RecordedPrincipal>,
+  data: Readonly<Record<string, string>>,
+): string =>
+  keys.mac("contents", JSON.stringify([...dataKeysOf(principals)].sort().map((key) => [key, data[key]])));

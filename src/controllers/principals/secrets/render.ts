@@ -1,0 +1,145 @@
+import { Redacted } from "effect";
+import {
+  ADOPT_ANNOTATION,
+  MANAGED_BY_LABEL,
+  MANAGER,
+  NO_PRUNING,
+  OWNER_LABEL,
+  RECORD_ANNOTATION,
+} from "../../../api/names.ts";
+import type { PrincipalsSpec } from "../../../api/principals.ts";
+import { encodeKeytab, type KeytabEntry } from "../../../kerberos/keytab.ts";
+import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
+import type { Secret } from "../../../kube/kind.ts";
+import type { OwnerReference } from "../../../kube/object.ts";
+import type { Requests } from "../spec/requests.ts";
+import type { Item } from "./items.ts";
+import { publishedOf } from "./published.ts";
+import {
+  contentsOf,
+  dataKeysOf,
+  encodeRecord,
+  type RecordHeader,
+  recordHeaderOf,
+  type SecretRecord,
+} from "./record.ts";
+import { isPrincipalsOwner, ownerLabel } from "./tenure.ts";
+
+type Texts = Readonly<Record<string, string>>;
+
+/** What is the same for all Secrets of one object. */
+export interface Frame {
+  readonly keys: RealmKeys;
+  readonly server: string;
+  readonly namespace: string;
+  readonly owner: OwnerReference;
+  readonly retain: boolean;
+  readonly template: PrincipalsSpec["secretTemplate"];
+  readonly krb5Conf: string;
+  readonly handled: Requests;
+}
+
+const base64 = (bytes: string | Buffer): string => Buffer.from(bytes).toString("base64");
+
+const without = (texts: Texts | undefined, keys: ReadonlyArray<string> = []): Texts => {
+  const dropped = new Set(keys);
+  return Object.fromEntries(Object.entries(texts ?? {}).filter(([key]) => !dropped.has(key)));
+};
+
+const namesIn = (texts: Texts | undefined): ReadonlyArray<string> | undefined =>
+  texts && Object.keys(texts).length > 0 ? Object.keys(texts).sort() : undefined;
+
+const byName = (a: Item, b: Item): number => (a.recorded.name < b.recorded.name ? -1 : 1);
+
+// Some clients take a keytab's first principal as their own, so the entries keep the order of the spec.
+const dataOf = (realm: string, items: ReadonlyArray<Item>): Texts => {
+  const keytabs = new Map<string, Array<KeytabEntry>>();
+  const data = new Map<string, string>();
+  for (const { recorded, keys, password } of items) {
+    for (const dataKey of recorded.keytabs ?? []) {
+      if (!keytabs.has(dataKey)) keytabs.set(dataKey, []);
+      keytabs.get(dataKey)!.push(...keys.map((key) => ({ realm, name: recorded.name, key })));
+    }
+    for (const dataKey of recorded.passwords ?? []) data.set(dataKey, base64(Redacted.value(password!)));
+  }
+  for (const [dataKey, entries] of keytabs) data.set(dataKey, base64(encodeKeytab(entries)));
+  return Object.fromEntries(data);
+};
+
+const listedKeys = (record: RecordHeader | SecretRecord): ReadonlyArray<string> =>
+  "principals" in record ? [...dataKeysOf(record.principals)] : [];
+
+/** Puts the items into a Secret in place of those that `record` lists, and leaves the rest of it alone. */
+export const withItems = (
+  secret: Secret,
+  keys: RealmKeys,
+  record: RecordHeader | SecretRecord,
+  items: ReadonlyArray<Item>,
+): Secret => {
+  const data = { ...without(secret.data, listedKeys(record)), ...dataOf(keys.realm, items) };
+  const principals = items.toSorted(byName).map((item) => item.recorded);
+  const text = encodeRecord(keys, { ...record, principals, contents: contentsOf(keys, principals, data) });
+  const annotations = { ...secret.metadata.annotations, [RECORD_ANNOTATION]: text };
+  return { ...secret, metadata: { ...secret.metadata, annotations }, data };
+};
+
+const DEFAULT_CONF_KEY = "krb5.conf";
+
+/** The data keys that the operator wrote along with this record. A long one of another realm tells only of krb5.conf. */
+const writtenKeys = (record: RecordHeader | SecretRecord): ReadonlyArray<string> => {
+  const { conf = DEFAULT_CONF_KEY, kept } = record;
+  return [...listedKeys(record), ...(kept?.includes(conf) ? [] : [conf])];
+};
+
+/** The whole Secret as it should be. Other people's data keys, labels, annotations and owners stay. */
+export const renderSecret = (
+  name: string,
+  existing: Secret | undefined,
+  items: ReadonlyArray<Item>,
+  frame: Frame,
+): Secret => {
+  const { keys, namespace, owner, template } = frame;
+  const before = existing && (publishedOf(keys, existing)?.record ?? recordHeaderOf(existing));
+  const conf = template.krb5ConfKey ? { [template.krb5ConfKey]: base64(frame.krb5Conf) } : {};
+  const annotations = { ...(frame.retain ? NO_PRUNING : {}), ...template.annotations };
+  const owners = (existing?.metadata.ownerReferences ?? []).filter((other) => !isPrincipalsOwner(other));
+  // An object has one controller at most, and an adopted Secret may have it already.
+  if (!frame.retain)
+    owners.push(owners.some((other) => other.controller) ? { ...owner, controller: false } : owner);
+
+  const shell: Secret = {
+    ...existing,
+    type: existing?.type ?? "Opaque",
+    metadata: {
+      ...existing?.metadata,
+      name,
+      namespace,
+      labels: {
+        ...without(existing?.metadata.labels, before?.labels),
+        app: "krb",
+        ...template.labels,
+        [MANAGED_BY_LABEL]: MANAGER,
+        [OWNER_LABEL]: ownerLabel(owner.name),
+      },
+      annotations: {
+        ...without(existing?.metadata.annotations, [ADOPT_ANNOTATION, ...(before?.annotations ?? [])]),
+        ...annotations,
+      },
+      ownerReferences: owners.length > 0 ? owners : undefined,
+    },
+    data: { ...without(existing?.data, before && writtenKeys(before)), ...conf },
+  };
+  const record = {
+    realm: keys.realm,
+    realmId: keys.id,
+    server: frame.server,
+    namespace,
+    secret: name,
+    owner: owner.name,
+    handled: frame.handled,
+    labels: namesIn(template.labels),
+    annotations: namesIn(annotations),
+    conf: template.krb5ConfKey === DEFAULT_CONF_KEY ? undefined : template.krb5ConfKey,
+  };
+  return withItems(shell, keys, record, items);
+};

@@ -1,0 +1,66 @@
+import { Either } from "effect";
+import { reservedKeyIn, SERVER_LABEL } from "../../../api/names.ts";
+import { decodePrincipalsSpec, type PrincipalsSpec, type StoredPrincipals } from "../../../api/principals.ts";
+import type { ObjectKey } from "../../../kube/object.ts";
+import { secretNameOf } from "./entries.ts";
+
+/** A Principals that can be acted on. */
+export interface ParsedSpec {
+  readonly spec: PrincipalsSpec;
+  readonly server: ObjectKey;
+  readonly statefulSets: ReadonlyArray<string>;
+  /** The Secrets that it writes. */
+  readonly targets: ReadonlyArray<string>;
+  /** The Secrets that it takes passwords from. */
+  readonly passwordSecrets: ReadonlyArray<string>;
+}
+
+const distinct = (names: ReadonlyArray<string>): ReadonlyArray<string> => [...new Set(names)];
+
+const read = ({ metadata, spec: raw }: StoredPrincipals): Either.Either<ParsedSpec, string> =>
+  Either.flatMap(decodePrincipalsSpec(raw), (spec) => {
+    const label = metadata.labels?.[SERVER_LABEL];
+    const name = spec.serverRef?.name ?? label;
+    if (!name) return Either.left(`no server is named. Set spec.serverRef, or the label ${SERVER_LABEL}`);
+    const owned = reservedKeyIn(spec.secretTemplate);
+    if (owned) return Either.left(`spec.secretTemplate sets ${owned}, which belongs to the operator`);
+    return Either.right({
+      spec,
+      server: `${spec.serverRef?.namespace ?? metadata.namespace}/${name}`,
+      statefulSets: distinct(
+        spec.list.flatMap((entry) => entry.hosts?.statefulSets?.map((set) => set.name) ?? []),
+      ),
+      targets: distinct(spec.list.map((entry) => secretNameOf(entry, metadata.name))),
+      passwordSecrets: distinct(
+        spec.list.flatMap((entry) => entry.password?.valueFrom?.secretKeyRef.name ?? []),
+      ),
+    });
+  });
+
+const readings = new WeakMap<
+  object,
+  { label: string | undefined; reading: Either.Either<ParsedSpec, string> }
+>();
+
+/** Left says what is wrong with the object as a whole. Versions that share their `spec` are read once. */
+export const parseSpec = (object: StoredPrincipals): Either.Either<ParsedSpec, string> => {
+  const spec = (object.spec ?? object) as object;
+  const label = object.metadata.labels?.[SERVER_LABEL];
+  const known = readings.get(spec);
+  if (known && known.label === label) return known.reading;
+  const reading = read(object);
+  readings.set(spec, { label, reading });
+  return reading;
+};
+
+export const validSpecOf = (object: StoredPrincipals): ParsedSpec | undefined =>
+  Either.getOrUndefined(parseSpec(object));
+
+/** Read without decoding, since an object that no longer decodes can still be deleted. */
+export const retains = (object: StoredPrincipals): boolean =>
+  (object.spec as { deletionPolicy?: unknown } | undefined)?.deletionPolicy === "Retain";
+
+export const modeOf = (object: StoredPrincipals): "active" | "frozen" | "leaving" => {
+  if (object.metadata.deletionTimestamp) return "leaving";
+  return validSpecOf(object)?.spec.suspend === false ? "active" : "frozen";
+};

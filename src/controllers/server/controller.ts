@@ -1,0 +1,55 @@
+import { Effect, Layer, Stream } from "effect";
+import { OWNER_LABEL } from "../../api/names.ts";
+import type { Kadmin } from "../../backends/managed/kadmin/kadmin.ts";
+import type { KubeError } from "../../kube/errors.ts";
+import { Secret } from "../../kube/kind.ts";
+import type { Kube } from "../../kube/kube.ts";
+import type { RealmRegistry } from "../../realm/registry.ts";
+import { runController } from "../../runtime/controller.ts";
+import type { Events } from "../../runtime/events.ts";
+import { watchKeys } from "../../runtime/key-watch.ts";
+import { keysFrom } from "../../runtime/triggers.ts";
+import { Caches, type CacheScope, eachCache, makeCaches, serverKeys } from "./caches.ts";
+import { KdcTemplate } from "./kdc-template.ts";
+import { Keeper } from "./keeper.ts";
+import { reconcile } from "./reconcile.ts";
+import { Sessions } from "./sessions.ts";
+
+export interface ServerOptions extends CacheScope {
+  /** For servers that name no image. */
+  readonly kdcImage: string;
+  readonly clusterDomain: string;
+}
+
+// A pass mostly waits, at worst for a pod that does not answer, and must not hold up other servers.
+const CONCURRENCY = 16;
+
+/** The KrbServer controller. Runs until interrupted. */
+export const runServerController = (
+  options: ServerOptions,
+): Effect.Effect<never, KubeError, Kube | Kadmin | RealmRegistry | Events> =>
+  Effect.gen(function* () {
+    const { servers, parts } = yield* Caches;
+    // Keytab Secrets come by the thousand, so a server that reads one sees its changes at a resync.
+    const others = watchKeys(Secret, { namespaces: options.namespaces, labelSelector: `!${OWNER_LABEL}` });
+    const referencedSecrets = Stream.mapConcat(others, (event) =>
+      event._tag === "Changed" ? servers.keysByIndex("secret", event.key) : servers.keys(),
+    );
+    return yield* runController({
+      name: "krbserver",
+      cache: servers,
+      triggers: [
+        ...eachCache(parts).map((cache) => keysFrom(cache, serverKeys)),
+        referencedSecrets,
+        (yield* Sessions).wakes,
+      ],
+      concurrency: CONCURRENCY,
+      reconcile: reconcile(options.clusterDomain),
+    });
+  }).pipe(
+    Effect.provide(
+      Layer.mergeAll(KdcTemplate.layer(options.kdcImage), Keeper.layer, Sessions.layer).pipe(
+        Layer.provideMerge(Layer.scoped(Caches, makeCaches(options))),
+      ),
+    ),
+  );

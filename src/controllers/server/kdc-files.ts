@@ -1,0 +1,56 @@
+import { millis } from "../../api/fields.ts";
+import type { KrbServerSpec } from "../../api/krb-server.ts";
+import type { Hosts } from "../../backends/managed/names.ts";
+import { podPrincipals } from "../../backends/managed/system-principals.ts";
+import { encodeKeytab } from "../../kerberos/keytab.ts";
+import type { RealmKeys } from "../../kerberos/realm-keys.ts";
+import type { TemplateFiles } from "./template-files.ts";
+
+// MIT keeps a lifetime in 31 bits, and adds it to the present time.
+const MAX_SECONDS = 10 * 365 * 24 * 3600;
+
+const seconds = (duration: string): string => `${Math.min(Math.ceil(millis(duration) / 1000), MAX_SECONDS)}`;
+
+const fill = (template: string | undefined, values: Readonly<Record<string, string>>): string => {
+  if (template === undefined) throw new Error("A file is missing from templates/config");
+  return template.replace(/\$\{(\w+)\}/g, (_, name: string) => {
+    const value = values[name];
+    // The schema allows nothing else, so a value cannot become a directive.
+    if (value === undefined || !/^[-.:\w ]+$/.test(value)) throw new Error(`No usable value for ${name}`);
+    return value;
+  });
+};
+
+/** The public files of /etc/kdc. They are the same for any number of replicas, so scaling restarts no KDC. */
+export const kdcFiles = (
+  { config, scripts }: TemplateFiles,
+  spec: KrbServerSpec,
+  hosts: Hosts,
+): Record<string, string> => {
+  const values = {
+    realm: spec.realm,
+    peers: hosts.peers,
+    primary: hosts.primary,
+    kdc: "127.0.0.1",
+    maxLifetime: seconds(spec.tickets.maxLifetime),
+    maxRenewableLifetime: seconds(spec.tickets.maxRenewableLifetime),
+    keyTypes: spec.encryptionTypes.map((type) => `${type}:normal`).join(" "),
+  };
+  return {
+    ...scripts,
+    ...Object.fromEntries(Object.entries(config).map(([name, text]) => [name, fill(text, values)])),
+    "primary.conf": fill(config["krb5.conf"], { ...values, kdc: hosts.primary }),
+  };
+};
+
+/** The secret files of /etc/kdc, as base64. */
+export const kdcKeytabs = (keys: RealmKeys, hosts: Hosts): Record<string, string> => {
+  const { realm } = keys;
+  const entries = podPrincipals(keys, [hosts.primary, ...hosts.replicas]).flatMap((principal) =>
+    principal.keys.map((key) => ({ realm, name: principal.name, key })),
+  );
+  return {
+    stash: encodeKeytab([{ realm, name: "K/M", key: keys.master }]).toString("base64"),
+    keytab: encodeKeytab(entries).toString("base64"),
+  };
+};

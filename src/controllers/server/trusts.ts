@@ -1,0 +1,51 @@
+import { Either, type Redacted } from "effect";
+import type { Trust } from "../../api/krb-server.ts";
+import { ALL_TYPES, systemPrincipal } from "../../backends/managed/system-principals.ts";
+import { keyFromPassword } from "../../kerberos/keys.ts";
+import { parsePassword } from "../../kerberos/names.ts";
+import type { Principal } from "../../kerberos/principal.ts";
+import type { Secret } from "../../kube/kind.ts";
+
+/** One direction of a trust: clients of `from` may use the services of `to`. */
+interface Direction {
+  readonly from: string;
+  readonly to: string;
+}
+
+const directions = (ours: string, { realm, allow }: Trust): ReadonlyArray<Direction> => [
+  ...(allow === "TheirClients" ? [] : [{ from: ours, to: realm }]),
+  ...(allow === "OurClients" ? [] : [{ from: realm, to: ours }]),
+];
+
+const nameOf = (ours: string, { from, to }: Direction): string =>
+  from === ours ? `krbtgt/${to}` : `krbtgt/${to}@${from}`;
+
+export const trustNames = (ours: string, trust: Trust): ReadonlyArray<string> =>
+  directions(ours, trust).map((direction) => nameOf(ours, direction));
+
+/** The version is always 1, so two realms agree whatever each has been through. Slow. */
+export const trustPrincipals = (
+  ours: string,
+  trust: Trust,
+  password: Redacted.Redacted<string>,
+): ReadonlyArray<Principal> =>
+  directions(ours, trust).map((direction) => {
+    // We accept any AES type, but issue only the SHA-1 pair, which every KDC can read.
+    const types = direction.from === ours ? ALL_TYPES.slice(0, 2) : ALL_TYPES;
+    const salted = { realm: direction.from, name: `krbtgt/${direction.to}`, password, version: 1 };
+    const keys = types.map((type) => keyFromPassword({ ...salted, type }));
+    return systemPrincipal("trust", nameOf(ours, direction), keys);
+  });
+
+/** The left is a sentence that says why there is no password. */
+export const trustPassword = (
+  { realm, passwordSecretRef: { name, key } }: Trust,
+  secret: Secret | undefined,
+): Either.Either<Redacted.Redacted<string>, string> => {
+  const because = (cause: string): string => `The trust with ${realm} has no password: ${cause}.`;
+  const encoded = secret?.data?.[key];
+  if (encoded === undefined) return Either.left(because(`create the Secret ${name} with the key ${key}`));
+  return Either.mapLeft(parsePassword(Buffer.from(encoded, "base64")), (problem) =>
+    because(`${key} in the Secret ${name} ${problem}`),
+  );
+};

@@ -1,0 +1,44 @@
+import type { Principal } from "../kerberos/principal.ts";
+import { isDisabled, type PrincipalState, stateOf, toPrincipal, versionOf } from "./state.ts";
+
+/** A principal from a backup has no holder, so it stays enabled though its object is absent. */
+export const asRestored = (principal: Principal): Principal => {
+  const state = stateOf(principal);
+  return state?.holder === undefined
+    ? principal
+    : toPrincipal({ principal, state: { ...state, holder: undefined, orphanedAt: undefined } });
+};
+
+const isDisabledAlike = (state: PrincipalState, known: PrincipalState): boolean =>
+  (known.disabledAt === undefined || state.disabledAt !== undefined) &&
+  (!known.denied || state.denied === true) &&
+  (!known.life.disabled || state.life.disabled === true);
+
+/**
+ * A principal from an older volume or a backup, disabled as it was `later`, and with the keys that it had then.
+ * Undefined if it already is, or has been claimed anew since.
+ */
+export const withLaterRevocation = (
+  principal: Principal,
+  later: Principal,
+  now: number,
+): Principal | undefined => {
+  const [state, known] = [stateOf(principal), stateOf(later)];
+  if (!state || !known || !isDisabled(known)) return undefined;
+  if (known.life.claimedAt < state.life.claimedAt || isDisabledAlike(state, known)) return undefined;
+
+  const hasLaterKeys =
+    !principal.unreadable && later.keys.length > 0 && versionOf(later) >= versionOf(principal);
+  const { namespace, namespaceUid, life } = hasLaterKeys ? known : state;
+  return toPrincipal({
+    principal: { ...principal, enabled: false, keys: hasLaterKeys ? later.keys : principal.keys },
+    state: {
+      ...known,
+      namespace,
+      namespaceUid,
+      life: { ...life, disabled: known.life.disabled },
+      // The time until it is purged starts again, or a backup could not bring back a purged principal's keys.
+      disabledAt: known.disabledAt === undefined ? state.disabledAt : now,
+    },
+  });
+};

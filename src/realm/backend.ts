@@ -1,0 +1,48 @@
+import { Context, Data, type Effect } from "effect";
+import type { Principal } from "../kerberos/principal.ts";
+import type { Change } from "../lifecycle/change.ts";
+
+/** The KDC as a whole cannot be reached or read. The message never holds a key or a password. */
+export class BackendError extends Data.TaggedError("BackendError")<{ readonly message: string }> {}
+
+/** Why one change was not written. The message is a clause that never holds a key or a password. */
+export interface Refusal {
+  readonly _tag: "Refused";
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** After a `Conflict`, someone else has changed the principal first, and `principals` shows it as it is now. */
+export type WriteResult = { readonly _tag: "Written" } | { readonly _tag: "Conflict" } | Refusal;
+
+/** Reads and writes one realm's principals. */
+export interface PrincipalStore {
+  /** The operator's copy of the KDC's entries, as of the last call below. */
+  readonly principals: ReadonlyMap<string, Principal>;
+  /** Reads the KDC again, since it cannot be watched. Returns the names that others added, changed or removed. */
+  readonly refresh: Effect.Effect<ReadonlyArray<string>, BackendError>;
+  /**
+   * Writes a batch with at most one change for each name, and returns a result for each name. A principal's
+   * keys and attributes change together or not at all, and one name's failure does not affect the others.
+   */
+  readonly apply: (
+    changes: ReadonlyArray<Change>,
+  ) => Effect.Effect<ReadonlyMap<string, WriteResult>, BackendError>;
+}
+
+/** How large a realm the backend can handle. The operator stops adding to a realm well before that. */
+export interface Capacity {
+  readonly principals: number;
+  readonly bytes: number;
+  /** About how much of `bytes` a principal takes. */
+  readonly bytesOf: (principal: Principal) => number;
+}
+
+export interface BackendService extends PrincipalStore {
+  readonly capacity: Capacity;
+  /** Completes when every KDC that serves logins has all that was written before the call. */
+  readonly replicated: Effect.Effect<void, BackendError>;
+}
+
+/** One realm's KDC. Each kind of KDC is a Layer of this service, in a folder of src/backends. */
+export class Backend extends Context.Tag("Backend")<Backend, BackendService>() {}

@@ -1,0 +1,85 @@
+import { DEFAULT_MAX_PRINCIPALS, type Grant, type LabelSelector } from "../api/krb-server.ts";
+import type { RealmServer } from "./realm.ts";
+
+type Labels = Readonly<Record<string, string>>;
+
+const selects = (selector: LabelSelector, labels: Labels): boolean =>
+  Object.entries(selector.matchLabels ?? {}).every(([key, value]) => labels[key] === value) &&
+  (selector.matchExpressions ?? []).every(({ key, operator, values = [] }) => {
+    const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
+    if (operator === "Exists" || operator === "DoesNotExist")
+      return (value !== undefined) === (operator === "Exists");
+    return (value !== undefined && values.includes(value)) === (operator === "In");
+  });
+
+/** Takes each piece at its first place, which cannot backtrack as a regular expression would. */
+export const globMatches = (pattern: string, text: string): boolean => {
+  const [head = "", ...pieces] = pattern.split("*");
+  const tail = pieces.pop();
+  if (tail === undefined) return text === head;
+  if (!text.startsWith(head)) return false;
+  let from = head.length;
+  for (const piece of pieces) {
+    const at = text.indexOf(piece, from);
+    if (at < 0) return false;
+    from = at + piece.length;
+  }
+  return text.slice(from).endsWith(tail);
+};
+
+const covers = (patterns: ReadonlyArray<string>, namespace: string, name: string): boolean => {
+  const components = name.split("/");
+  return patterns.some((pattern) => {
+    const parts = pattern.replaceAll("{namespace}", namespace).split("/");
+    return (
+      parts.length === components.length &&
+      parts.every((part, index) => globMatches(part, components[index]!))
+    );
+  });
+};
+
+/** Undefined when that depends on a selector, and the namespace's labels are not known. */
+const reaches = (grant: Grant, namespace: string, labels: Labels | undefined): boolean | undefined => {
+  if (grant.namespaces?.includes(namespace)) return true;
+  return grant.namespaceSelector ? labels && selects(grant.namespaceSelector, labels) : false;
+};
+
+/** Undefined when only a selector could grant it, and the namespace's labels are not known. */
+export const isGranted = (
+  server: RealmServer,
+  namespace: string,
+  labels: Labels | undefined,
+  name: string,
+): boolean | undefined => {
+  if (namespace === server.metadata.namespace) return true;
+  let unknown = false;
+  for (const grant of server.spec.grants ?? []) {
+    const reached = reaches(grant, namespace, labels);
+    if (reached === false || !covers(grant.principals, namespace, name)) continue;
+    if (reached) return true;
+    unknown = true;
+  }
+  return unknown ? undefined : false;
+};
+
+/** False only when it is certain that the namespace may claim no name at all. */
+export const mayHaveGrant = (server: RealmServer, namespace: string, labels: Labels | undefined): boolean =>
+  namespace === server.metadata.namespace ||
+  (server.spec.grants ?? []).some((grant) => reaches(grant, namespace, labels) !== false);
+
+/** How many principals a namespace may have when it claims this name. The server's own has no such limit. */
+export const maxPrincipalsFor = (
+  server: RealmServer,
+  namespace: string,
+  labels: Labels | undefined,
+  name: string,
+): number => {
+  if (namespace === server.metadata.namespace) return Infinity;
+  const limits = (server.spec.grants ?? [])
+    .filter((grant) => reaches(grant, namespace, labels) && covers(grant.principals, namespace, name))
+    .map((grant) => grant.maxPrincipals ?? DEFAULT_MAX_PRINCIPALS);
+  return Math.max(0, ...limits);
+};
+
+export const isDenied = ({ spec: { deny } }: RealmServer, namespace: string, name: string): boolean =>
+  deny !== undefined && covers(deny, namespace, name);

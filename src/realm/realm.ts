@@ -1,0 +1,31 @@
+import type { KrbServerSpec } from "../api/krb-server.ts";
+import type { Kind } from "../kube/kind.ts";
+import type { KubeObject } from "../kube/object.ts";
+import type { Policy } from "../lifecycle/input.ts";
+import type { BackendService } from "./backend.ts";
+
+/** The object that describes a realm, such as a KrbServer, with the rules on who may have which principal. */
+export interface RealmServer extends KubeObject {
+  readonly spec: Pick<KrbServerSpec, "grants" | "deny">;
+}
+
+/** All that the Principals controller knows of a realm, whatever kind of KDC it has. */
+export interface Realm extends Policy {
+  readonly kind: Kind;
+  readonly server: RealmServer;
+  /** The clients' krb5.conf, which goes into every keytab Secret. */
+  readonly krb5Conf: string;
+  /** Names that this server uses itself, now or after scaling, beyond those reserved in every realm. */
+  readonly reserves: (name: string) => boolean;
+  readonly backend: BackendService;
+}
+
+/** What a server's controller reports at the end of each pass. */
+export type RealmState =
+  | { readonly _tag: "Available"; readonly realm: Realm }
+  /** `cause` completes "KrbServer NAME is not ready: ". If `realm` is given, principals can still be revoked. */
+  | { readonly _tag: "Unavailable"; readonly cause: string; readonly realm?: Realm }
+  /** Suspended, or being restored: nothing is written, and a Principals that is Ready stays so. */
+  | { readonly _tag: "Paused" }
+  /** Deleted or being deleted: the finalizers of Principals stop waiting for it. */
+  | { readonly _tag: "Deleted" };

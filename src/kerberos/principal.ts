@@ -15,6 +15,8 @@ export interface Principal {
   readonly keys: ReadonlyArray<KerberosKey>;
   /** Set when a key cannot be decrypted. `keys` then says nothing, and a write keeps the stored ones. */
   readonly unreadable?: true;
+  /** Only in a write, and only for a KDC that cannot be given keys: the password to set, which gives `keys[0]`. */
+  readonly password?: Redacted.Redacted<string>;
   /** False when tickets are refused, or when the principal has an expiry date. */
   readonly enabled: boolean;
   /** Whether others can get tickets for it. */

@@ -19,6 +19,15 @@ export class Events extends Context.Tag("Events")<
     Layer.scoped(Events, makeRecorder(component));
 }
 
+/** Sends a Warning event and also logs it, since events are dropped in a burst and expire within hours. */
+export const warnAndLog = (...event: Parameters<Emit>): Effect.Effect<void, never, Events> => {
+  const [, , reason, message] = event;
+  return Effect.zipRight(
+    Effect.flatMap(Events, (events) => events.warning(...event)),
+    Effect.annotateLogs(Effect.logWarning(message), { reason }),
+  );
+};
+
 const BURST = 25;
 const SPACING_MS = 200;
 const MAX_PENDING = { Warning: 500, Normal: 50 };

@@ -3,7 +3,7 @@ import { decodeKrbServerSpec, type KrbServer, KrbServers, type StoredKrbServer }
 import { KDC_LABEL } from "../api/names.ts";
 import type { Target } from "../backends/managed/kadmin/kadmin.ts";
 import { namesOf, primaryPod, replicaPods } from "../backends/managed/names.ts";
-import { controls, type Member, realmIdOf, targetOf } from "../backends/managed/pods.ts";
+import { controls, type Kdc, realmIdOf, targetOf } from "../backends/managed/pods.ts";
 import type { KubeError } from "../kube/errors.ts";
 import { Pod, StatefulSet } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
@@ -44,7 +44,7 @@ export const findPrimary = (
 export const findReplicas = ({
   metadata,
   spec,
-}: KrbServer): Effect.Effect<ReadonlyArray<Member>, KubeError, Kube> =>
+}: KrbServer): Effect.Effect<ReadonlyArray<Kdc>, KubeError, Kube> =>
   Effect.gen(function* () {
     if (spec.replicas === 1) return [];
     const kube = yield* Kube;

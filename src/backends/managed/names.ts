@@ -56,7 +56,7 @@ export const replicaPods = (server: string, count: number): ReadonlyArray<string
 /** The two differ, so the replicas of `a` never mount what the primary of `a-replica` left behind. */
 export const VOLUME: Record<Role, string> = { primary: "data", replica: "copy" };
 
-export const claimOf = (role: Role, pod: string): string => `${VOLUME[role]}-${pod}`;
+export const volumeClaimName = (role: Role, pod: string): string => `${VOLUME[role]}-${pod}`;
 
 export const labelsOf = (server: string): Record<string, string> => ({
   [MANAGED_BY_LABEL]: MANAGER,

@@ -3,7 +3,7 @@ import type { Target } from "./kadmin/kadmin.ts";
 import { KADMIN_CONTAINER, KDC_CONTAINER, REALM_ID_ANNOTATION, type Role } from "./names.ts";
 
 /** A KDC that the spec asks for, and what there is of it. */
-export interface Member {
+export interface Kdc {
   readonly name: string;
   readonly role: Role;
   readonly set: StatefulSet | undefined;
@@ -21,14 +21,14 @@ export const isReady = (pod: Pod | undefined): boolean =>
   (pod?.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false);
 
 /** Differs each time that a KDC becomes ready. */
-export const readySpell = ({ pod }: Member): string =>
+export const readyPeriodOf = ({ pod }: Kdc): string =>
   `${pod?.metadata.uid} ${pod?.status?.conditions?.find(({ type }) => type === "Ready")?.lastTransitionTime}`;
 
 export const realmIdOf = (pod: Pod | undefined): string | undefined =>
   pod?.metadata.annotations?.[REALM_ID_ANNOTATION];
 
 /** Where to exec, or undefined while that container is not running. */
-export const targetOf = ({ role, pod }: Member): Target | undefined => {
+export const targetOf = ({ role, pod }: Kdc): Target | undefined => {
   const container = role === "primary" ? KADMIN_CONTAINER : KDC_CONTAINER;
   const running = pod?.status?.containerStatuses?.some(
     ({ name, state }) => name === container && state?.running,
@@ -41,26 +41,26 @@ export const targetOf = ({ role, pod }: Member): Target | undefined => {
 const revisionOf = (set: StatefulSet | undefined): string | undefined =>
   set?.status?.observedGeneration === set?.metadata.generation ? set?.status?.updateRevision : undefined;
 
-export const isCurrent = ({ set, pod }: Member): boolean =>
+export const isUpToDate = ({ set, pod }: Kdc): boolean =>
   pod !== undefined && pod.metadata.labels?.["controller-revision-hash"] === revisionOf(set);
 
-const isOutdated = (member: Member): boolean =>
+const isOutdated = (member: Kdc): boolean =>
   member.pod !== undefined &&
   !member.pod.metadata.deletionTimestamp &&
   revisionOf(member.set) !== undefined &&
-  !isCurrent(member);
+  !isUpToDate(member);
 
 /**
  * The pods to delete now, for their StatefulSets to make anew. One that serves this realm goes only
  * while all others serve, and the primary goes last, so a bad change stops at the first replica.
  * A StatefulSet that someone has edited since it was `checked` outdates no pod.
  */
-export const toReplace = (
-  members: ReadonlyArray<Member>,
+export const podsToReplace = (
+  members: ReadonlyArray<Kdc>,
   realmId: string,
   checked: ReadonlyArray<StatefulSet>,
 ): ReadonlyArray<Pod> => {
-  const isChecked = ({ set }: Member): boolean =>
+  const isChecked = ({ set }: Kdc): boolean =>
     checked.some(
       ({ metadata }) =>
         metadata.uid === set?.metadata.uid && metadata.generation === set?.metadata.generation,

@@ -2,14 +2,14 @@ import { Effect, ExecutionStrategy, Exit, Option, Scope } from "effect";
 import { Kube } from "../../kube/kube.ts";
 import { Kadmin, type Observer } from "./kadmin/kadmin.ts";
 import type { Position } from "./kadmin/position.ts";
-import { type Member, targetOf } from "./pods.ts";
+import { type Kdc, targetOf } from "./pods.ts";
 
 /** What the operator asks of replicas, and tells them. */
 export interface ReplicaLinks {
   /** Those that lack an update up to `goal`, or do not answer. */
-  readonly behind: (replicas: ReadonlyArray<Member>, goal: Position) => Effect.Effect<ReadonlyArray<Member>>;
+  readonly behind: (replicas: ReadonlyArray<Kdc>, goal: Position) => Effect.Effect<ReadonlyArray<Kdc>>;
   /** Makes a replica fail its readiness probe for a while, or until it has caught up. */
-  readonly bench: (replica: Member) => Effect.Effect<void>;
+  readonly bench: (replica: Kdc) => Effect.Effect<void>;
 }
 
 const TIMEOUT = "5 seconds";
@@ -22,13 +22,13 @@ export const makeReplicaLinks: Effect.Effect<ReplicaLinks, never, Kadmin | Kube 
     const parent = yield* Effect.scope;
     const open = new Map<string, { readonly observer: Observer; readonly scope: Scope.CloseableScope }>();
 
-    const drop = ({ name }: Member): Effect.Effect<void> => {
+    const drop = ({ name }: Kdc): Effect.Effect<void> => {
       const scope = open.get(name)?.scope;
       open.delete(name);
       return scope ? Scope.close(scope, Exit.void) : Effect.void;
     };
 
-    const observe = (member: Member) =>
+    const observe = (member: Kdc) =>
       Effect.gen(function* () {
         const target = yield* Option.fromNullable(targetOf(member));
         const scope = yield* Scope.fork(parent, ExecutionStrategy.sequential);
@@ -41,7 +41,7 @@ export const makeReplicaLinks: Effect.Effect<ReplicaLinks, never, Kadmin | Kube 
         return observer;
       });
 
-    const lacks = (member: Member, goal: Position): Effect.Effect<boolean> =>
+    const lacks = (member: Kdc, goal: Position): Effect.Effect<boolean> =>
       Effect.gen(function* () {
         const observer = open.get(member.name)?.observer ?? (yield* observe(member));
         // By time, since serials start again whenever the log is reset.
@@ -51,7 +51,7 @@ export const makeReplicaLinks: Effect.Effect<ReplicaLinks, never, Kadmin | Kube 
         Effect.catchAll(() => Effect.as(drop(member), true)),
       );
 
-    const bench = (member: Member): Effect.Effect<void> =>
+    const bench = (member: Kdc): Effect.Effect<void> =>
       Effect.gen(function* () {
         const target = yield* Option.fromNullable(targetOf(member));
         yield* (yield* kube.exec({ ...target, command: ["bash", "/etc/kdc/bench.sh"] })).exit;

@@ -2,7 +2,7 @@ import { Effect, Option } from "effect";
 import type { Dump } from "../../kerberos/dump.ts";
 import { KadminError } from "./kadmin/error.ts";
 import { Kadmin } from "./kadmin/kadmin.ts";
-import { type Member, targetOf } from "./pods.ts";
+import { type Kdc, targetOf } from "./pods.ts";
 import type { Answer } from "./seed-source.ts";
 
 /** How long a replica that does not answer may keep a primary from starting. */
@@ -12,12 +12,12 @@ const TIMEOUT = "5 seconds";
 /** For reading a whole database. A replica whose storage hangs must not hold up the server for longer. */
 const READ_TIMEOUT = "15 seconds";
 
-const observe = (member: Member) =>
+const observe = (member: Kdc) =>
   Effect.gen(function* () {
     return yield* (yield* Kadmin).observe(yield* Option.fromNullable(targetOf(member)));
   });
 
-const ask = (member: Member): Effect.Effect<Answer, never, Kadmin> =>
+const ask = (member: Kdc): Effect.Effect<Answer, never, Kadmin> =>
   Effect.gen(function* () {
     const pod = yield* Effect.timeout(observe(member), TIMEOUT);
     const [volume, isFull] = yield* Effect.timeout(Effect.all([pod.volume, pod.isFull]), TIMEOUT);
@@ -31,11 +31,11 @@ const ask = (member: Member): Effect.Effect<Answer, never, Kadmin> =>
   );
 
 export const askReplicas = (
-  replicas: ReadonlyArray<Member>,
+  replicas: ReadonlyArray<Kdc>,
 ): Effect.Effect<ReadonlyArray<Answer>, never, Kadmin> =>
   Effect.forEach(replicas, ask, { concurrency: "unbounded" });
 
-export const dumpOfMember = (member: Member): Effect.Effect<Dump, KadminError, Kadmin> =>
+export const dumpOfMember = (member: Kdc): Effect.Effect<Dump, KadminError, Kadmin> =>
   Effect.flatMap(observe(member), (pod) => pod.dump).pipe(
     Effect.scoped,
     Effect.mapError(({ message }) => new KadminError({ message: `Cannot read ${member.name}: ${message}` })),

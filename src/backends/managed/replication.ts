@@ -2,13 +2,13 @@ import { Effect } from "effect";
 import type { BackendService, PrincipalStore } from "../../realm/backend.ts";
 import { KadminError } from "./kadmin/error.ts";
 import type { Session } from "./kadmin/kadmin.ts";
-import { isReady, type Member, readySpell } from "./pods.ts";
+import { isReady, type Kdc, readyPeriodOf } from "./pods.ts";
 import type { ReplicaLinks } from "./replica-links.ts";
 
 /** A server's KDCs as they are at the moment of the call. */
 export interface Kdcs {
-  readonly primary: () => Member;
-  readonly replicas: () => ReadonlyArray<Member>;
+  readonly primary: () => Kdc;
+  readonly replicas: () => ReadonlyArray<Kdc>;
 }
 
 const POLL = "100 millis";
@@ -17,7 +17,7 @@ const MAX_LAG = "8 seconds";
 // Longer than a replica that stays behind takes to go unready.
 const DEADLINE = "30 seconds";
 
-const namesOf = (members: ReadonlyArray<Member>): string => members.map(({ name }) => name).join(", ");
+const namesOf = (members: ReadonlyArray<Kdc>): string => members.map(({ name }) => name).join(", ");
 
 /** `onForeign` runs when an inventory finds others' changes, and when the volume is first found full. */
 export const trackWrites = (
@@ -31,10 +31,10 @@ export const trackWrites = (
   let writes = 0;
   let isFull = false;
   let confirmed = { writes, spells: new Set<string>() };
-  let behind: ReadonlyArray<Member> = [];
+  let behind: ReadonlyArray<Kdc> = [];
 
   const holds = (needed: number): boolean =>
-    ready().every((replica) => confirmed.writes >= needed && confirmed.spells.has(readySpell(replica)));
+    ready().every((replica) => confirmed.writes >= needed && confirmed.spells.has(readyPeriodOf(replica)));
 
   // One round serves all who wrote before it began.
   const round = Effect.gen(function* () {
@@ -45,7 +45,7 @@ export const trackWrites = (
       yield* Effect.sleep(POLL);
       asked = ready();
     }
-    confirmed = { writes: covered, spells: new Set(asked.map(readySpell)) };
+    confirmed = { writes: covered, spells: new Set(asked.map(readyPeriodOf)) };
   });
 
   const late = () =>
@@ -85,7 +85,7 @@ export const trackWrites = (
  */
 export const benchLaggards = (session: Session, kdcs: Kdcs, links: ReplicaLinks): Effect.Effect<void> =>
   Effect.gen(function* () {
-    let benched: ReadonlyArray<Member> = [];
+    let benched: ReadonlyArray<Kdc> = [];
     const suspects = () =>
       kdcs.replicas().filter(({ name, pod }) => isReady(pod) || benched.some((one) => one.name === name));
     const primaryServes = () => isReady(kdcs.primary().pod);

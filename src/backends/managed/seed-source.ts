@@ -1,19 +1,19 @@
 import { compareFreshness, type Freshness } from "./kadmin/position.ts";
-import type { Member } from "./pods.ts";
+import type { Kdc } from "./pods.ts";
 
 /** What a replica said of its volume. A damaged one counts as empty. */
-export type Answer = { readonly member: Member; readonly isFull?: boolean } & (
+export type Answer = { readonly member: Kdc; readonly isFull?: boolean } & (
   | { readonly _tag: "Silent" | "Empty" }
   | { readonly _tag: "Seeded"; readonly realmId: string; readonly freshness: Freshness }
 );
 
 export type Source =
-  | { readonly _tag: "Replica" | "OtherRealm"; readonly member: Member }
+  | { readonly _tag: "Replica" | "OtherRealm"; readonly member: Kdc }
   | { readonly _tag: "RecordsAlone" }
-  | { readonly _tag: "Undecided"; readonly silent: ReadonlyArray<Member> };
+  | { readonly _tag: "Undecided"; readonly silent: ReadonlyArray<Kdc> };
 
 /** False for a replica that has never had a volume, as when it cannot be scheduled. */
-export const mayHoldData = ({ claim, pod }: Member): boolean =>
+export const mayHoldData = ({ claim, pod }: Kdc): boolean =>
   claim
     ? claim.status?.phase !== "Pending" || Boolean(claim.spec?.volumeName ?? claim.spec?.dataSourceRef)
     : pod !== undefined && pod.status?.phase !== "Pending";

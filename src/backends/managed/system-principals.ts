@@ -122,7 +122,7 @@ const properWay = (principal: Principal): string => {
 };
 
 /** What a change of `planSystem` undoes of an administrator's work, and the proper way. Undefined if nothing. */
-export const undoneBy = (change: Change): string | undefined => {
+export const describeUndoneEdit = (change: Change): string | undefined => {
   if (change._tag === "Remove") return undefined;
   const { after } = change;
   const undone = (what: string): string =>

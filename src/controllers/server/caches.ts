@@ -7,14 +7,14 @@ import {
 } from "../../api/krb-server.ts";
 import { KDC_LABEL } from "../../api/names.ts";
 import {
-  claimOf,
   MAX_REPLICAS,
   namesOf,
   primaryPod,
   replicaPods,
   type Role,
+  volumeClaimName,
 } from "../../backends/managed/names.ts";
-import { controls, type Member } from "../../backends/managed/pods.ts";
+import { controls, type Kdc } from "../../backends/managed/pods.ts";
 import { realmSecretRef } from "../../backends/managed/realm-secret.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import {
@@ -32,7 +32,7 @@ import { keyOf, type KubeObject, type ObjectKey } from "../../kube/object.ts";
 import { type Cache, makeCache } from "../../runtime/cache.ts";
 
 /** What servers are made of. Only objects with our label are held. */
-export interface Parts {
+export interface OwnedCaches {
   readonly secrets: Cache<Secret>;
   readonly configMaps: Cache<ConfigMap>;
   readonly services: Cache<Service>;
@@ -45,7 +45,7 @@ export interface Parts {
 export interface ServerCaches {
   /** Indexed by the keys of the Secrets that each reads. */
   readonly servers: Cache<StoredKrbServer, "secret">;
-  readonly parts: Parts;
+  readonly owned: OwnedCaches;
 }
 
 export class Caches extends Context.Tag("ServerCaches")<Caches, ServerCaches>() {}
@@ -72,7 +72,7 @@ export const makeCaches = ({
   // Optional, so that a missing right shows on the servers instead of stopping the operator.
   const part = <A extends KubeObject>(kind: Kind<A>) =>
     makeCache(kind, { namespaces, resyncInterval, labelSelector: KDC_LABEL, optional: true });
-  const parts = {
+  const owned = {
     secrets: part(Secret),
     configMaps: part(ConfigMap),
     services: part(Service),
@@ -84,21 +84,22 @@ export const makeCaches = ({
   return Effect.all(
     {
       servers: makeCache(KrbServers, { namespaces, resyncInterval, indexes: { secret: secretsRead } }),
-      parts: Effect.all(parts, { concurrency: "unbounded" }),
+      owned: Effect.all(owned, { concurrency: "unbounded" }),
     },
     { concurrency: "unbounded" },
   );
 };
 
-export const eachCache = (parts: Parts): ReadonlyArray<Pick<Cache<KubeObject>, "changes" | "failure">> =>
-  Object.values(parts);
+export const eachCache = (
+  owned: OwnedCaches,
+): ReadonlyArray<Pick<Cache<KubeObject>, "changes" | "failure">> => Object.values(owned);
 
 /** The server that an object is labelled for. */
 export const serverKeys = ({ metadata: { namespace, labels } }: KubeObject): ReadonlyArray<ObjectKey> =>
   labels?.[KDC_LABEL] ? [keyOf({ namespace, name: labels[KDC_LABEL] })] : [];
 
 /** The cached object of that name, if it is this server's. */
-export const partOf = <A extends KubeObject>(
+export const getOwned = <A extends KubeObject>(
   cache: Pick<Cache<A>, "get">,
   { metadata }: KubeObject,
   name: string,
@@ -107,25 +108,25 @@ export const partOf = <A extends KubeObject>(
   return object?.metadata.labels?.[KDC_LABEL] === metadata.name ? object : undefined;
 };
 
-const memberOf = (parts: Parts, server: KubeObject, role: Role, name: string): Member => {
-  const set = partOf(parts.statefulSets, server, namesOf(server.metadata.name)[role]);
-  const pod = partOf(parts.pods, server, name);
-  const claim = partOf(parts.claims, server, claimOf(role, name));
+const kdcOf = (owned: OwnedCaches, server: KubeObject, role: Role, name: string): Kdc => {
+  const set = getOwned(owned.statefulSets, server, namesOf(server.metadata.name)[role]);
+  const pod = getOwned(owned.pods, server, name);
+  const claim = getOwned(owned.claims, server, volumeClaimName(role, name));
   return { name, role, set, claim, pod: pod && controls(set, pod) ? pod : undefined };
 };
 
-export const primaryOf = (parts: Parts, server: KubeObject): Member =>
-  memberOf(parts, server, "primary", primaryPod(server.metadata.name));
+export const primaryOf = (owned: OwnedCaches, server: KubeObject): Kdc =>
+  kdcOf(owned, server, "primary", primaryPod(server.metadata.name));
 
-export const replicasOf = (parts: Parts, server: KubeObject, count: number): ReadonlyArray<Member> =>
-  replicaPods(server.metadata.name, count).map((name) => memberOf(parts, server, "replica", name));
+export const replicasOf = (owned: OwnedCaches, server: KubeObject, count: number): ReadonlyArray<Kdc> =>
+  replicaPods(server.metadata.name, count).map((name) => kdcOf(owned, server, "replica", name));
 
 /** The KDCs that the spec asks for, the primary first. */
-export const membersOf = (parts: Parts, server: KrbServer): readonly [Member, ...Array<Member>] => [
-  primaryOf(parts, server),
-  ...replicasOf(parts, server, server.spec.replicas - 1),
+export const kdcsOf = (owned: OwnedCaches, server: KrbServer): readonly [Kdc, ...Array<Kdc>] => [
+  primaryOf(owned, server),
+  ...replicasOf(owned, server, server.spec.replicas - 1),
 ];
 
 /** All of a server's KDC pods, also those that it no longer asks for. */
-export const podsOf = (parts: Parts, server: KubeObject): ReadonlyArray<Pod> =>
-  [primaryOf(parts, server), ...replicasOf(parts, server, MAX_REPLICAS)].flatMap(({ pod }) => pod ?? []);
+export const podsOf = (owned: OwnedCaches, server: KubeObject): ReadonlyArray<Pod> =>
+  [primaryOf(owned, server), ...replicasOf(owned, server, MAX_REPLICAS)].flatMap(({ pod }) => pod ?? []);

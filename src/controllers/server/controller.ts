@@ -10,10 +10,10 @@ import type { Events } from "../../runtime/events.ts";
 import { watchKeys } from "../../runtime/key-watch.ts";
 import { keysFrom } from "../../runtime/triggers.ts";
 import { Caches, type CacheScope, eachCache, makeCaches, serverKeys } from "./caches.ts";
-import { KdcTemplate } from "./kdc-template.ts";
-import { Keeper } from "./keeper.ts";
+import { PrimarySessions } from "./database/sessions.ts";
+import { OwnedObjects } from "./objects/owned-objects.ts";
 import { reconcile } from "./reconcile.ts";
-import { Sessions } from "./sessions.ts";
+import { KdcTemplate } from "./render/kdc-template.ts";
 
 export interface ServerOptions extends CacheScope {
   /** For servers that name no image. */
@@ -29,7 +29,7 @@ export const runServerController = (
   options: ServerOptions,
 ): Effect.Effect<never, KubeError, Kube | Kadmin | RealmRegistry | Events> =>
   Effect.gen(function* () {
-    const { servers, parts } = yield* Caches;
+    const { servers, owned } = yield* Caches;
     // Keytab Secrets come by the thousand, so a server that reads one sees its changes at a resync.
     const others = watchKeys(Secret, { namespaces: options.namespaces, labelSelector: `!${OWNER_LABEL}` });
     const referencedSecrets = Stream.mapConcat(others, (event) =>
@@ -39,16 +39,16 @@ export const runServerController = (
       name: "krbserver",
       cache: servers,
       triggers: [
-        ...eachCache(parts).map((cache) => keysFrom(cache, serverKeys)),
+        ...eachCache(owned).map((cache) => keysFrom(cache, serverKeys)),
         referencedSecrets,
-        (yield* Sessions).wakes,
+        (yield* PrimarySessions).wakes,
       ],
       concurrency: CONCURRENCY,
       reconcile: reconcile(options.clusterDomain),
     });
   }).pipe(
     Effect.provide(
-      Layer.mergeAll(KdcTemplate.layer(options.kdcImage), Keeper.layer, Sessions.layer).pipe(
+      Layer.mergeAll(KdcTemplate.layer(options.kdcImage), OwnedObjects.layer, PrimarySessions.layer).pipe(
         Layer.provideMerge(Layer.scoped(Caches, makeCaches(options))),
       ),
     ),

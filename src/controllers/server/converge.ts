@@ -2,7 +2,7 @@ import { Array as Arr, Effect, Either } from "effect";
 import type { KrbServer } from "../../api/krb-server.ts";
 import type { Kadmin } from "../../backends/managed/kadmin/kadmin.ts";
 import type { Hosts } from "../../backends/managed/names.ts";
-import { isReady, toReplace } from "../../backends/managed/pods.ts";
+import { isReady, podsToReplace } from "../../backends/managed/pods.ts";
 import { reserves } from "../../backends/managed/system-principals.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { StatefulSet } from "../../kube/kind.ts";
@@ -11,18 +11,19 @@ import type { Realm } from "../../realm/realm.ts";
 import type { RealmRegistry } from "../../realm/registry.ts";
 import { judge, type PassError } from "../../runtime/errors.ts";
 import type { Events } from "../../runtime/events.ts";
-import { Caches, eachCache, membersOf, partOf, podsOf } from "./caches.ts";
-import { clusterKrb5Conf } from "./client-config.ts";
-import { diagnose } from "./diagnosis.ts";
-import { rolloutProblem } from "./health.ts";
-import { guardRealm, realmKeysOf } from "./identity.ts";
-import { KdcTemplate } from "./kdc-template.ts";
-import type { Keeper } from "./keeper.ts";
-import { ensureObjects } from "./objects.ts";
-import { servePrimary } from "./primary.ts";
-import type { Sessions } from "./sessions.ts";
+import { Caches, eachCache, getOwned, kdcsOf, podsOf } from "./caches.ts";
+import { reconcileDatabase } from "./database/reconcile.ts";
+import type { PrimarySessions } from "./database/sessions.ts";
+import { checkRealmUnchanged, ensureRealmSecret } from "./identity.ts";
+import { ensureObjects } from "./objects/ensure.ts";
+import type { OwnedObjects } from "./objects/owned-objects.ts";
+import { clusterKrb5Conf } from "./render/client-config.ts";
+import { KdcTemplate } from "./render/kdc-template.ts";
+import { diagnose } from "./rollout/diagnosis.ts";
+import { rolloutProblem } from "./rollout/health.ts";
 
-export type Services = Caches | KdcTemplate | Keeper | Sessions | Kadmin | RealmRegistry | Events | Kube;
+export type Services =
+  Caches | KdcTemplate | OwnedObjects | PrimarySessions | Kadmin | RealmRegistry | Events | Kube;
 
 export interface Converged {
   readonly realm: Realm;
@@ -32,9 +33,9 @@ export interface Converged {
 
 const replacePods = (server: KrbServer, keys: RealmKeys, checked: ReadonlyArray<StatefulSet>) =>
   Effect.gen(function* () {
-    const { parts } = yield* Caches;
-    for (const { metadata } of toReplace(membersOf(parts, server), keys.id, checked)) {
-      yield* parts.pods.delete(metadata, { uid: metadata.uid });
+    const { owned } = yield* Caches;
+    for (const { metadata } of podsToReplace(kdcsOf(owned, server), keys.id, checked)) {
+      yield* owned.pods.delete(metadata, { uid: metadata.uid });
       yield* Effect.logInfo(`Replacing the outdated pod ${metadata.name}`);
     }
   });
@@ -48,17 +49,17 @@ const mostPressing = (problems: ReadonlyArray<PassError>): PassError | undefined
 /** Brings a server to its spec. Fails when its principals cannot be served. */
 export const converge = (server: KrbServer, hosts: Hosts): Effect.Effect<Converged, PassError, Services> =>
   Effect.gen(function* () {
-    const { parts } = yield* Caches;
+    const { owned } = yield* Caches;
     // A cache that may not list would make every object look missing.
-    for (const cache of eachCache(parts)) yield* cache.failure(server.metadata.namespace) ?? Effect.void;
+    for (const cache of eachCache(owned)) yield* cache.failure(server.metadata.namespace) ?? Effect.void;
 
-    const keys = yield* realmKeysOf(server);
-    yield* guardRealm(server, keys);
+    const keys = yield* ensureRealmSecret(server);
+    yield* checkRealmUnchanged(server, keys);
     const krb5Conf = clusterKrb5Conf(server, hosts);
     const objects = (yield* KdcTemplate).render(server, keys, hosts);
     const { service, primary, sets, others } = yield* ensureObjects(server, objects, hosts, krb5Conf);
     const replaced = yield* Effect.either(replacePods(server, keys, sets));
-    if (!partOf(parts.services, server, objects.service.metadata.name)) yield* service;
+    if (!getOwned(owned.services, server, objects.service.metadata.name)) yield* service;
 
     const failures = Arr.getLefts<Either.Either<unknown, PassError>[]>([
       primary,
@@ -68,14 +69,12 @@ export const converge = (server: KrbServer, hosts: Hosts): Effect.Effect<Converg
     ]);
     const realm = { server, keys, krb5Conf, reserves: (name: string) => reserves(hosts, name) };
     const served = yield* Effect.mapError(
-      servePrimary(realm, hosts),
+      reconcileDatabase(realm, hosts),
       (error) => Either.getOrUndefined(Either.flip(primary)) ?? error,
     );
-    const members = membersOf(parts, server);
-    const unready = members.find(({ pod }) => !isReady(pod));
-    const rollout = unready
-      ? yield* diagnose(unready)
-      : rolloutProblem(members, podsOf(parts, server).length);
+    const kdcs = kdcsOf(owned, server);
+    const unready = kdcs.find(({ pod }) => !isReady(pod));
+    const rollout = unready ? yield* diagnose(unready) : rolloutProblem(kdcs, podsOf(owned, server).length);
     return {
       realm: served.realm,
       problem: mostPressing([...failures, ...served.problems, ...Arr.fromNullable(rollout)]),

@@ -6,7 +6,7 @@ import type { KubeError } from "../../kube/errors.ts";
 import { Kube } from "../../kube/kube.ts";
 import { hasFinalizer, isKindTerminating, removeFinalizer } from "../../runtime/finalizer.ts";
 import { Caches } from "./caches.ts";
-import { removePart } from "./keeper.ts";
+import { deleteOwned } from "./objects/owned-objects.ts";
 
 /** In any doubt the data stays. */
 const asksToDelete = ({ metadata, spec }: StoredKrbServer): boolean =>
@@ -19,18 +19,18 @@ const asksToDelete = ({ metadata, spec }: StoredKrbServer): boolean =>
 /** Also removes what would tell a new server of this name that it has lost its realm Secret. */
 const deleteRealm = (server: StoredKrbServer) =>
   Effect.gen(function* () {
-    const { statefulSets, secrets, claims } = (yield* Caches).parts;
+    const { statefulSets, secrets, claims } = (yield* Caches).owned;
     const { name, namespace } = server.metadata;
     const names = namesOf(name);
-    yield* removePart(statefulSets, server, names.primary);
-    yield* removePart(statefulSets, server, names.replica);
-    yield* removePart(secrets, server, names.kdc);
+    yield* deleteOwned(statefulSets, server, names.primary);
+    yield* deleteOwned(statefulSets, server, names.replica);
+    yield* deleteOwned(secrets, server, names.kdc);
     // Not from the cache: a StatefulSet may have made one a moment ago.
     const labelSelector = `${KDC_LABEL}=${name}`;
     for (const { metadata } of yield* (yield* Kube).list(claims.kind, { namespace, labelSelector })) {
       yield* claims.delete(metadata, { uid: metadata.uid });
     }
-    yield* removePart(secrets, server, names.realm);
+    yield* deleteOwned(secrets, server, names.realm);
   });
 
 /** The garbage collector takes what the server owns. The volumes and the realm Secret have no owner. */

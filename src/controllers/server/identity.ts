@@ -5,46 +5,46 @@ import { KDC_LABEL, MANAGED_BY_LABEL, MANAGER } from "../../api/names.ts";
 import type { KadminError } from "../../backends/managed/kadmin/error.ts";
 import { Kadmin } from "../../backends/managed/kadmin/kadmin.ts";
 import { labelsOf, MAX_REPLICAS, namesOf, REALM_ID_ANNOTATION } from "../../backends/managed/names.ts";
-import { type Member, targetOf } from "../../backends/managed/pods.ts";
+import { type Kdc, targetOf } from "../../backends/managed/pods.ts";
 import { keysOf, newRealmSecret, realmSecretRef, SEED_BYTES } from "../../backends/managed/realm-secret.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import type { Secret } from "../../kube/kind.ts";
 import { keyOf } from "../../kube/object.ts";
 import { Stall, Wait } from "../../runtime/errors.ts";
-import { Caches, membersOf, partOf, type Parts, primaryOf, replicasOf } from "./caches.ts";
-import { belongsTo } from "./drift.ts";
-import { nameTaken } from "./keeper.ts";
+import { Caches, getOwned, kdcsOf, type OwnedCaches, primaryOf, replicasOf } from "./caches.ts";
+import { belongsTo } from "./objects/drift.ts";
+import { nameTaken } from "./objects/owned-objects.ts";
 
 /** After this long, a pod that has not started is taken to be broken. */
 const START_MS = 60_000;
 
 /** The name of something that was made from an earlier realm Secret. */
-const evidence = (parts: Parts, server: KrbServer): string | undefined => {
-  const members = [primaryOf(parts, server), ...replicasOf(parts, server, MAX_REPLICAS)];
-  const secret = partOf(parts.secrets, server, namesOf(server.metadata.name).kdc);
-  const found = [...members.flatMap(({ claim, set }) => [claim, set]), secret];
+const evidence = (owned: OwnedCaches, server: KrbServer): string | undefined => {
+  const kdcs = [primaryOf(owned, server), ...replicasOf(owned, server, MAX_REPLICAS)];
+  const secret = getOwned(owned.secrets, server, namesOf(server.metadata.name).kdc);
+  const found = [...kdcs.flatMap(({ claim, set }) => [claim, set]), secret];
   return found.find((object) => object && !object.metadata.deletionTimestamp)?.metadata.name;
 };
 
-const workloadRealmId = (parts: Parts, server: KrbServer): string | undefined =>
-  membersOf(parts, server)
+const workloadRealmId = (owned: OwnedCaches, server: KrbServer): string | undefined =>
+  kdcsOf(owned, server)
     .map(({ set }) => set?.spec?.template.metadata?.annotations?.[REALM_ID_ANNOTATION])
     .find((id) => id !== undefined);
 
-const generate = (parts: Parts, server: KrbServer) => {
+const generate = (owned: OwnedCaches, server: KrbServer) => {
   const { name } = realmSecretRef(server);
   const missing = (message: string) => new Stall({ reason: "RealmSecretMissing", message });
   if (server.spec.realmSecretRef) {
     return missing(`Create the Secret ${name}, with ${SEED_BYTES} or more random bytes under the key seed.`);
   }
-  const earlier = evidence(parts, server);
+  const earlier = evidence(owned, server);
   if (earlier) {
     return missing(
       `The realm Secret ${name} is gone, but ${earlier} was made from it. Restore the Secret. To start a new realm instead, delete this KrbServer and its volume claims.`,
     );
   }
-  return parts.secrets.create(newRealmSecret(server, Redacted.make(randomBytes(SEED_BYTES))));
+  return owned.secrets.create(newRealmSecret(server, Redacted.make(randomBytes(SEED_BYTES))));
 };
 
 /** Whoever may write Principals chooses what such a Secret holds. */
@@ -52,18 +52,18 @@ const isKeytabSecret = ({ metadata: { labels } }: Secret): boolean =>
   labels?.[MANAGED_BY_LABEL] === MANAGER && !labels[KDC_LABEL];
 
 /** Reads the realm Secret, or makes the first one. */
-export const realmKeysOf = (server: KrbServer): Effect.Effect<RealmKeys, Stall | KubeError, Caches> =>
+export const ensureRealmSecret = (server: KrbServer): Effect.Effect<RealmKeys, Stall | KubeError, Caches> =>
   Effect.gen(function* () {
-    const { parts } = yield* Caches;
-    const { secrets } = parts;
+    const { owned } = yield* Caches;
+    const { secrets } = owned;
     const key = keyOf(realmSecretRef(server));
-    const secret = secrets.get(key) ?? (yield* secrets.refresh(key)) ?? (yield* generate(parts, server));
+    const secret = secrets.get(key) ?? (yield* secrets.refresh(key)) ?? (yield* generate(owned, server));
     const keys = keysOf(server.spec.realm, secret);
     const invalid = (message: string) => new Stall({ reason: "RealmSecretInvalid", message });
 
     if (!server.spec.realmSecretRef) {
       // One that has lost its label is known by the realm that it gives.
-      const inUse = Either.isRight(keys) && keys.right.id === workloadRealmId(parts, server);
+      const inUse = Either.isRight(keys) && keys.right.id === workloadRealmId(owned, server);
       if (!inUse && !belongsTo(server.metadata.name, secret)) return yield* nameTaken(secrets.kind, secret);
       const labels = labelsOf(server.metadata.name);
       if (Object.entries(labels).some(([label, value]) => secret.metadata.labels?.[label] !== value)) {
@@ -77,24 +77,24 @@ export const realmKeysOf = (server: KrbServer): Effect.Effect<RealmKeys, Stall |
     return yield* Either.mapLeft(keys, invalid);
   });
 
-export const realmMismatch = (server: KrbServer, { name }: Member): Stall =>
+export const realmMismatch = (server: KrbServer, { name }: Kdc): Stall =>
   new Stall({
     reason: "RealmMismatch",
     message: `The volume of ${name} holds another realm than the Secret ${realmSecretRef(server).name} gives. Restore that realm's Secret, or delete the pod and its volume claim to start anew.`,
   });
 
 /** Fails if the realm Secret has changed under KDCs that hold the earlier realm, which then go on serving. */
-export const guardRealm = (
+export const checkRealmUnchanged = (
   server: KrbServer,
   keys: RealmKeys,
 ): Effect.Effect<void, Stall | Wait | KubeError | KadminError, Caches | Kadmin> =>
   Effect.gen(function* () {
-    const { parts } = yield* Caches;
-    if ((workloadRealmId(parts, server) ?? keys.id) === keys.id) return;
+    const { owned } = yield* Caches;
+    if ((workloadRealmId(owned, server) ?? keys.id) === keys.id) return;
     const kadmin = yield* Kadmin;
-    const members = membersOf(parts, server);
+    const kdcs = kdcsOf(owned, server);
 
-    const [primary] = members;
+    const [primary] = kdcs;
     if (primary.set && !targetOf(primary)) {
       const { creationTimestamp, deletionTimestamp } = primary.pod?.metadata ?? {};
       const wakeAt =
@@ -106,7 +106,7 @@ export const guardRealm = (
     }
 
     // The first volume that is not empty decides, and the primary's comes first.
-    for (const member of members) {
+    for (const member of kdcs) {
       const target = targetOf(member);
       if (!target) continue;
       const volume = yield* Effect.scoped(Effect.flatMap(kadmin.observe(target), (pod) => pod.volume));

@@ -20,10 +20,10 @@ import type { Reconcile } from "../../runtime/pass.ts";
 import { report } from "../../runtime/status.ts";
 import { Caches, podsOf } from "./caches.ts";
 import { converge, type Services } from "./converge.ts";
+import { openForRevocation } from "./database/revocation-only.ts";
+import { PrimarySessions } from "./database/sessions.ts";
 import { finalize } from "./finalize.ts";
-import { Keeper } from "./keeper.ts";
-import { openForRevocation } from "./revocation-only.ts";
-import { Sessions } from "./sessions.ts";
+import { OwnedObjects } from "./objects/owned-objects.ts";
 import { validate } from "./validate.ts";
 import { warningsOf } from "./warnings.ts";
 
@@ -40,8 +40,8 @@ const decoded = ({ metadata, spec }: StoredKrbServer): KrbServer | undefined =>
 
 const writeStatus = (stored: StoredKrbServer, hosts: Hosts, readiness: Readiness) =>
   Effect.gen(function* () {
-    const { servers, parts } = yield* Caches;
-    const pods = podsOf(parts, stored);
+    const { servers, owned } = yield* Caches;
+    const pods = podsOf(owned, stored);
     const spec = decoded(stored)?.spec;
     const warnings = spec ? warningsOf(spec) : [];
     const found = (yield* RealmRegistry).unclaimed(keyOf(stored.metadata));
@@ -66,7 +66,7 @@ const writeStatus = (stored: StoredKrbServer, hosts: Hosts, readiness: Readiness
 const letGo = (key: ObjectKey, announcement: RealmState) =>
   Effect.gen(function* () {
     yield* (yield* RealmRegistry).setState(key, announcement);
-    yield* (yield* Sessions).release(key);
+    yield* (yield* PrimarySessions).release(key);
   });
 
 const pausedAs = ({ metadata, spec }: KrbServer, wasReady: boolean): Readiness | undefined => {
@@ -82,7 +82,7 @@ const pausedAs = ({ metadata, spec }: KrbServer, wasReady: boolean): Readiness |
 const announceOpen = (key: ObjectKey, announcement: RealmState) =>
   Effect.gen(function* () {
     yield* (yield* RealmRegistry).setState(key, announcement);
-    const held = (yield* Sessions).current(key);
+    const held = (yield* PrimarySessions).current(key);
     if (held) held.announced = true;
   });
 
@@ -90,7 +90,7 @@ const announceOpen = (key: ObjectKey, announcement: RealmState) =>
 const announceFailure = (key: ObjectKey, server: KrbServer | undefined, hosts: Hosts, error: PassError) =>
   Effect.gen(function* () {
     // A request that failed says nothing about a realm whose session is still in use.
-    const isInUse = (yield* Sessions).current(key)?.announced;
+    const isInUse = (yield* PrimarySessions).current(key)?.announced;
     if (error instanceof KubeError && (error.status === 409 || isInUse)) return;
     const realm = server && (yield* openForRevocation(server, hosts));
     const down: RealmState = { _tag: "Unavailable", cause: error.message, realm };
@@ -126,7 +126,7 @@ export const reconcile =
       const stored = (yield* Caches).servers.get(key);
       if (!stored || stored.metadata.deletionTimestamp) {
         yield* letGo(key, { _tag: "Deleted" });
-        (yield* Keeper).forget(key);
+        (yield* OwnedObjects).forget(key);
       }
       if (!stored) return;
 

@@ -8,7 +8,7 @@ import {
   realmPrincipals,
   reserves,
 } from "../../../src/backends/managed/system-principals.ts";
-import { trustPassword, trustPrincipals } from "../../../src/controllers/server/trusts.ts";
+import { trustPassword, trustPrincipals } from "../../../src/controllers/server/database/trusts.ts";
 import { sameKey } from "../../../src/kerberos/keys.ts";
 import { randomKey } from "../kerberos/random-key.ts";
 import { hosts, keys, trust } from "../server/fixtures.ts";

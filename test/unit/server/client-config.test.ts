@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { clusterKrb5Conf, externalKrb5Conf } from "../../../src/controllers/server/client-config.ts";
+import { clusterKrb5Conf, externalKrb5Conf } from "../../../src/controllers/server/render/client-config.ts";
 import { settingsProblem } from "../../../src/kerberos/krb5-conf.ts";
 import { hosts, server, trust } from "./fixtures.ts";
 

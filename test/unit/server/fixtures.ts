@@ -1,7 +1,7 @@
 import { Either, Redacted } from "effect";
 import { hostsOf } from "../../../src/backends/managed/names.ts";
-import { renderer } from "../../../src/controllers/server/kdc-template.ts";
-import { readTemplateFiles } from "../../../src/controllers/server/template-files.ts";
+import { renderer } from "../../../src/controllers/server/render/kdc-template.ts";
+import { readTemplateFiles } from "../../../src/controllers/server/render/template-files.ts";
 import { validate } from "../../../src/controllers/server/validate.ts";
 import { realmKeys } from "../../../src/kerberos/realm-keys.ts";
 

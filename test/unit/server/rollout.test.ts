@@ -1,14 +1,14 @@
 import { describe, expect, test } from "vitest";
-import { controls, toReplace } from "../../../src/backends/managed/pods.ts";
+import { controls, podsToReplace } from "../../../src/backends/managed/pods.ts";
 import { chooseSource } from "../../../src/backends/managed/seed-source.ts";
-import { rolloutProblem, whyNotReady } from "../../../src/controllers/server/health.ts";
+import { rolloutProblem, whyNotReady } from "../../../src/controllers/server/rollout/health.ts";
 import { member } from "./fixtures.ts";
 
 describe("replacing pods", () => {
   const old = { revision: "old" };
   const replaced = (primary: object, first: object, second: object) => {
     const members = [member("primary", primary), member("r0", first), member("r1", second)];
-    return toReplace(
+    return podsToReplace(
       members,
       "ours",
       members.map(({ set }) => set!),
@@ -18,7 +18,7 @@ describe("replacing pods", () => {
   test("replaces no pod for an edit of its StatefulSet that is still to be undone", () => {
     const primary = member("primary", old);
     const checked = { metadata: { ...primary.set!.metadata, generation: 0 } };
-    expect(toReplace([primary], "ours", [checked])).toEqual([]);
+    expect(podsToReplace([primary], "ours", [checked])).toEqual([]);
   });
 
   test("goes one at a time, and the primary last", () => {

@@ -8,8 +8,8 @@ import {
   keepAllocated,
   keepClaimsAndRestart,
   toWrite,
-} from "../../../src/controllers/server/drift.ts";
-import { bytesOf, makesOutdatedClaims } from "../../../src/controllers/server/storage.ts";
+} from "../../../src/controllers/server/objects/drift.ts";
+import { bytesOf, makesOutdatedClaims } from "../../../src/controllers/server/objects/storage.ts";
 import { validate } from "../../../src/controllers/server/validate.ts";
 import { keys, metadata, render, server, trust } from "./fixtures.ts";
 

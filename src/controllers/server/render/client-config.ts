@@ -1,7 +1,7 @@
-import type { KrbServer } from "../../api/krb-server.ts";
-import type { Hosts } from "../../backends/managed/names.ts";
-import { krb5Conf, type RealmAddresses } from "../../kerberos/krb5-conf.ts";
-import type { Service } from "../../kube/kind.ts";
+import type { KrbServer } from "../../../api/krb-server.ts";
+import type { Hosts } from "../../../backends/managed/names.ts";
+import { krb5Conf, type RealmAddresses } from "../../../kerberos/krb5-conf.ts";
+import type { Service } from "../../../kube/kind.ts";
 
 /** The namespace of `kdc`, when that is a Service of this cluster. */
 const namespaceOf = (kdc: string, hosts: Hosts): string | undefined => {

@@ -1,19 +1,19 @@
 import { Clock, Context, Effect, ExecutionStrategy, Exit, Layer, Mailbox, Scope, type Stream } from "effect";
-import { managedBackend } from "../../backends/managed/backend.ts";
-import type { KadminError } from "../../backends/managed/kadmin/error.ts";
-import { Kadmin, type Session, type Target, type Volume } from "../../backends/managed/kadmin/kadmin.ts";
-import { MAX_REPLICAS } from "../../backends/managed/names.ts";
-import type { Principal } from "../../kerberos/principal.ts";
-import type { RealmKeys } from "../../kerberos/realm-keys.ts";
-import type { KubeError } from "../../kube/errors.ts";
-import { Kube } from "../../kube/kube.ts";
-import { keyOf, type KubeObject, type ObjectKey } from "../../kube/object.ts";
-import { Backend, type BackendService } from "../../realm/backend.ts";
-import { Caches, partOf, primaryOf, replicasOf } from "./caches.ts";
+import { managedBackend } from "../../../backends/managed/backend.ts";
+import type { KadminError } from "../../../backends/managed/kadmin/error.ts";
+import { Kadmin, type Session, type Target, type Volume } from "../../../backends/managed/kadmin/kadmin.ts";
+import { MAX_REPLICAS } from "../../../backends/managed/names.ts";
+import type { Principal } from "../../../kerberos/principal.ts";
+import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
+import type { KubeError } from "../../../kube/errors.ts";
+import { Kube } from "../../../kube/kube.ts";
+import { keyOf, type KubeObject, type ObjectKey } from "../../../kube/object.ts";
+import { Backend, type BackendService } from "../../../realm/backend.ts";
+import { Caches, getOwned, primaryOf, replicasOf } from "../caches.ts";
 import { Memo } from "./memo.ts";
 
 /** An open session on a server's primary, and what lives as long as it does. */
-export interface Held {
+export interface PrimarySession {
   readonly backend: BackendService;
   readonly session: Session;
   readonly openedAt: number;
@@ -32,7 +32,7 @@ export interface Held {
 }
 
 interface Entry {
-  readonly held: Held;
+  readonly held: PrimarySession;
   readonly scope: Scope.CloseableScope;
 }
 
@@ -42,7 +42,7 @@ const MIN_LIFE_MS = 1000;
 const makeSessions = Effect.gen(function* () {
   const kadmin = yield* Kadmin;
   const kube = yield* Kube;
-  const { parts } = yield* Caches;
+  const { owned } = yield* Caches;
   const parent = yield* Effect.scope;
   const wakes = yield* Mailbox.make<ObjectKey>();
   const entries = new Map<ObjectKey, Entry>();
@@ -59,12 +59,12 @@ const makeSessions = Effect.gen(function* () {
       const session = yield* kadmin.open({ ...target, keys });
       const wake = Effect.asVoid(wakes.offer(keyOf(server.metadata)));
       const kdcs = {
-        primary: () => primaryOf(parts, server),
-        replicas: () => replicasOf(parts, server, MAX_REPLICAS),
+        primary: () => primaryOf(owned, server),
+        replicas: () => replicasOf(owned, server, MAX_REPLICAS),
       };
       const backend = Context.get(yield* Layer.build(managedBackend(session, kdcs, wake)), Backend);
       const openedAt = yield* Clock.currentTimeMillis;
-      const held: Held = {
+      const held: PrimarySession = {
         backend,
         session,
         openedAt,
@@ -92,7 +92,7 @@ const makeSessions = Effect.gen(function* () {
   const hold = (server: KubeObject, target: Target, keys: RealmKeys) =>
     Effect.gen(function* () {
       const key = keyOf(server.metadata);
-      const podUid = partOf(parts.pods, server, target.pod)?.metadata.uid;
+      const podUid = getOwned(owned.pods, server, target.pod)?.metadata.uid;
       const existing = entries.get(key)?.held;
       if (existing?.keys.id === keys.id && existing.podUid === podUid) return existing;
       yield* release(key);
@@ -115,20 +115,20 @@ const makeSessions = Effect.gen(function* () {
 });
 
 /** At most one session for each server. */
-export class Sessions extends Context.Tag("Sessions")<
-  Sessions,
+export class PrimarySessions extends Context.Tag("Sessions")<
+  PrimarySessions,
   {
     /** The session that is open on this pod for this realm, or a new one. */
     readonly hold: (
       server: KubeObject,
       target: Target,
       keys: RealmKeys,
-    ) => Effect.Effect<Held, KadminError | KubeError>;
+    ) => Effect.Effect<PrimarySession, KadminError | KubeError>;
     readonly release: (server: ObjectKey) => Effect.Effect<void>;
-    readonly current: (server: ObjectKey) => Held | undefined;
+    readonly current: (server: ObjectKey) => PrimarySession | undefined;
     /** Servers whose session has ended, whose database someone else has changed, or whose volume has filled up. */
     readonly wakes: Stream.Stream<ObjectKey>;
   }
 >() {
-  static readonly layer = Layer.scoped(Sessions, makeSessions);
+  static readonly layer = Layer.scoped(PrimarySessions, makeSessions);
 }

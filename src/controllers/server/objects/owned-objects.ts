@@ -1,15 +1,15 @@
 import { Clock, Context, Effect, Layer } from "effect";
-import { KrbServers } from "../../api/krb-server.ts";
-import { KDC_LABEL } from "../../api/names.ts";
-import type { KubeError } from "../../kube/errors.ts";
-import type { Kind } from "../../kube/kind.ts";
-import { keyOf, type KubeObject, type ObjectKey } from "../../kube/object.ts";
-import type { Cache } from "../../runtime/cache.ts";
-import { Stall, Wait } from "../../runtime/errors.ts";
-import { Events } from "../../runtime/events.ts";
-import { mergePatch } from "../../runtime/merge-patch.ts";
-import { conflictMessage, Repairs } from "../../runtime/repairs.ts";
-import { partOf } from "./caches.ts";
+import { KrbServers } from "../../../api/krb-server.ts";
+import { KDC_LABEL } from "../../../api/names.ts";
+import type { KubeError } from "../../../kube/errors.ts";
+import type { Kind } from "../../../kube/kind.ts";
+import { keyOf, type KubeObject, type ObjectKey } from "../../../kube/object.ts";
+import type { Cache } from "../../../runtime/cache.ts";
+import { Stall, Wait } from "../../../runtime/errors.ts";
+import { Events } from "../../../runtime/events.ts";
+import { mergePatch } from "../../../runtime/merge-patch.ts";
+import { conflictMessage, Repairs } from "../../../runtime/repairs.ts";
+import { getOwned } from "../caches.ts";
 import { belongsTo, contentOf, differs, type Keep, toWrite, type Written } from "./drift.ts";
 
 export type ObjectError = KubeError | Stall | Wait;
@@ -26,23 +26,23 @@ export const nameTaken = (kind: Kind, { metadata }: KubeObject): Effect.Effect<n
   });
 
 /** Deletes the server's object of that name, if it has one. */
-export const removePart = <A extends KubeObject>(
+export const deleteOwned = <A extends KubeObject>(
   cache: Cache<A>,
   server: KubeObject,
   name: string,
 ): Effect.Effect<void, KubeError> =>
   Effect.suspend(() => {
-    const metadata = partOf(cache, server, name)?.metadata;
+    const metadata = getOwned(cache, server, name)?.metadata;
     return metadata && !metadata.deletionTimestamp
       ? cache.delete(metadata, { uid: metadata.uid })
       : Effect.void;
   });
 
-const makeKeeper = (events: Context.Tag.Service<Events>): Context.Tag.Service<Keeper> => {
+const makeKeeper = (events: Context.Tag.Service<Events>): Context.Tag.Service<OwnedObjects> => {
   const repairs = new Repairs();
   const written = new Map<ObjectKey, Map<string, Written>>();
 
-  const ensure: Context.Tag.Service<Keeper>["ensure"] = (cache, server, desired, keep) =>
+  const ensure: Context.Tag.Service<OwnedObjects>["ensure"] = (cache, server, desired, keep) =>
     Effect.gen(function* () {
       const { kind } = cache;
       const key = keyOf(desired.metadata);
@@ -86,8 +86,8 @@ const makeKeeper = (events: Context.Tag.Service<Events>): Context.Tag.Service<Ke
 };
 
 /** The one writer of the objects that a server owns. */
-export class Keeper extends Context.Tag("Keeper")<
-  Keeper,
+export class OwnedObjects extends Context.Tag("Keeper")<
+  OwnedObjects,
   {
     /** Gives the object all that `desired` says, and writes nothing when it already has that. */
     readonly ensure: <A extends KubeObject>(
@@ -99,5 +99,5 @@ export class Keeper extends Context.Tag("Keeper")<
     readonly forget: (server: ObjectKey) => void;
   }
 >() {
-  static readonly layer = Layer.effect(Keeper, Effect.map(Events, makeKeeper));
+  static readonly layer = Layer.effect(OwnedObjects, Effect.map(Events, makeKeeper));
 }

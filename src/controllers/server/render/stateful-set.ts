@@ -1,6 +1,6 @@
-import type { KrbServer } from "../../api/krb-server.ts";
-import { GROUP, KDC_LABEL, NO_PRUNING } from "../../api/names.ts";
-import { inheritedBy, trackedMetadata } from "../../backends/managed/inherited-metadata.ts";
+import type { KrbServer } from "../../../api/krb-server.ts";
+import { GROUP, KDC_LABEL, NO_PRUNING } from "../../../api/names.ts";
+import { inheritedBy, trackedMetadata } from "../../../backends/managed/inherited-metadata.ts";
 import {
   type Hosts,
   labelsOf,
@@ -9,8 +9,8 @@ import {
   type Role,
   ROLE_LABEL,
   VOLUME,
-} from "../../backends/managed/names.ts";
-import type { Pod, StatefulSet } from "../../kube/kind.ts";
+} from "../../../backends/managed/names.ts";
+import type { Pod, StatefulSet } from "../../../kube/kind.ts";
 
 type SetSpec = NonNullable<StatefulSet["spec"]>;
 type PodSpec = NonNullable<Pod["spec"]>;

@@ -1,17 +1,17 @@
 import { createHash } from "node:crypto";
 import { Context, Layer, Redacted } from "effect";
-import { type KrbServer, KrbServers } from "../../api/krb-server.ts";
-import { KDC_LABEL } from "../../api/names.ts";
-import { inheritedBy } from "../../backends/managed/inherited-metadata.ts";
-import { type Hosts, labelsOf, namesOf } from "../../backends/managed/names.ts";
-import { adminPassword } from "../../backends/managed/system-principals.ts";
-import type { RealmKeys } from "../../kerberos/realm-keys.ts";
-import type { ConfigMap, PodDisruptionBudget, Secret, Service, StatefulSet } from "../../kube/kind.ts";
-import type { ObjectMeta } from "../../kube/object.ts";
-import { ownerReference } from "../../runtime/owners.ts";
+import { type KrbServer, KrbServers } from "../../../api/krb-server.ts";
+import { KDC_LABEL } from "../../../api/names.ts";
+import { inheritedBy } from "../../../backends/managed/inherited-metadata.ts";
+import { type Hosts, labelsOf, namesOf } from "../../../backends/managed/names.ts";
+import { adminPassword } from "../../../backends/managed/system-principals.ts";
+import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
+import type { ConfigMap, PodDisruptionBudget, Secret, Service, StatefulSet } from "../../../kube/kind.ts";
+import type { ObjectMeta } from "../../../kube/object.ts";
+import { ownerReference } from "../../../runtime/owners.ts";
 import { kdcFiles, kdcKeytabs } from "./kdc-files.ts";
+import { statefulSetSpec } from "./stateful-set.ts";
 import { readTemplateFiles, type TemplateFiles } from "./template-files.ts";
-import { statefulSetSpec } from "./workload.ts";
 
 /** All objects that a server can have. The caller decides which of the optional ones exist. */
 export interface KdcObjects {

@@ -1,5 +1,5 @@
-import { INHERITED_ANNOTATION } from "../../backends/managed/inherited-metadata.ts";
-import type { PersistentVolumeClaim, StatefulSet } from "../../kube/kind.ts";
+import { INHERITED_ANNOTATION } from "../../../backends/managed/inherited-metadata.ts";
+import type { PersistentVolumeClaim, StatefulSet } from "../../../kube/kind.ts";
 
 const POWERS = "KMGTPE";
 

@@ -1,7 +1,7 @@
-import type { KrbServer } from "../../api/krb-server.ts";
-import { isCurrent, type Member } from "../../backends/managed/pods.ts";
-import type { Pod } from "../../kube/kind.ts";
-import { Stall, Wait } from "../../runtime/errors.ts";
+import type { KrbServer } from "../../../api/krb-server.ts";
+import { isUpToDate, type Kdc } from "../../../backends/managed/pods.ts";
+import type { Pod } from "../../../kube/kind.ts";
+import { Stall, Wait } from "../../../runtime/errors.ts";
 
 const STARTING = new Set(["ContainerCreating", "PodInitializing"]);
 
@@ -20,7 +20,7 @@ const hasStoppedServing = ({ status }: Pod): boolean => {
 };
 
 /** Why a KDC does not serve. `warning` is what Kubernetes last said of its pod, claim or StatefulSet. */
-export const whyNotReady = ({ name, role, pod, claim }: Member, warning?: string): Wait => {
+export const whyNotReady = ({ name, role, pod, claim }: Kdc, warning?: string): Wait => {
   const because = (message: string, reason = "PodNotReady") => new Wait({ reason, message });
   if (!pod && warning) return because(`The pod ${name} cannot be created: ${warning}`);
   if (!pod) return because(`The pod ${name} does not exist yet. If this lasts, describe its StatefulSet.`);
@@ -56,7 +56,7 @@ export const whyNotReady = ({ name, role, pod, claim }: Member, warning?: string
   return because(`The pod ${name} ${state}${behind}. If this lasts, see its log.`);
 };
 
-export const volumeFull = ({ spec }: KrbServer, { name, role }: Member): Stall => {
+export const volumeFull = ({ spec }: KrbServer, { name, role }: Kdc): Stall => {
   const effect = role === "primary" ? "takes nothing but revocations" : "cannot follow the primary";
   const remedy =
     spec.storage.type === "Ephemeral"
@@ -69,8 +69,8 @@ export const volumeFull = ({ spec }: KrbServer, { name, role }: Member): Stall =
 };
 
 /** For KDCs that are all ready. Undefined when those that exist are just those asked for, and up to date. */
-export const rolloutProblem = (members: ReadonlyArray<Member>, existing: number): Wait | undefined => {
+export const rolloutProblem = (kdcs: ReadonlyArray<Kdc>, existing: number): Wait | undefined => {
   const rolling = (message: string) => new Wait({ reason: "RollingOut", message });
-  if (!members.every(isCurrent)) return rolling("The KDCs are being replaced, one at a time.");
-  return existing > members.length ? rolling("Replicas are being removed.") : undefined;
+  if (!kdcs.every(isUpToDate)) return rolling("The KDCs are being replaced, one at a time.");
+  return existing > kdcs.length ? rolling("Replicas are being removed.") : undefined;
 };

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { templatePath } from "../../backends/templates.ts";
-import type { PodDisruptionBudget, Service, StatefulSet } from "../../kube/kind.ts";
+import { templatePath } from "../../../backends/templates.ts";
+import type { PodDisruptionBudget, Service, StatefulSet } from "../../../kube/kind.ts";
 
 /** The contents of templates/. */
 export interface TemplateFiles {

@@ -1,19 +1,25 @@
 import { Array as Arr, Effect, Either } from "effect";
-import type { KrbServer } from "../../api/krb-server.ts";
-import { NO_PRUNING } from "../../api/names.ts";
-import { inheritancePatch } from "../../backends/managed/inherited-metadata.ts";
-import { claimOf, type Hosts, labelsOf, namesOf, type Role } from "../../backends/managed/names.ts";
-import type { KubeError } from "../../kube/errors.ts";
-import type { StatefulSet } from "../../kube/kind.ts";
-import { Kube } from "../../kube/kube.ts";
-import { keyOf, type KubeObject } from "../../kube/object.ts";
-import type { Cache } from "../../runtime/cache.ts";
-import { Wait } from "../../runtime/errors.ts";
-import { Caches, membersOf, partOf, primaryOf } from "./caches.ts";
-import { externalKrb5Conf } from "./client-config.ts";
+import type { KrbServer } from "../../../api/krb-server.ts";
+import { NO_PRUNING } from "../../../api/names.ts";
+import { inheritancePatch } from "../../../backends/managed/inherited-metadata.ts";
+import {
+  type Hosts,
+  labelsOf,
+  namesOf,
+  type Role,
+  volumeClaimName,
+} from "../../../backends/managed/names.ts";
+import type { KubeError } from "../../../kube/errors.ts";
+import type { StatefulSet } from "../../../kube/kind.ts";
+import { Kube } from "../../../kube/kube.ts";
+import { keyOf, type KubeObject } from "../../../kube/object.ts";
+import type { Cache } from "../../../runtime/cache.ts";
+import { Wait } from "../../../runtime/errors.ts";
+import { Caches, getOwned, kdcsOf, primaryOf } from "../caches.ts";
+import { externalKrb5Conf } from "../render/client-config.ts";
+import type { KdcObjects } from "../render/kdc-template.ts";
 import { belongsTo, keepAllocated, keepClaimsAndRestart } from "./drift.ts";
-import type { KdcObjects } from "./kdc-template.ts";
-import { Keeper, nameTaken, type ObjectError, removePart } from "./keeper.ts";
+import { deleteOwned, nameTaken, type ObjectError, OwnedObjects } from "./owned-objects.ts";
 import { makesOutdatedClaims, mustGrow } from "./storage.ts";
 
 const EXTERNAL_CONF = "krb5-external.conf";
@@ -33,21 +39,21 @@ export interface Outcomes {
 /** A StatefulSet mounts any claim that has the right name. */
 const refuseForeignClaims = (server: KrbServer, role: Role) =>
   Effect.gen(function* () {
-    const { parts } = yield* Caches;
+    const { owned } = yield* Caches;
     if (server.spec.storage.type === "Ephemeral") return;
-    for (const member of membersOf(parts, server)) {
+    for (const member of kdcsOf(owned, server)) {
       if (member.role !== role || member.claim) continue;
-      const key = keyOf({ namespace: server.metadata.namespace, name: claimOf(role, member.name) });
-      const claim = yield* parts.claims.refresh(key);
-      if (claim && !belongsTo(server.metadata.name, claim)) yield* nameTaken(parts.claims.kind, claim);
+      const key = keyOf({ namespace: server.metadata.namespace, name: volumeClaimName(role, member.name) });
+      const claim = yield* owned.claims.refresh(key);
+      if (claim && !belongsTo(server.metadata.name, claim)) yield* nameTaken(owned.claims.kind, claim);
     }
   });
 
 const ensureSet = (server: KrbServer, objects: KdcObjects, role: Role) =>
   Effect.gen(function* () {
-    const { statefulSets } = (yield* Caches).parts;
+    const { statefulSets } = (yield* Caches).owned;
     const desired = objects[role];
-    const live = partOf(statefulSets, server, desired.metadata.name);
+    const live = getOwned(statefulSets, server, desired.metadata.name);
     if (live?.spec?.replicas !== desired.spec?.replicas) yield* refuseForeignClaims(server, role);
     if (
       live &&
@@ -63,36 +69,36 @@ const ensureSet = (server: KrbServer, objects: KdcObjects, role: Role) =>
       // The pods stay, and the next StatefulSet adopts them.
       yield* statefulSets.delete(live.metadata, { uid: live.metadata.uid, orphan: true });
     }
-    return yield* (yield* Keeper).ensure(statefulSets, server, desired, keepClaimsAndRestart);
+    return yield* (yield* OwnedObjects).ensure(statefulSets, server, desired, keepClaimsAndRestart);
   });
 
 /** The StatefulSet is scaled to nothing before it goes, which takes the replicas' volumes along. */
 const ensureReplicas = (server: KrbServer, objects: KdcObjects) =>
   Effect.gen(function* () {
-    const { statefulSets } = (yield* Caches).parts;
+    const { statefulSets } = (yield* Caches).owned;
     if (server.spec.replicas > 1) {
       return yield* ensureSet(server, objects, "replica");
     }
-    if (!partOf(statefulSets, server, objects.replica.metadata.name)) return undefined;
+    if (!getOwned(statefulSets, server, objects.replica.metadata.name)) return undefined;
     const { metadata, status } = yield* ensureSet(server, objects, "replica");
     if (status?.observedGeneration === metadata.generation && status?.replicas === 0) {
-      yield* removePart(statefulSets, server, metadata.name);
+      yield* deleteOwned(statefulSets, server, metadata.name);
     }
     return undefined;
   });
 
 const ensureClientConfig = (server: KrbServer, objects: KdcObjects, hosts: Hosts, krb5Conf: string) =>
   Effect.gen(function* () {
-    const { parts } = yield* Caches;
+    const { owned } = yield* Caches;
     const { name } = objects.external.metadata;
-    const node = primaryOf(parts, server).pod?.status?.hostIP;
-    const service = partOf(parts.services, server, name);
-    const published = partOf(parts.configMaps, server, namesOf(server.metadata.name).clientConfig)?.data;
+    const node = primaryOf(owned, server).pod?.status?.hostIP;
+    const service = getOwned(owned.services, server, name);
+    const published = getOwned(owned.configMaps, server, namesOf(server.metadata.name).clientConfig)?.data;
     // Between two pods there is no node's address, and the last one still leads to the Service.
     const last = service && !node ? published?.[EXTERNAL_CONF] : undefined;
     const external = externalKrb5Conf(server, hosts, service, node) ?? last;
     const data = { "krb5.conf": krb5Conf, ...(external && { [EXTERNAL_CONF]: external }) };
-    yield* (yield* Keeper).ensure(parts.configMaps, server, objects.clientConfig(data));
+    yield* (yield* OwnedObjects).ensure(owned.configMaps, server, objects.clientConfig(data));
     if (!service || external) return;
     const message = `The Service ${name} has no outside address yet. Wait for one, or set spec.external.address.`;
     yield* new Wait({ reason: "AddressPending", message });
@@ -100,11 +106,11 @@ const ensureClientConfig = (server: KrbServer, objects: KdcObjects, hosts: Hosts
 
 const growClaims = (server: KrbServer): Effect.Effect<void, KubeError, Caches> =>
   Effect.gen(function* () {
-    const { parts } = yield* Caches;
+    const { owned } = yield* Caches;
     const storage = server.spec.storage.size;
-    for (const { claim } of membersOf(parts, server)) {
+    for (const { claim } of kdcsOf(owned, server)) {
       if (claim && mustGrow(claim, storage)) {
-        yield* parts.claims.patch(claim.metadata, { spec: { resources: { requests: { storage } } } });
+        yield* owned.claims.patch(claim.metadata, { spec: { resources: { requests: { storage } } } });
       }
     }
   });
@@ -112,15 +118,15 @@ const growClaims = (server: KrbServer): Effect.Effect<void, KubeError, Caches> =
 /** The claims and the realm Secret outlive the server, and are never written as a whole. */
 const passOnMetadata = (server: KrbServer): Effect.Effect<void, KubeError, Caches> =>
   Effect.gen(function* () {
-    const { parts } = yield* Caches;
+    const { owned } = yield* Caches;
     const own = { labels: labelsOf(server.metadata.name), annotations: NO_PRUNING };
     const passOn = <A extends KubeObject>(cache: Cache<A>, object: A | undefined) => {
       const patch = object && inheritancePatch(server, object.metadata, own);
       return patch ? Effect.asVoid(cache.patch(object.metadata, patch)) : Effect.void;
     };
-    for (const { claim } of membersOf(parts, server)) yield* passOn(parts.claims, claim);
+    for (const { claim } of kdcsOf(owned, server)) yield* passOn(owned.claims, claim);
     if (server.spec.realmSecretRef) return;
-    yield* passOn(parts.secrets, partOf(parts.secrets, server, namesOf(server.metadata.name).realm));
+    yield* passOn(owned.secrets, getOwned(owned.secrets, server, namesOf(server.metadata.name).realm));
   });
 
 /** Fails only when the pods would mount files that are not this server's. */
@@ -129,10 +135,10 @@ export const ensureObjects = (
   objects: KdcObjects,
   hosts: Hosts,
   krb5Conf: string,
-): Effect.Effect<Outcomes, ObjectError, Caches | Keeper | Kube> =>
+): Effect.Effect<Outcomes, ObjectError, Caches | OwnedObjects | Kube> =>
   Effect.gen(function* () {
-    const { secrets, configMaps, services, disruptionBudgets } = (yield* Caches).parts;
-    const { ensure } = yield* Keeper;
+    const { secrets, configMaps, services, disruptionBudgets } = (yield* Caches).owned;
+    const { ensure } = yield* OwnedObjects;
     const files = yield* Effect.either(
       Effect.zipRight(
         ensure(secrets, server, objects.kdcSecret),
@@ -145,15 +151,15 @@ export const ensureObjects = (
     const primary = yield* Effect.either(Effect.zipRight(files, ensureSet(server, objects, "primary")));
     const service = yield* Effect.either(ensure(services, server, objects.service, keepAllocated));
     const replica = yield* Effect.either(Effect.zipRight(files, ensureReplicas(server, objects)));
-    const steps: ReadonlyArray<Effect.Effect<unknown, ObjectError, Caches | Keeper>> = [
+    const steps: ReadonlyArray<Effect.Effect<unknown, ObjectError, Caches | OwnedObjects>> = [
       ensure(services, server, objects.peers, keepAllocated),
       ensure(secrets, server, objects.admin),
       server.spec.replicas > 1
         ? ensure(disruptionBudgets, server, objects.disruptionBudget)
-        : removePart(disruptionBudgets, server, objects.disruptionBudget.metadata.name),
+        : deleteOwned(disruptionBudgets, server, objects.disruptionBudget.metadata.name),
       server.spec.external
         ? ensure(services, server, objects.external, keepAllocated)
-        : removePart(services, server, objects.external.metadata.name),
+        : deleteOwned(services, server, objects.external.metadata.name),
       ensureClientConfig(server, objects, hosts, krb5Conf),
       growClaims(server),
       passOnMetadata(server),

@@ -1,9 +1,9 @@
-import { millis } from "../../api/fields.ts";
-import type { KrbServerSpec } from "../../api/krb-server.ts";
-import type { Hosts } from "../../backends/managed/names.ts";
-import { podPrincipals } from "../../backends/managed/system-principals.ts";
-import { encodeKeytab } from "../../kerberos/keytab.ts";
-import type { RealmKeys } from "../../kerberos/realm-keys.ts";
+import { millis } from "../../../api/fields.ts";
+import type { KrbServerSpec } from "../../../api/krb-server.ts";
+import type { Hosts } from "../../../backends/managed/names.ts";
+import { podPrincipals } from "../../../backends/managed/system-principals.ts";
+import { encodeKeytab } from "../../../kerberos/keytab.ts";
+import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import type { TemplateFiles } from "./template-files.ts";
 
 // MIT keeps a lifetime in 31 bits, and adds it to the present time.

@@ -1,27 +1,27 @@
 import { Effect, Either } from "effect";
-import type { KrbServer } from "../../api/krb-server.ts";
-import { type Hosts, namesOf } from "../../backends/managed/names.ts";
-import { isReady, realmIdOf, targetOf } from "../../backends/managed/pods.ts";
-import { keysOf, realmSecretRef } from "../../backends/managed/realm-secret.ts";
-import { ADMIN, reserves } from "../../backends/managed/system-principals.ts";
-import { decodeKeytab } from "../../kerberos/keytab.ts";
-import { masterOnlyKeys, type RealmKeys } from "../../kerberos/realm-keys.ts";
-import { keyOf } from "../../kube/object.ts";
-import type { Realm } from "../../realm/realm.ts";
-import { Caches, partOf, primaryOf } from "./caches.ts";
+import type { KrbServer } from "../../../api/krb-server.ts";
+import { type Hosts, namesOf } from "../../../backends/managed/names.ts";
+import { isReady, realmIdOf, targetOf } from "../../../backends/managed/pods.ts";
+import { keysOf, realmSecretRef } from "../../../backends/managed/realm-secret.ts";
+import { ADMIN, reserves } from "../../../backends/managed/system-principals.ts";
+import { decodeKeytab } from "../../../kerberos/keytab.ts";
+import { masterOnlyKeys, type RealmKeys } from "../../../kerberos/realm-keys.ts";
+import { keyOf } from "../../../kube/object.ts";
+import type { Realm } from "../../../realm/realm.ts";
+import { Caches, getOwned, primaryOf } from "../caches.ts";
 import { realmOf } from "./realm.ts";
-import { Sessions } from "./sessions.ts";
+import { PrimarySessions } from "./sessions.ts";
 import { deniesAdmin } from "./system-sync.ts";
 
 /** The keys of the realm that the pods run: by the open session, the realm Secret or the pods' own master key. */
 const keysInUse = (
   server: KrbServer,
   realmId: string,
-): Effect.Effect<RealmKeys | undefined, never, Caches | Sessions> =>
+): Effect.Effect<RealmKeys | undefined, never, Caches | PrimarySessions> =>
   Effect.gen(function* () {
-    const { secrets } = (yield* Caches).parts;
+    const { secrets } = (yield* Caches).owned;
     const { realm } = server.spec;
-    const open = (yield* Sessions).current(keyOf(server.metadata))?.keys;
+    const open = (yield* PrimarySessions).current(keyOf(server.metadata))?.keys;
     if (open?.id === realmId) return open;
 
     const secret = Either.getOrUndefined(
@@ -30,7 +30,7 @@ const keysInUse = (
     const derived = secret && Either.getOrUndefined(keysOf(realm, secret));
     if (derived?.id === realmId) return derived;
 
-    const stash = partOf(secrets, server, namesOf(server.metadata.name).kdc)?.data?.["stash"] ?? "";
+    const stash = getOwned(secrets, server, namesOf(server.metadata.name).kdc)?.data?.["stash"] ?? "";
     const master = Either.getOrUndefined(decodeKeytab(Buffer.from(stash, "base64")))?.[0]?.key;
     return master && masterOnlyKeys(realm, realmId, master);
   });
@@ -39,14 +39,14 @@ const keysInUse = (
 export const openForRevocation = (
   server: KrbServer,
   hosts: Hosts,
-): Effect.Effect<Realm | undefined, never, Caches | Sessions> =>
+): Effect.Effect<Realm | undefined, never, Caches | PrimarySessions> =>
   Effect.gen(function* () {
-    const primary = primaryOf((yield* Caches).parts, server);
+    const primary = primaryOf((yield* Caches).owned, server);
     const [target, realmId] = [targetOf(primary), realmIdOf(primary.pod)];
     const keys = target && realmId !== undefined ? yield* keysInUse(server, realmId) : undefined;
     if (!target || !keys) return undefined;
 
-    const { volume, session, verified, backend } = yield* (yield* Sessions).hold(server, target, keys);
+    const { volume, session, verified, backend } = yield* (yield* PrimarySessions).hold(server, target, keys);
     // A database that serves nobody yet may still turn out to be older than a replica's.
     const isInUse = verified || isReady(primary.pod);
     if (volume._tag !== "Seeded" || volume.realmId !== keys.id || session.fault || !isInUse) return undefined;

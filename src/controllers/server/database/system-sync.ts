@@ -1,30 +1,30 @@
 import { Clock, Effect, Either, Redacted } from "effect";
-import { type KrbServer, KrbServers } from "../../api/krb-server.ts";
-import type { KadminError } from "../../backends/managed/kadmin/error.ts";
-import type { Hosts } from "../../backends/managed/names.ts";
+import { type KrbServer, KrbServers } from "../../../api/krb-server.ts";
+import type { KadminError } from "../../../backends/managed/kadmin/error.ts";
+import type { Hosts } from "../../../backends/managed/names.ts";
 import {
   ADMIN,
+  describeUndoneEdit,
   planSystem,
   podPrincipals,
   realmPrincipals,
-  undoneBy,
-} from "../../backends/managed/system-principals.ts";
-import type { Principal } from "../../kerberos/principal.ts";
-import type { KubeError } from "../../kube/errors.ts";
-import { keyOf } from "../../kube/object.ts";
-import { nameOf } from "../../lifecycle/change.ts";
-import { timestamp } from "../../runtime/conditions.ts";
-import { Retry, Stall } from "../../runtime/errors.ts";
-import { Events } from "../../runtime/events.ts";
-import { Caches } from "./caches.ts";
+} from "../../../backends/managed/system-principals.ts";
+import type { Principal } from "../../../kerberos/principal.ts";
+import type { KubeError } from "../../../kube/errors.ts";
+import { keyOf } from "../../../kube/object.ts";
+import { nameOf } from "../../../lifecycle/change.ts";
+import { timestamp } from "../../../runtime/conditions.ts";
+import { Retry, Stall } from "../../../runtime/errors.ts";
+import { Events } from "../../../runtime/events.ts";
+import { Caches } from "../caches.ts";
 import type { ServerRealm } from "./realm.ts";
-import type { Held } from "./sessions.ts";
+import type { PrimarySession } from "./sessions.ts";
 import { trustNames, trustPassword, trustPrincipals } from "./trusts.ts";
 
 export type Problem = Stall | Retry | KubeError;
 
 /** The server's own principals. */
-export interface Wanted {
+export interface DesiredPrincipals {
   readonly wanted: ReadonlyArray<Principal>;
   /** Names that are to stay as they are. */
   readonly keep: ReadonlyArray<string>;
@@ -35,13 +35,13 @@ export interface Wanted {
 export const deniesAdmin = ({ spec }: KrbServer): boolean => spec.deny?.includes(ADMIN) ?? false;
 
 /** A trust whose password cannot be read stays as it is. */
-export const wantedPrincipals = (
+export const desiredSystemPrincipals = (
   { server, keys }: ServerRealm,
   hosts: Hosts,
-  { derived }: Held,
-): Effect.Effect<Wanted, never, Caches> =>
+  { derived }: PrimarySession,
+): Effect.Effect<DesiredPrincipals, never, Caches> =>
   Effect.gen(function* () {
-    const { secrets } = (yield* Caches).parts;
+    const { secrets } = (yield* Caches).owned;
     derived.nextRound();
     const wanted: Array<Principal> = [
       ...derived
@@ -82,10 +82,10 @@ const unreadableKeys = (names: ReadonlyArray<string>): Stall =>
   });
 
 /** Brings the server's own principals to what is wanted, and gives what stood in the way. */
-export const convergeSystem = (
+export const syncSystemPrincipals = (
   server: KrbServer,
-  { backend }: Held,
-  { wanted, keep }: Wanted,
+  { backend }: PrimarySession,
+  { wanted, keep }: DesiredPrincipals,
 ): Effect.Effect<ReadonlyArray<Problem>, KadminError, Events> =>
   Effect.gen(function* () {
     const { changes, taken, unreadable } = planSystem(backend.principals, wanted, keep);
@@ -95,7 +95,7 @@ export const convergeSystem = (
     const refused = [...results].flatMap(([name, result]) =>
       result._tag === "Refused" ? [[name, result] as const] : [],
     );
-    for (const text of written.flatMap((change) => undoneBy(change) ?? [])) {
+    for (const text of written.flatMap((change) => describeUndoneEdit(change) ?? [])) {
       // With the time, the same edit is reported each time that it is made.
       const message = `${text} (${timestamp(yield* Clock.currentTimeMillis)})`;
       yield* (yield* Events).warning(KrbServers, server, "HandEditUndone", message);

@@ -1,25 +1,30 @@
 import { Clock, Effect } from "effect";
-import { KrbServers } from "../../api/krb-server.ts";
-import type { KadminError } from "../../backends/managed/kadmin/error.ts";
-import type { Kadmin } from "../../backends/managed/kadmin/kadmin.ts";
-import { compareFreshness } from "../../backends/managed/kadmin/position.ts";
-import { isReady, type Member } from "../../backends/managed/pods.ts";
-import { askReplicas, GRACE_MS, RETRY_MS } from "../../backends/managed/replica-volumes.ts";
-import { freshestOf, mayHoldData } from "../../backends/managed/seed-source.ts";
-import { nameOf } from "../../lifecycle/change.ts";
-import { RealmRegistry } from "../../realm/registry.ts";
-import { Stall, Wait } from "../../runtime/errors.ts";
-import { Events } from "../../runtime/events.ts";
+import { KrbServers } from "../../../api/krb-server.ts";
+import type { KadminError } from "../../../backends/managed/kadmin/error.ts";
+import type { Kadmin } from "../../../backends/managed/kadmin/kadmin.ts";
+import { compareFreshness } from "../../../backends/managed/kadmin/position.ts";
+import { isReady, type Kdc } from "../../../backends/managed/pods.ts";
+import { askReplicas, GRACE_MS, RETRY_MS } from "../../../backends/managed/replica-volumes.ts";
+import { freshestOf, mayHoldData } from "../../../backends/managed/seed-source.ts";
+import { nameOf } from "../../../lifecycle/change.ts";
+import { RealmRegistry } from "../../../realm/registry.ts";
+import { Stall, Wait } from "../../../runtime/errors.ts";
+import { Events } from "../../../runtime/events.ts";
 import { realmOf, type ServerRealm } from "./realm.ts";
-import type { Held } from "./sessions.ts";
+import type { PrimarySession } from "./sessions.ts";
 
 export interface Inspection {
   /** The database was moved out of the way. The session is of no more use, and the volume is empty. */
   readonly wasSetAside: boolean;
-  readonly fullReplicas: ReadonlyArray<Member>;
+  readonly fullReplicas: ReadonlyArray<Kdc>;
 }
 
-const setAside = ({ server }: ServerRealm, { session }: Held, as: "damaged" | "outdated", finding: string) =>
+const setAside = (
+  { server }: ServerRealm,
+  { session }: PrimarySession,
+  as: "damaged" | "outdated",
+  finding: string,
+) =>
   Effect.gen(function* () {
     const folder = yield* session.setAside(as);
     const message = `${finding} Its files are kept in ${folder}, and the realm is filled again.`;
@@ -35,9 +40,9 @@ const setAside = ({ server }: ServerRealm, { session }: Held, as: "damaged" | "o
  */
 export const inspectVolume = (
   realm: ServerRealm,
-  held: Held,
-  primary: Member,
-  replicas: ReadonlyArray<Member>,
+  held: PrimarySession,
+  primary: Kdc,
+  replicas: ReadonlyArray<Kdc>,
 ): Effect.Effect<Inspection, KadminError | Stall | Wait, Kadmin | Events> =>
   Effect.gen(function* () {
     const { fault } = held.session;
@@ -81,7 +86,7 @@ export const inspectVolume = (
 /** Once in a session: disables again what an older database has enabled, and then lets the KDC start. */
 export const verifyVolume = (
   realm: ServerRealm,
-  held: Held,
+  held: PrimarySession,
 ): Effect.Effect<void, KadminError, RealmRegistry | Events> =>
   Effect.gen(function* () {
     if (held.verified) return;

@@ -1,9 +1,9 @@
 import { Clock, Effect } from "effect";
-import type { Member } from "../../backends/managed/pods.ts";
-import { Event } from "../../kube/kind.ts";
-import { Kube } from "../../kube/kube.ts";
-import type { KubeObject } from "../../kube/object.ts";
-import { Wait } from "../../runtime/errors.ts";
+import type { Kdc } from "../../../backends/managed/pods.ts";
+import { Event } from "../../../kube/kind.ts";
+import { Kube } from "../../../kube/kube.ts";
+import type { KubeObject } from "../../../kube/object.ts";
+import { Wait } from "../../../runtime/errors.ts";
 import { whyNotReady } from "./health.ts";
 
 /** Events are not watched, so they are asked for this often. A healthy start is over before the first time. */
@@ -11,7 +11,7 @@ const RECHECK_MS = 5000;
 const MAX_WARNING = 600;
 
 /** The object that the KDC is waiting for, if its status does not say why. */
-const awaited = ({ set, pod, claim }: Member): KubeObject | undefined => {
+const awaited = ({ set, pod, claim }: Kdc): KubeObject | undefined => {
   if (!pod) return set;
   if (claim?.status?.phase === "Pending") return claim;
   return pod.status?.phase === "Pending" ? pod : undefined;
@@ -36,7 +36,7 @@ const latestWarning = ({
   );
 
 /** Why a KDC does not serve. A volume that cannot be mounted, or a pod that is refused, shows only in events. */
-export const diagnose = (member: Member): Effect.Effect<Wait, never, Kube> =>
+export const diagnose = (member: Kdc): Effect.Effect<Wait, never, Kube> =>
   Effect.gen(function* () {
     const object = awaited(member);
     if (!object) return whyNotReady(member);

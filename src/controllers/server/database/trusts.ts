@@ -1,10 +1,10 @@
 import { Either, type Redacted } from "effect";
-import type { Trust } from "../../api/krb-server.ts";
-import { ALL_TYPES, systemPrincipal } from "../../backends/managed/system-principals.ts";
-import { keyFromPassword } from "../../kerberos/keys.ts";
-import { parsePassword } from "../../kerberos/names.ts";
-import type { Principal } from "../../kerberos/principal.ts";
-import type { Secret } from "../../kube/kind.ts";
+import type { Trust } from "../../../api/krb-server.ts";
+import { ALL_TYPES, systemPrincipal } from "../../../backends/managed/system-principals.ts";
+import { keyFromPassword } from "../../../kerberos/keys.ts";
+import { parsePassword } from "../../../kerberos/names.ts";
+import type { Principal } from "../../../kerberos/principal.ts";
+import type { Secret } from "../../../kube/kind.ts";
 
 /** One direction of a trust: clients of `from` may use the services of `to`. */
 interface Direction {

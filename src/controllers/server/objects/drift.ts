@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { Option, Schema } from "effect";
-import { KrbServers } from "../../api/krb-server.ts";
-import { GROUP, KDC_LABEL } from "../../api/names.ts";
-import type { Service, StatefulSet } from "../../kube/kind.ts";
-import type { KubeObject, ObjectMeta, OwnerReference } from "../../kube/object.ts";
+import { KrbServers } from "../../../api/krb-server.ts";
+import { GROUP, KDC_LABEL } from "../../../api/names.ts";
+import type { Service, StatefulSet } from "../../../kube/kind.ts";
+import type { KubeObject, ObjectMeta, OwnerReference } from "../../../kube/object.ts";
 import { type Fields, fieldsOf, withAdditions } from "./three-way-merge.ts";
 
 /** The fields that the operator wrote, as JSON, so that they can be told from those that others added. */

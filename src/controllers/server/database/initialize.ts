@@ -1,21 +1,25 @@
 import { Clock, Effect, Either } from "effect";
-import { KrbServers } from "../../api/krb-server.ts";
-import { KadminError } from "../../backends/managed/kadmin/error.ts";
-import type { Kadmin } from "../../backends/managed/kadmin/kadmin.ts";
-import type { Member } from "../../backends/managed/pods.ts";
-import { askReplicas, dumpOfMember, GRACE_MS, RETRY_MS } from "../../backends/managed/replica-volumes.ts";
-import { chooseSource, freshestOf } from "../../backends/managed/seed-source.ts";
-import { planSystem } from "../../backends/managed/system-principals.ts";
-import { readDump } from "../../kerberos/dump.ts";
-import type { Principal } from "../../kerberos/principal.ts";
-import { RealmRegistry } from "../../realm/registry.ts";
-import { type Stall, Wait } from "../../runtime/errors.ts";
-import { Events } from "../../runtime/events.ts";
-import { realmMismatch } from "./identity.ts";
+import { KrbServers } from "../../../api/krb-server.ts";
+import { KadminError } from "../../../backends/managed/kadmin/error.ts";
+import type { Kadmin } from "../../../backends/managed/kadmin/kadmin.ts";
+import type { Kdc } from "../../../backends/managed/pods.ts";
+import { askReplicas, dumpOfMember, GRACE_MS, RETRY_MS } from "../../../backends/managed/replica-volumes.ts";
+import { chooseSource, freshestOf } from "../../../backends/managed/seed-source.ts";
+import { planSystem } from "../../../backends/managed/system-principals.ts";
+import { readDump } from "../../../kerberos/dump.ts";
+import type { Principal } from "../../../kerberos/principal.ts";
+import { RealmRegistry } from "../../../realm/registry.ts";
+import { type Stall, Wait } from "../../../runtime/errors.ts";
+import { Events } from "../../../runtime/events.ts";
+import { realmMismatch } from "../identity.ts";
 import { realmOf, type ServerRealm } from "./realm.ts";
-import type { Held } from "./sessions.ts";
+import type { PrimarySession } from "./sessions.ts";
 
-const findSource = ({ server, keys }: ServerRealm, { openedAt }: Held, replicas: ReadonlyArray<Member>) =>
+const findSource = (
+  { server, keys }: ServerRealm,
+  { openedAt }: PrimarySession,
+  replicas: ReadonlyArray<Kdc>,
+) =>
   Effect.gen(function* () {
     const answers = yield* askReplicas(replicas);
     const now = yield* Clock.currentTimeMillis;
@@ -28,10 +32,10 @@ const findSource = ({ server, keys }: ServerRealm, { openedAt }: Held, replicas:
   });
 
 /** Fills an empty primary: the freshest replica's database, the Secrets' records, and `system`. */
-export const seedPrimary = (
+export const initializeDatabase = (
   realm: ServerRealm,
-  held: Held,
-  replicas: ReadonlyArray<Member>,
+  held: PrimarySession,
+  replicas: ReadonlyArray<Kdc>,
   system: ReadonlyArray<Principal>,
 ): Effect.Effect<void, KadminError | Stall | Wait, Kadmin | RealmRegistry | Events> =>
   Effect.gen(function* () {

@@ -1,9 +1,9 @@
-import { millis } from "../../api/fields.ts";
-import { type KrbServer, KrbServers } from "../../api/krb-server.ts";
-import { typeNumber } from "../../kerberos/encryption-types.ts";
-import { permittedTypes } from "../../kerberos/krb5-conf.ts";
-import type { BackendService } from "../../realm/backend.ts";
-import type { Realm } from "../../realm/realm.ts";
+import { millis } from "../../../api/fields.ts";
+import { type KrbServer, KrbServers } from "../../../api/krb-server.ts";
+import { typeNumber } from "../../../kerberos/encryption-types.ts";
+import { permittedTypes } from "../../../kerberos/krb5-conf.ts";
+import type { BackendService } from "../../../realm/backend.ts";
+import type { Realm } from "../../../realm/realm.ts";
 
 /** A KrbServer's realm, before its database is open. */
 export interface ServerRealm extends Pick<Realm, "keys" | "krb5Conf" | "reserves" | "revokesOnly"> {

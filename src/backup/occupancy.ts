@@ -29,7 +29,7 @@ export const refuseIfInUse = (
   Effect.gen(function* () {
     const refusal = (why: string) =>
       new BackupError({ message: `${keyOf(metadata)} ${why} Add --replace to replace its database.` });
-    const observer = yield* (yield* Kadmin).observe(yield* awaitPrimary(metadata, timeout));
+    const observer = yield* (yield* Kadmin).openReadOnly(yield* awaitPrimary(metadata, timeout));
 
     // An empty primary says nothing yet: it may be about to get principals from replicas and Secrets.
     const seeded = Effect.map(observer.volume, (volume) => (volume._tag === "Seeded" ? volume : undefined));

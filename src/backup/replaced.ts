@@ -1,8 +1,8 @@
 import { Effect, Either } from "effect";
 import { KadminError } from "../backends/managed/kadmin/error.ts";
 import { Kadmin, type Target } from "../backends/managed/kadmin/kadmin.ts";
-import { dumpOfMember } from "../backends/managed/replica-volumes.ts";
-import { type Answer, freshestOf } from "../backends/managed/seed-source.ts";
+import { freshestOf, type ReplicaVolume } from "../backends/managed/replicas/seed-source.ts";
+import { dumpReplica } from "../backends/managed/replicas/volumes.ts";
 import { SYSTEM_ATTRIBUTE } from "../backends/managed/system-principals.ts";
 import { readDump } from "../kerberos/dump.ts";
 import type { Principal } from "../kerberos/principal.ts";
@@ -15,21 +15,21 @@ type Principals = ReadonlyMap<string, Principal>;
 /** Undefined when the primary does not hold this realm, or its database cannot be read. */
 const dumpOfPrimary = (primary: Target, keys: RealmKeys) =>
   Effect.gen(function* () {
-    const pod = yield* (yield* Kadmin).observe(primary);
+    const pod = yield* (yield* Kadmin).openReadOnly(primary);
     const volume = yield* pod.volume;
     const isOurs = volume._tag === "Seeded" && volume.realmId === keys.id;
-    return isOurs && !(yield* pod.examine) ? yield* pod.dump : undefined;
+    return isOurs && !(yield* pod.checkDatabase) ? yield* pod.dump : undefined;
   }).pipe(Effect.scoped);
 
 /** The database that a restore replaces: the primary's, or else the freshest replica's. Undefined if none is of this realm. */
 export const readReplaced = (
   primary: Target,
-  replicas: ReadonlyArray<Answer>,
+  replicas: ReadonlyArray<ReplicaVolume>,
   keys: RealmKeys,
 ): Effect.Effect<Principals | undefined, KadminError | KubeError, Kadmin> =>
   Effect.gen(function* () {
     const replica = freshestOf(replicas, keys.id)?.member;
-    const dump = (yield* dumpOfPrimary(primary, keys)) ?? (replica && (yield* dumpOfMember(replica)));
+    const dump = (yield* dumpOfPrimary(primary, keys)) ?? (replica && (yield* dumpReplica(replica)));
     return (
       dump &&
       (yield* Either.mapLeft(

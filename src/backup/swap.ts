@@ -4,8 +4,8 @@ import { RESTORING_ANNOTATION } from "../api/names.ts";
 import type { KadminError } from "../backends/managed/kadmin/error.ts";
 import { Kadmin, type Target } from "../backends/managed/kadmin/kadmin.ts";
 import { keysOf, newRealmSecret, realmSecretRef } from "../backends/managed/realm-secret.ts";
-import { askReplicas } from "../backends/managed/replica-volumes.ts";
-import { freshestOf } from "../backends/managed/seed-source.ts";
+import { freshestOf } from "../backends/managed/replicas/seed-source.ts";
+import { inspectReplicas } from "../backends/managed/replicas/volumes.ts";
 import type { KubeError } from "../kube/errors.ts";
 import { Secret } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
@@ -53,7 +53,7 @@ const contentsFor = (
   report: (step: string) => Effect.Effect<void>,
 ) =>
   Effect.gen(function* () {
-    const replicas = yield* askReplicas(yield* findReplicas(server));
+    const replicas = yield* inspectReplicas(yield* findReplicas(server));
     const replaced = yield* readReplaced(primary, replicas, keys);
     const { principals, stayDisabled, enabledAgain } = carryOver(
       stored,

@@ -29,7 +29,7 @@ export const takeBackup = (
     if (!primary) return yield* refuse("Its primary is not running.");
 
     const { realm } = server.spec;
-    const observer = yield* (yield* Kadmin).observe(primary);
+    const observer = yield* (yield* Kadmin).openReadOnly(primary);
     const volume = yield* observer.volume;
     if (volume._tag === "Empty") return yield* refuse("Its primary has no database yet.");
     if (volume.realmId !== realmKeys(realm, seed).id) {

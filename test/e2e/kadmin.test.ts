@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Either, Redacted } from "effect";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { SESSION_COMMAND } from "../../src/backends/managed/kadmin/channel.ts";
+import { SESSION_COMMAND } from "../../src/backends/managed/kadmin/protocol.ts";
 import { linesOf, readDump } from "../../src/kerberos/dump.ts";
 import { keyFromPassword, sameKey } from "../../src/kerberos/keys.ts";
 import { decodeKeytab } from "../../src/kerberos/keytab.ts";
@@ -253,7 +253,7 @@ describe("a session", () => {
   });
 
   it("goes on beside an observer", async () => {
-    const observer = await kdc.hold(kdc.kadmin.observe(kdc.target));
+    const observer = await kdc.hold(kdc.kadmin.openReadOnly(kdc.target));
     expect(await kdc.run(observer.position)).toEqual(await kdc.run(session.position));
     const principals = Either.getOrThrow(readDump(kdc.keys, await kdc.run(observer.dump)));
     expect(principals.size).toBe(session.principals.size);

@@ -1,10 +1,10 @@
 import { Effect, Layer } from "effect";
 import type { Kube } from "../../kube/kube.ts";
 import { Backend, type Capacity } from "../../realm/backend.ts";
-import { MAX_REPLY_BYTES } from "./kadmin/channel.ts";
 import type { Kadmin, Session } from "./kadmin/kadmin.ts";
-import { makeReplicaLinks } from "./replica-links.ts";
-import { benchLaggards, type Kdcs, trackWrites } from "./replication.ts";
+import { MAX_REPLY_BYTES } from "./kadmin/protocol.ts";
+import { makeReplicaClient } from "./replicas/client.ts";
+import { type Kdcs, markLaggingUnready, trackWrites } from "./replicas/replication.ts";
 
 /** The operator reads a realm as one dump, and could revoke nothing in one that is too large to read. */
 export const capacity: Capacity = {
@@ -30,8 +30,8 @@ export const managedBackend = (
   Layer.scoped(
     Backend,
     Effect.gen(function* () {
-      const links = yield* makeReplicaLinks;
-      yield* Effect.forkScoped(benchLaggards(session, kdcs, links));
-      return { ...trackWrites(session, kdcs, links, onChange), capacity };
+      const replicaClient = yield* makeReplicaClient;
+      yield* Effect.forkScoped(markLaggingUnready(session, kdcs, replicaClient));
+      return { ...trackWrites(session, kdcs, replicaClient, onChange), capacity };
     }),
   );

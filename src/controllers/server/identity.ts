@@ -109,7 +109,7 @@ export const checkRealmUnchanged = (
     for (const member of kdcs) {
       const target = targetOf(member);
       if (!target) continue;
-      const volume = yield* Effect.scoped(Effect.flatMap(kadmin.observe(target), (pod) => pod.volume));
+      const volume = yield* Effect.scoped(Effect.flatMap(kadmin.openReadOnly(target), (pod) => pod.volume));
       if (volume._tag === "Empty") continue;
       return yield* volume.realmId === keys.id ? Effect.void : realmMismatch(server, member);
     }

@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest";
 import { Effect, Fiber, Option, TestClock } from "effect";
-import { benchLaggards, trackWrites } from "../../../src/backends/managed/replication.ts";
+import { markLaggingUnready, trackWrites } from "../../../src/backends/managed/replicas/replication.ts";
 import { member } from "../server/fixtures.ts";
 
 /** A primary with one replica, whose log positions and readiness the test sets. */
@@ -31,7 +31,7 @@ function setUp() {
     bench: () => Effect.sync(() => counts.benches++),
   };
   const { apply, replicated } = trackWrites(session, kdcs, links, Effect.void);
-  const watch = Effect.fork(benchLaggards(session, kdcs, links));
+  const watch = Effect.fork(markLaggingUnready(session, kdcs, links));
   return { state, counts, write: apply([]), replicated, watch };
 }
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { controls, podsToReplace } from "../../../src/backends/managed/pods.ts";
-import { chooseSource } from "../../../src/backends/managed/seed-source.ts";
+import { chooseSource } from "../../../src/backends/managed/replicas/seed-source.ts";
 import { rolloutProblem, whyNotReady } from "../../../src/controllers/server/rollout/health.ts";
 import { member } from "./fixtures.ts";
 
@@ -78,7 +78,7 @@ describe("the source of an empty primary", () => {
     freshness: { epoch, serial },
   });
   const empty: any = { _tag: "Empty", member: member("empty") };
-  const silent = (options = {}): any => ({ _tag: "Silent", member: member("silent", options) });
+  const silent = (options = {}): any => ({ _tag: "Unknown", member: member("silent", options) });
   /** Before and after the grace. */
   const sources = (...answers: any[]) =>
     [false, true].map((graceOver) => {
@@ -92,7 +92,7 @@ describe("the source of an empty primary", () => {
   });
 
   test("is the records alone when there is no replica, or all are empty", () => {
-    expect([...sources(), ...sources(empty, empty)]).toEqual(Array(4).fill("RecordsAlone"));
+    expect([...sources(), ...sources(empty, empty)]).toEqual(Array(4).fill("SecretsOnly"));
   });
 
   test("passes over a silent replica after the grace, if another has the database", () => {
@@ -107,7 +107,7 @@ describe("the source of an empty primary", () => {
   test("does not wait for ever for a replica that never had a volume", () => {
     expect(sources(silent({ claim: { status: { phase: "Pending" } } }))).toEqual([
       "Undecided",
-      "RecordsAlone",
+      "SecretsOnly",
     ]);
   });
 

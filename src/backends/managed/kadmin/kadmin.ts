@@ -7,11 +7,11 @@ import type { KubeError } from "../../../kube/errors.ts";
 import type { Exec } from "../../../kube/exec.ts";
 import { Kube } from "../../../kube/kube.ts";
 import type { PrincipalStore } from "../../../realm/backend.ts";
-import { makeCalls } from "./calls.ts";
-import { openChannel, SESSION_COMMAND } from "./channel.ts";
+import { makeConnection } from "./connection.ts";
 import { KadminError } from "./error.ts";
 import { podDatabase } from "./pod-database.ts";
-import { type Freshness, parseFreshness, parseLogHeader, type Position } from "./position.ts";
+import { SESSION_COMMAND, startProtocol } from "./protocol.ts";
+import { type Freshness, type LogPosition, parseFreshness, parseLogHeader } from "./update-log.ts";
 
 export interface Target {
   readonly namespace: string;
@@ -22,29 +22,29 @@ export interface Target {
 export type Volume = { readonly _tag: "Empty" } | { readonly _tag: "Seeded"; readonly realmId: string };
 
 /** Why a database cannot be used. `Damaged` files never will be; an `Unreadable` one may be sound. */
-export interface Fault {
+export interface DatabaseFault {
   readonly _tag: "Damaged" | "Unreadable";
   readonly cause: string;
 }
 
 /** Reads a primary or a replica. It takes no lock and writes nothing. Any failure closes it. */
-export interface Observer {
+export interface ReadOnlySession {
   readonly volume: Effect.Effect<Volume, KadminError>;
   /** Needs a seeded volume, as does `position`. `readDump` checks and decodes it. */
   readonly dump: Effect.Effect<Dump, KadminError>;
-  readonly position: Effect.Effect<Position, KadminError>;
+  readonly position: Effect.Effect<LogPosition, KadminError>;
   readonly freshness: Effect.Effect<Freshness, KadminError>;
   /** Reads the whole database of a seeded volume. */
-  readonly examine: Effect.Effect<Fault | undefined, KadminError>;
+  readonly checkDatabase: Effect.Effect<DatabaseFault | undefined, KadminError>;
   readonly isFull: Effect.Effect<boolean, KadminError>;
   /** Completes, with the reason, when the exec has ended. */
   readonly closed: Effect.Effect<KadminError>;
 }
 
 /** Holds a primary exclusively. `refresh` and `apply` fail unless its volume holds this realm, with no fault. */
-export interface Session extends Observer, PrincipalStore {
+export interface Session extends ReadOnlySession, PrincipalStore {
   /** What was wrong with this realm's database when the session was opened. */
-  readonly fault: Fault | undefined;
+  readonly fault: DatabaseFault | undefined;
   /** Fills an empty volume, and loads the mirror. The arguments are those of `Contents`. */
   readonly seed: (
     principals: ReadonlyArray<Principal>,
@@ -75,7 +75,7 @@ const MS_PER_CHANGE = 100;
 
 const MAX_CAUSE = 300;
 
-const faultOf = (text: Buffer): Fault | undefined => {
+const faultOf = (text: Buffer): DatabaseFault | undefined => {
   const [word, ...cause] = text.toString().trim().split(/\s+/);
   if (!word) return undefined;
   return { _tag: word === "damaged" ? "Damaged" : "Unreadable", cause: cause.join(" ").slice(0, MAX_CAUSE) };
@@ -83,8 +83,8 @@ const faultOf = (text: Buffer): Fault | undefined => {
 
 const connectTo = (connect: Connect, target: Target) =>
   Effect.gen(function* () {
-    const { exec, call, closed } = yield* makeCalls(connect(target));
-    const channel = yield* call("open", SHORT, openChannel(exec));
+    const { exec, call, closed } = yield* makeConnection(connect(target));
+    const channel = yield* call("open", SHORT, startProtocol(exec));
     const volume = Effect.map(channel.ask({ name: "volume" }), ([text]): Volume => {
       const realmId = text.toString().trim().slice(0, 64);
       return text.length === 0 ? { _tag: "Empty" } : { _tag: "Seeded", realmId };
@@ -94,12 +94,12 @@ const connectTo = (connect: Connect, target: Target) =>
     const freshness = Effect.flatMap(channel.ask({ name: "freshness" }), ([text]) => parseFreshness(text));
     const examine = Effect.map(channel.ask({ name: "examine" }), ([text]) => faultOf(text));
     const isFull = Effect.map(channel.ask({ name: "space" }), ([text]) => text.length > 0);
-    const observer: Observer = {
+    const observer: ReadOnlySession = {
       volume: call("volume", SHORT, volume),
       dump: call("dump", LONG, dump),
       position: call("position", SHORT, position),
       freshness: call("position", SHORT, freshness),
-      examine: call("examine", LONG, examine),
+      checkDatabase: call("examine", LONG, examine),
       isFull: call("volume", SHORT, isFull),
       closed,
     };
@@ -128,7 +128,7 @@ const wholeLoad = (name: "seed" | "replace", { keys, principals, base, replicaEp
   });
 
 export const makeKadmin = (connect: Connect): Context.Tag.Service<Kadmin> => ({
-  observe: (target) => Effect.map(connectTo(connect, target), ({ observer }) => observer),
+  openReadOnly: (target) => Effect.map(connectTo(connect, target), ({ observer }) => observer),
 
   open: ({ keys, ...target }) =>
     Effect.gen(function* () {
@@ -154,11 +154,11 @@ export const makeKadmin = (connect: Connect): Context.Tag.Service<Kadmin> => ({
       const volume = yield* observer.volume;
       const isOurs = volume._tag === "Seeded" && volume.realmId === keys.id;
       if (isOurs) yield* call("examine", SHORT, channel.ask({ name: "mend_log" }));
-      let fault = isOurs ? yield* observer.examine : undefined;
+      let fault = isOurs ? yield* observer.checkDatabase : undefined;
       if (fault?._tag === "Damaged") {
         // MIT's error does not say which of its two files is damaged.
         yield* call("examine", SHORT, channel.ask({ name: "mend_lockouts" }));
-        fault = yield* observer.examine;
+        fault = yield* observer.checkDatabase;
       }
       if (isOurs && !fault) yield* call("inventory", LONG, load);
 
@@ -200,7 +200,7 @@ export class Kadmin extends Context.Tag("Kadmin")<
     readonly open: (
       options: Target & { readonly keys: RealmKeys },
     ) => Effect.Effect<Session, Failure, Scope.Scope>;
-    readonly observe: (target: Target) => Effect.Effect<Observer, Failure, Scope.Scope>;
+    readonly openReadOnly: (target: Target) => Effect.Effect<ReadOnlySession, Failure, Scope.Scope>;
     /** Ends any session, and swaps the whole database in one transaction, whichever realm the volume held. */
     readonly replace: (target: Target, contents: Contents) => Effect.Effect<void, Failure>;
   }

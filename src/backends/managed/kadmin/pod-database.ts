@@ -5,12 +5,12 @@ import { principalCodec } from "../../../kerberos/principal-codec.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import { type Change, nameOf } from "../../../lifecycle/change.ts";
 import type { PrincipalStore, WriteResult } from "../../../realm/backend.ts";
-import type { Channel } from "./channel.ts";
 import { claim, type Command, commandLine, NAME_EXISTS } from "./commands.ts";
 import { KadminError } from "./error.ts";
 import { batchSize, inventoryBytes } from "./metrics.ts";
-import { Mirror } from "./mirror.ts";
-import { advancedBy, type LogRange, parseLogHeader } from "./position.ts";
+import type { Protocol } from "./protocol.ts";
+import { Snapshot } from "./snapshot.ts";
+import { advancedBy, type LogRange, parseLogHeader } from "./update-log.ts";
 import { planWrite, refusalOf, stillApplies, type Write } from "./writes.ts";
 
 export interface PodDatabase extends PrincipalStore {
@@ -26,9 +26,9 @@ type Failures = Map<string, string>;
 type Load = Extract<Write, { _tag: "Load" }>;
 
 /** A `PrincipalStore` over a channel that holds the lock. */
-export const podDatabase = (channel: Channel, keys: RealmKeys): PodDatabase => {
+export const podDatabase = (channel: Protocol, keys: RealmKeys): PodDatabase => {
   const codec = principalCodec(keys);
-  const mirror = new Mirror(codec);
+  const mirror = new Snapshot(codec);
   /** Names that others changed, until `refresh` has reported them. */
   const foreign = new Set<string>();
   /** The mirror is exact if the log has grown by just our own `writes` since `log`. */

@@ -7,7 +7,7 @@ import { sizeProblem, storageProblem } from "../../../kerberos/storable.ts";
 import { type Change, nameOf, revokes } from "../../../lifecycle/change.ts";
 import type { Refusal } from "../../../realm/backend.ts";
 import { type Command, modify, remove } from "./commands.ts";
-import { sameState, storedLine } from "./mirror.ts";
+import { sameState, storedLine } from "./snapshot.ts";
 
 /** How one change is carried out. */
 export type Write = { readonly name: string } & (

@@ -3,8 +3,13 @@ import { KrbServers } from "../../../api/krb-server.ts";
 import { KadminError } from "../../../backends/managed/kadmin/error.ts";
 import type { Kadmin } from "../../../backends/managed/kadmin/kadmin.ts";
 import type { Kdc } from "../../../backends/managed/pods.ts";
-import { askReplicas, dumpOfMember, GRACE_MS, RETRY_MS } from "../../../backends/managed/replica-volumes.ts";
-import { chooseSource, freshestOf } from "../../../backends/managed/seed-source.ts";
+import { chooseSource, freshestOf } from "../../../backends/managed/replicas/seed-source.ts";
+import {
+  dumpReplica,
+  GRACE_MS,
+  inspectReplicas,
+  RETRY_MS,
+} from "../../../backends/managed/replicas/volumes.ts";
 import { planSystem } from "../../../backends/managed/system-principals.ts";
 import { readDump } from "../../../kerberos/dump.ts";
 import type { Principal } from "../../../kerberos/principal.ts";
@@ -21,7 +26,7 @@ const findSource = (
   replicas: ReadonlyArray<Kdc>,
 ) =>
   Effect.gen(function* () {
-    const answers = yield* askReplicas(replicas);
+    const answers = yield* inspectReplicas(replicas);
     const now = yield* Clock.currentTimeMillis;
     const source = chooseSource(answers, keys.id, now >= openedAt + GRACE_MS);
     if (source._tag === "OtherRealm") return yield* realmMismatch(server, source.member);
@@ -40,7 +45,7 @@ export const initializeDatabase = (
 ): Effect.Effect<void, KadminError | Stall | Wait, Kadmin | RealmRegistry | Events> =>
   Effect.gen(function* () {
     const source = yield* findSource(realm, held, replicas);
-    const dump = source && (yield* dumpOfMember(source.member));
+    const dump = source && (yield* dumpReplica(source.member));
     const base = dump
       ? yield* Either.mapLeft(
           readDump(realm.keys, dump),

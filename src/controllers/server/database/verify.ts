@@ -2,10 +2,10 @@ import { Clock, Effect } from "effect";
 import { KrbServers } from "../../../api/krb-server.ts";
 import type { KadminError } from "../../../backends/managed/kadmin/error.ts";
 import type { Kadmin } from "../../../backends/managed/kadmin/kadmin.ts";
-import { compareFreshness } from "../../../backends/managed/kadmin/position.ts";
+import { compareFreshness } from "../../../backends/managed/kadmin/update-log.ts";
 import { isReady, type Kdc } from "../../../backends/managed/pods.ts";
-import { askReplicas, GRACE_MS, RETRY_MS } from "../../../backends/managed/replica-volumes.ts";
-import { freshestOf, mayHoldData } from "../../../backends/managed/seed-source.ts";
+import { freshestOf, mayHaveData } from "../../../backends/managed/replicas/seed-source.ts";
+import { GRACE_MS, inspectReplicas, RETRY_MS } from "../../../backends/managed/replicas/volumes.ts";
 import { nameOf } from "../../../lifecycle/change.ts";
 import { RealmRegistry } from "../../../realm/registry.ts";
 import { Stall, Wait } from "../../../runtime/errors.ts";
@@ -60,7 +60,7 @@ export const inspectVolume = (
     }
 
     // The replicas first, so that what they receive meanwhile cannot make them look fresher.
-    const answers = yield* askReplicas(
+    const answers = yield* inspectReplicas(
       replicas.filter(({ pod }) => !isReady(pod) || !held.compared.has(pod?.metadata.uid)),
     );
     const [own, freshest] = [yield* held.session.freshness, freshestOf(answers, realm.keys.id)];
@@ -69,9 +69,9 @@ export const inspectVolume = (
       return yield* setAside(realm, held, "outdated", finding);
     }
     for (const { _tag, member } of answers)
-      if (_tag !== "Silent") held.compared.add(member.pod?.metadata.uid);
+      if (_tag !== "Unknown") held.compared.add(member.pod?.metadata.uid);
 
-    const silent = answers.find(({ _tag, member }) => _tag === "Silent" && mayHoldData(member));
+    const silent = answers.find(({ _tag, member }) => _tag === "Unknown" && mayHaveData(member));
     const now = yield* Clock.currentTimeMillis;
     if (silent && !held.verified && !isReady(primary.pod) && now < held.openedAt + GRACE_MS) {
       const message = `The primary waits a moment for ${silent.member.name}, which may hold a fresher database.`;

@@ -1,8 +1,8 @@
 import { expect, it } from "@effect/vitest";
 import { Deferred, Effect, Fiber, Queue, TestClock } from "effect";
-import { MAX_REPLY_BYTES } from "../../../../src/backends/managed/kadmin/channel.ts";
 import { makeKadmin } from "../../../../src/backends/managed/kadmin/kadmin.ts";
-import { advancedBy } from "../../../../src/backends/managed/kadmin/position.ts";
+import { MAX_REPLY_BYTES } from "../../../../src/backends/managed/kadmin/protocol.ts";
+import { advancedBy } from "../../../../src/backends/managed/kadmin/update-log.ts";
 
 /** An observer whose pod says only what the test tells it to. */
 const scripted = Effect.gen(function* () {
@@ -17,7 +17,7 @@ const scripted = Effect.gen(function* () {
   };
   const connect = () =>
     Effect.acquireRelease(Effect.succeed(exec), () => Deferred.succeed(dropped, undefined));
-  const observer = yield* makeKadmin(connect).observe({ namespace: "n", pod: "p", container: "c" });
+  const observer = yield* makeKadmin(connect).openReadOnly({ namespace: "n", pod: "p", container: "c" });
   yield* input.take;
   return { observer, request: input.take, dropped, say: (text: string) => output.offer(Buffer.from(text)) };
 });

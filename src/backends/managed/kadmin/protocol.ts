@@ -18,7 +18,7 @@ export interface Request {
 }
 
 /** The wire protocol of templates/session.sh. One call at a time, and none after a failure. */
-export interface Channel {
+export interface Protocol {
   /** Sends the requests together, and returns their outputs. */
   readonly ask: <const R extends ReadonlyArray<Request>>(
     ...requests: R
@@ -47,7 +47,7 @@ const framed = (request: Request): Array<Buffer> =>
 
 const oneLine = (text: string): string => text.trim().replace(/\s+/g, " ");
 
-export const openChannel = (exec: Exec): Effect.Effect<Channel, KadminError> => {
+export const startProtocol = (exec: Exec): Effect.Effect<Protocol, KadminError> => {
   const lost = ({ message }: { readonly message: string }): KadminError => new KadminError({ message });
   const send = (parts: ReadonlyArray<Buffer>) => Effect.mapError(exec.write(Buffer.concat(parts)), lost);
   let unread = EMPTY;
@@ -100,7 +100,7 @@ export const openChannel = (exec: Exec): Effect.Effect<Channel, KadminError> => 
 
   const answer = Effect.map(readUntil(PROMPT, MAX_TEXT_BYTES), (bytes) => oneLine(bytes.toString()));
 
-  const channel: Channel = {
+  const channel: Protocol = {
     ask: (...requests) =>
       exchange(
         requests.flatMap(framed),

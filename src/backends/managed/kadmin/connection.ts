@@ -5,7 +5,7 @@ import { KadminError } from "./error.ts";
 import { type Operation, timed } from "./metrics.ts";
 
 /** The rules that every call on one exec follows. */
-export interface Calls {
+export interface Connection {
   readonly exec: Exec;
   /**
    * Runs after all earlier calls, and within the deadline. Once it has begun it runs to its end even if
@@ -21,9 +21,9 @@ export interface Calls {
   readonly closed: Effect.Effect<KadminError>;
 }
 
-export const makeCalls = (
+export const makeConnection = (
   connect: Effect.Effect<Exec, KubeError, Scope.Scope>,
-): Effect.Effect<Calls, KubeError, Scope.Scope> =>
+): Effect.Effect<Connection, KubeError, Scope.Scope> =>
   Effect.gen(function* () {
     const connection = yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.sequential);
     const exec = yield* Scope.extend(connect, connection);
@@ -49,7 +49,7 @@ export const makeCalls = (
     );
     yield* Effect.addFinalizer(() => closeWith("The kadmin session was closed"));
 
-    const call: Calls["call"] = (operation, deadline, work) => {
+    const call: Connection["call"] = (operation, deadline, work) => {
       const late = `The KDC's pod did not finish the ${operation} within ${Duration.format(deadline)}`;
       const guarded = timed(
         operation,

@@ -2,7 +2,7 @@ import { Effect } from "effect";
 import { KadminError } from "./error.ts";
 
 /** An entry of the update log. A replica that has caught up shows the primary's serial and time. */
-export interface Position {
+export interface LogPosition {
   /** Starts again at 1 when the log is reset: after a whole load, or a change of any policy. */
   readonly serial: number;
   /** Microseconds since 1970, by the primary's clock. */
@@ -10,8 +10,8 @@ export interface Position {
 }
 
 /** The entries that the log holds. The position is the newest. */
-export interface LogRange extends Position {
-  readonly oldest: Position;
+export interface LogRange extends LogPosition {
+  readonly oldest: LogPosition;
 }
 
 const MAGIC = 0x6662323;

@@ -1,9 +1,9 @@
 import { Effect } from "effect";
-import type { BackendService, PrincipalStore } from "../../realm/backend.ts";
-import { KadminError } from "./kadmin/error.ts";
-import type { Session } from "./kadmin/kadmin.ts";
-import { isReady, type Kdc, readyPeriodOf } from "./pods.ts";
-import type { ReplicaLinks } from "./replica-links.ts";
+import type { BackendService, PrincipalStore } from "../../../realm/backend.ts";
+import { KadminError } from "../kadmin/error.ts";
+import type { Session } from "../kadmin/kadmin.ts";
+import { isReady, type Kdc, readyPeriodOf } from "../pods.ts";
+import type { ReplicaClient } from "./client.ts";
 
 /** A server's KDCs as they are at the moment of the call. */
 export interface Kdcs {
@@ -23,7 +23,7 @@ const namesOf = (members: ReadonlyArray<Kdc>): string => members.map(({ name }) 
 export const trackWrites = (
   session: Session,
   kdcs: Kdcs,
-  links: ReplicaLinks,
+  links: ReplicaClient,
   onForeign: Effect.Effect<void>,
 ): PrincipalStore & Pick<BackendService, "replicated"> => {
   const turn = Effect.unsafeMakeSemaphore(1);
@@ -83,7 +83,7 @@ export const trackWrites = (
  * A replica that is cut off from the primary takes it to be down, and stays ready. Only the operator sees
  * both, so it keeps such a replica out of service for as long as the primary serves. Ends with the session.
  */
-export const benchLaggards = (session: Session, kdcs: Kdcs, links: ReplicaLinks): Effect.Effect<void> =>
+export const markLaggingUnready = (session: Session, kdcs: Kdcs, links: ReplicaClient): Effect.Effect<void> =>
   Effect.gen(function* () {
     let benched: ReadonlyArray<Kdc> = [];
     const suspects = () =>

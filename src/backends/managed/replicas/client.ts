@@ -1,13 +1,13 @@
 import { Effect, ExecutionStrategy, Exit, Option, Scope } from "effect";
-import { Kube } from "../../kube/kube.ts";
-import { Kadmin, type Observer } from "./kadmin/kadmin.ts";
-import type { Position } from "./kadmin/position.ts";
-import { type Kdc, targetOf } from "./pods.ts";
+import { Kube } from "../../../kube/kube.ts";
+import { Kadmin, type ReadOnlySession } from "../kadmin/kadmin.ts";
+import type { LogPosition } from "../kadmin/update-log.ts";
+import { type Kdc, targetOf } from "../pods.ts";
 
 /** What the operator asks of replicas, and tells them. */
-export interface ReplicaLinks {
+export interface ReplicaClient {
   /** Those that lack an update up to `goal`, or do not answer. */
-  readonly behind: (replicas: ReadonlyArray<Kdc>, goal: Position) => Effect.Effect<ReadonlyArray<Kdc>>;
+  readonly behind: (replicas: ReadonlyArray<Kdc>, goal: LogPosition) => Effect.Effect<ReadonlyArray<Kdc>>;
   /** Makes a replica fail its readiness probe for a while, or until it has caught up. */
   readonly bench: (replica: Kdc) => Effect.Effect<void>;
 }
@@ -15,12 +15,15 @@ export interface ReplicaLinks {
 const TIMEOUT = "5 seconds";
 
 /** Keeps one exec open for each replica that was asked, since a new one costs more than a poll. */
-export const makeReplicaLinks: Effect.Effect<ReplicaLinks, never, Kadmin | Kube | Scope.Scope> = Effect.gen(
+export const makeReplicaClient: Effect.Effect<ReplicaClient, never, Kadmin | Kube | Scope.Scope> = Effect.gen(
   function* () {
     const kadmin = yield* Kadmin;
     const kube = yield* Kube;
     const parent = yield* Effect.scope;
-    const open = new Map<string, { readonly observer: Observer; readonly scope: Scope.CloseableScope }>();
+    const open = new Map<
+      string,
+      { readonly observer: ReadOnlySession; readonly scope: Scope.CloseableScope }
+    >();
 
     const drop = ({ name }: Kdc): Effect.Effect<void> => {
       const scope = open.get(name)?.scope;
@@ -32,7 +35,7 @@ export const makeReplicaLinks: Effect.Effect<ReplicaLinks, never, Kadmin | Kube 
       Effect.gen(function* () {
         const target = yield* Option.fromNullable(targetOf(member));
         const scope = yield* Scope.fork(parent, ExecutionStrategy.sequential);
-        const observer = yield* Scope.extend(kadmin.observe(target), scope).pipe(
+        const observer = yield* Scope.extend(kadmin.openReadOnly(target), scope).pipe(
           Effect.onError(() => Scope.close(scope, Exit.void)),
         );
         // Another caller may have opened one meanwhile.
@@ -41,7 +44,7 @@ export const makeReplicaLinks: Effect.Effect<ReplicaLinks, never, Kadmin | Kube 
         return observer;
       });
 
-    const lacks = (member: Kdc, goal: Position): Effect.Effect<boolean> =>
+    const lacks = (member: Kdc, goal: LogPosition): Effect.Effect<boolean> =>
       Effect.gen(function* () {
         const observer = open.get(member.name)?.observer ?? (yield* observe(member));
         // By time, since serials start again whenever the log is reset.

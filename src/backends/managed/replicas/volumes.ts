@@ -1,9 +1,9 @@
 import { Effect, Option } from "effect";
-import type { Dump } from "../../kerberos/dump.ts";
-import { KadminError } from "./kadmin/error.ts";
-import { Kadmin } from "./kadmin/kadmin.ts";
-import { type Kdc, targetOf } from "./pods.ts";
-import type { Answer } from "./seed-source.ts";
+import type { Dump } from "../../../kerberos/dump.ts";
+import { KadminError } from "../kadmin/error.ts";
+import { Kadmin } from "../kadmin/kadmin.ts";
+import { type Kdc, targetOf } from "../pods.ts";
+import type { ReplicaVolume } from "./seed-source.ts";
 
 /** How long a replica that does not answer may keep a primary from starting. */
 export const GRACE_MS = 10_000;
@@ -14,28 +14,29 @@ const READ_TIMEOUT = "15 seconds";
 
 const observe = (member: Kdc) =>
   Effect.gen(function* () {
-    return yield* (yield* Kadmin).observe(yield* Option.fromNullable(targetOf(member)));
+    return yield* (yield* Kadmin).openReadOnly(yield* Option.fromNullable(targetOf(member)));
   });
 
-const ask = (member: Kdc): Effect.Effect<Answer, never, Kadmin> =>
+const ask = (member: Kdc): Effect.Effect<ReplicaVolume, never, Kadmin> =>
   Effect.gen(function* () {
     const pod = yield* Effect.timeout(observe(member), TIMEOUT);
     const [volume, isFull] = yield* Effect.timeout(Effect.all([pod.volume, pod.isFull]), TIMEOUT);
-    const fault = volume._tag === "Seeded" ? yield* Effect.timeout(pod.examine, READ_TIMEOUT) : undefined;
-    if (fault?._tag === "Unreadable") return { _tag: "Silent", member, isFull } as const;
+    const fault =
+      volume._tag === "Seeded" ? yield* Effect.timeout(pod.checkDatabase, READ_TIMEOUT) : undefined;
+    if (fault?._tag === "Unreadable") return { _tag: "Unknown", member, isFull } as const;
     if (fault || volume._tag === "Empty") return { _tag: "Empty", member, isFull } as const;
     return { ...volume, member, isFull, freshness: yield* pod.freshness };
   }).pipe(
     Effect.scoped,
-    Effect.orElseSucceed((): Answer => ({ _tag: "Silent", member })),
+    Effect.orElseSucceed((): ReplicaVolume => ({ _tag: "Unknown", member })),
   );
 
-export const askReplicas = (
+export const inspectReplicas = (
   replicas: ReadonlyArray<Kdc>,
-): Effect.Effect<ReadonlyArray<Answer>, never, Kadmin> =>
+): Effect.Effect<ReadonlyArray<ReplicaVolume>, never, Kadmin> =>
   Effect.forEach(replicas, ask, { concurrency: "unbounded" });
 
-export const dumpOfMember = (member: Kdc): Effect.Effect<Dump, KadminError, Kadmin> =>
+export const dumpReplica = (member: Kdc): Effect.Effect<Dump, KadminError, Kadmin> =>
   Effect.flatMap(observe(member), (pod) => pod.dump).pipe(
     Effect.scoped,
     Effect.mapError(({ message }) => new KadminError({ message: `Cannot read ${member.name}: ${message}` })),

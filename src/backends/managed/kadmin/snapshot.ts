@@ -15,7 +15,7 @@ export const sameState = (a: Principal | undefined, b: Principal | undefined): b
 };
 
 /** The operator's copy of a database. */
-export class Mirror {
+export class Snapshot {
   readonly principals = new Map<string, Principal>();
   /** Whether the last inventory had the operator's policy, unaltered. */
   hasPolicy = false;

@@ -1,5 +1,5 @@
 import { isIP } from "node:net";
-import { HelpDoc, Options, ValidationError } from "@effect/cli";
+import { type Command, HelpDoc, Options, ValidationError } from "@effect/cli";
 import { Duration, Either, Option } from "effect";
 import { parseDuration } from "../runtime/duration.ts";
 import { LOG_LEVELS, type LogLevelName } from "../telemetry/logger.ts";
@@ -139,3 +139,5 @@ export const runOptions = {
     orUnset(Either.right),
   ),
 };
+
+export type Settings = Command.Command.ParseConfig<typeof runOptions>;

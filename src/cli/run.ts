@@ -1,38 +1,17 @@
 import { setFlagsFromString } from "node:v8";
 import { Command } from "@effect/cli";
-import { Cause, Effect, Exit, Layer, Runtime } from "effect";
+import { Cause, Effect, Exit, Runtime } from "effect";
 import manifest from "../../package.json" with { type: "json" };
 import { crds } from "../api/crds.ts";
-import { MANAGER } from "../api/names.ts";
-import { Kadmin } from "../backends/managed/kadmin/kadmin.ts";
-import { makePrincipalsController } from "../controllers/principals/controller.ts";
-import { runServerController } from "../controllers/server/controller.ts";
 import { Kube } from "../kube/kube.ts";
-import { RealmRegistry } from "../realm/registry.ts";
 import { ensureCrds } from "../runtime/crd-bootstrap.ts";
-import { Events } from "../runtime/events.ts";
 import { withLease } from "../runtime/lease.ts";
 import { loggerLayer } from "../telemetry/logger.ts";
 import { serveProbes } from "../telemetry/server.ts";
 import { clusterLayer } from "./cluster.ts";
+import { controllers } from "./controllers.ts";
 import { codeOf, EXIT, Reported, sentenceOf, usageError } from "./errors.ts";
-import { runOptions, variableOf } from "./run-options.ts";
-
-type Settings = Command.Command.ParseConfig<typeof runOptions>;
-
-const controllers = (settings: Settings, kdcImage: string) =>
-  Effect.gen(function* () {
-    const principals = yield* makePrincipalsController(settings);
-    const servers = runServerController({
-      ...settings,
-      kdcImage,
-      namespaces: settings.serverNamespaces ?? settings.namespaces,
-    });
-    return yield* Effect.raceFirst(
-      principals.run,
-      Effect.provideService(servers, RealmRegistry, principals.realms),
-    );
-  }).pipe(Effect.scoped, Effect.provide(Layer.merge(Kadmin.layer, Events.layer(MANAGER))));
+import { runOptions, type Settings, variableOf } from "./run-options.ts";
 
 const KRB5_IMAGE = "KRB5_IMAGE is not used: it names an image for krb-operator2, which has another layout.";
 

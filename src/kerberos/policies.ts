@@ -1,5 +1,5 @@
 /** On a name between its claim and its first keys. No such policy exists: the name is only a mark. */
-export const CLAIM_POLICY = "krb-operator-claim";
+export const PLACEHOLDER_POLICY = "krb-operator-claim";
 
 /** Stops a principal from changing its own password or keys. It does not bind an administrator. */
 export const MANAGED_POLICY = "krb-operator-managed";

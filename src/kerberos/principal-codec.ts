@@ -3,7 +3,7 @@ import { type Entry, formatEntry, nameOfLine, parseEntry, type StoredKey } from 
 import { sameKey } from "./keys.ts";
 import { masterCipher } from "./master-cipher.ts";
 import { addedMasterKeys, decryptWith } from "./master-keys.ts";
-import { CLAIM_POLICY, MANAGED_POLICY } from "./policies.ts";
+import { MANAGED_POLICY, PLACEHOLDER_POLICY } from "./policies.ts";
 import type { KerberosKey, Principal } from "./principal.ts";
 import type { RealmKeys } from "./realm-keys.ts";
 import * as Data from "./tagged-data.ts";
@@ -98,7 +98,7 @@ export const principalCodec = ({ realm, master }: RealmKeys): PrincipalCodec => 
 
   const decode: PrincipalCodec["decode"] = (entry, line) => {
     const policy = Data.policyOf(entry.data);
-    if (policy === CLAIM_POLICY && entry.keys.length === 0) return undefined;
+    if (policy === PLACEHOLDER_POLICY && entry.keys.length === 0) return undefined;
     // An interrupted write can leave a key there twice: see `replicatedLines`.
     const distinct = entry.keys.filter(
       (key, at) => at === 0 || key.parts[0]?.hex !== entry.keys[at - 1]!.parts[0]?.hex,

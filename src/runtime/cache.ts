@@ -3,11 +3,11 @@ import type { KubeError } from "../kube/errors.ts";
 import type { Kind } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
 import { keyOf, type KubeObject, type ObjectKey } from "../kube/object.ts";
+import { type CacheWriter, makeCacheWriter } from "./cache-writer.ts";
 import { IndexedMap, type Indexes } from "./indexed-map.ts";
 import { reflect } from "./reflector.ts";
 import { labelMatcher } from "./selector.ts";
-import { type Change, Store } from "./store.ts";
-import { makeWriter, type Writer } from "./writer.ts";
+import { type CacheEvent, Store } from "./store.ts";
 
 export interface CacheOptions<A, Index extends string> {
   /** Default: all. */
@@ -23,7 +23,7 @@ export interface CacheOptions<A, Index extends string> {
   readonly resyncInterval?: Duration.DurationInput;
 }
 
-export interface Cache<A extends KubeObject, Index extends string = never> extends Writer<A> {
+export interface Cache<A extends KubeObject, Index extends string = never> extends CacheWriter<A> {
   readonly kind: Kind<A>;
   readonly resyncMs: number;
   readonly get: (key: ObjectKey) => A | undefined;
@@ -34,7 +34,7 @@ export interface Cache<A extends KubeObject, Index extends string = never> exten
   /** For an index that can now tell more of an object than when that arrived. It must never tell less. */
   readonly reindex: (key: ObjectKey) => void;
   /** Others' changes, from the moment the stream is run. */
-  readonly changes: Stream.Stream<Change<A>>;
+  readonly changes: Stream.Stream<CacheEvent<A>>;
   /** When the last complete list began, for one namespace or for all. Absent if none was made. */
   readonly listedAt: (namespace?: string) => number | undefined;
   /** Set while listing is forbidden, in one namespace or in any. What the cache holds of it may be wrong. */
@@ -70,8 +70,9 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
     const { labelSelector, slim = (object: A) => object } = options;
     const resyncMs = Duration.toMillis(options.resyncInterval ?? "30 seconds");
     const objects = new IndexedMap<A, Index>(options.indexes);
-    const listeners = new Set<Mailbox.Mailbox<Change<A>>>();
-    const announce = (change: Change<A>): void => listeners.forEach((mailbox) => mailbox.unsafeOffer(change));
+    const listeners = new Set<Mailbox.Mailbox<CacheEvent<A>>>();
+    const announce = (change: CacheEvent<A>): void =>
+      listeners.forEach((mailbox) => mailbox.unsafeOffer(change));
 
     const namespaces = kind.namespaced && options.namespaces ? [...new Set(options.namespaces)] : [undefined];
     const parts = namespaces.map((namespace): Part<A> => ({
@@ -85,7 +86,7 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
 
     const matches = labelMatcher(labelSelector);
     const trim = (object: A): A => slim(withoutManagedFields(object), objects.get(keyOf(object.metadata)));
-    const writer = makeWriter(yield* Kube, {
+    const writer = makeCacheWriter(yield* Kube, {
       kind,
       trim,
       get: objects.get,
@@ -122,7 +123,7 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
       yield* parts[0].failure;
 
     const subscribe = Effect.acquireRelease(
-      Effect.tap(Mailbox.make<Change<A>>(), (mailbox) => void listeners.add(mailbox)),
+      Effect.tap(Mailbox.make<CacheEvent<A>>(), (mailbox) => void listeners.add(mailbox)),
       (mailbox) => Effect.sync(() => listeners.delete(mailbox)),
     );
     return {

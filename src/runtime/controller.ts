@@ -2,8 +2,8 @@ import { Effect, Stream } from "effect";
 import type { KubeObject, ObjectKey } from "../kube/object.ts";
 import { maxWorkers } from "../telemetry/metrics.ts";
 import type { Cache } from "./cache.ts";
-import { Priority } from "./lanes.ts";
 import { type Reconcile, supervise } from "./pass.ts";
+import { Priority } from "./priority.ts";
 import { makeQueue } from "./queue.ts";
 import { periodically } from "./triggers.ts";
 

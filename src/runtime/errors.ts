@@ -1,7 +1,7 @@
 import { Data } from "effect";
 import { KubeError } from "../kube/errors.ts";
 import type { Readiness } from "./conditions.ts";
-import type { Next } from "./queue.ts";
+import type { PassOutcome } from "./queue.ts";
 
 interface Cause {
   /** One word, for the condition and the event. */
@@ -26,34 +26,39 @@ export interface PassError {
   readonly reason?: string;
 }
 
-export interface Verdict {
-  readonly next: Next;
+export interface ErrorHandling {
+  readonly next: PassOutcome;
   /** Absent when the failure says nothing about the object, and its status is to stay as it is. */
   readonly readiness?: Readiness;
 }
 
-const verdict = (next: Next, state: Readiness["state"], reason: string, message: string): Verdict => ({
+const verdict = (
+  next: PassOutcome,
+  state: Readiness["state"],
+  reason: string,
+  message: string,
+): ErrorHandling => ({
   next,
   readiness: { state, reason, message },
 });
 
-const judgeRequest = ({ status, reason, verb, message }: KubeError): Verdict => {
+const judgeRequest = ({ status, reason, verb, message }: KubeError): ErrorHandling => {
   const vanished = status === 404 && (verb === "patch" || verb === "update");
-  if (status === 409 || vanished) return { next: { _tag: "Soon" } };
-  if (reason === "NamespaceTerminating") return verdict({ _tag: "Rest" }, "Reconciling", reason, message);
+  if (status === 409 || vanished) return { next: { _tag: "Conflict" } };
+  if (reason === "NamespaceTerminating") return verdict({ _tag: "Done" }, "Reconciling", reason, message);
   // A person must grant the right, and no watch would tell of it.
   if (status === 403) return verdict({ _tag: "Backoff" }, "Stalled", "Forbidden", message);
-  if ([400, 413, 422].includes(status)) return verdict({ _tag: "Rest" }, "Stalled", "InvalidSpec", message);
+  if ([400, 413, 422].includes(status)) return verdict({ _tag: "Done" }, "Stalled", "InvalidSpec", message);
   return verdict({ _tag: "Backoff" }, "Reconciling", "ApiError", message);
 };
 
 /** The one place that decides what an error means for the queue and for the status. */
-export const judge = (error: PassError): Verdict => {
+export const judge = (error: PassError): ErrorHandling => {
   if (error instanceof KubeError) return judgeRequest(error);
   const { reason = error._tag, message } = error;
   if (error instanceof Wait)
-    return verdict({ _tag: "Rest", wakeAt: error.wakeAt }, "Reconciling", reason, message);
+    return verdict({ _tag: "Done", wakeAt: error.wakeAt }, "Reconciling", reason, message);
   if (error instanceof Stall)
-    return verdict({ _tag: "Rest", wakeAt: error.wakeAt }, "Stalled", reason, message);
+    return verdict({ _tag: "Done", wakeAt: error.wakeAt }, "Stalled", reason, message);
   return verdict({ _tag: "Backoff" }, "Reconciling", reason, message);
 };

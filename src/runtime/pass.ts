@@ -2,8 +2,8 @@ import { Cause, Duration, Effect, Exit, Option } from "effect";
 import type { ObjectKey } from "../kube/object.ts";
 import * as metrics from "../telemetry/metrics.ts";
 import { judge, type PassError, Retry } from "./errors.ts";
-import type { Priority } from "./lanes.ts";
-import type { Next } from "./queue.ts";
+import type { Priority } from "./priority.ts";
+import type { PassOutcome } from "./queue.ts";
 
 /** `wakeAt` is a time in milliseconds since the epoch, at which the key gets another pass. */
 export type PassResult = void | { readonly wakeAt?: number | undefined };
@@ -22,7 +22,7 @@ const RESULTS = ["success", "error", "requeue", "requeue_after"] as const;
 export const supervise = <R>(
   controller: string,
   reconcile: Reconcile<R>,
-): ((key: ObjectKey, priority: Priority) => Effect.Effect<Next, never, R>) => {
+): ((key: ObjectKey, priority: Priority) => Effect.Effect<PassOutcome, never, R>) => {
   const active = metrics.activeWorkers.labels(controller);
   const seconds = metrics.reconcileSeconds.labels(controller);
   const errors = metrics.reconcileErrors.labels(controller);
@@ -34,11 +34,11 @@ export const supervise = <R>(
   for (const result of RESULTS) count(result, 0);
   for (const metric of [active, panics]) metric.inc(0);
 
-  const conclude = (exit: Exit.Exit<PassResult, PassError>): Effect.Effect<Next> => {
+  const conclude = (exit: Exit.Exit<PassResult, PassError>): Effect.Effect<PassOutcome> => {
     if (Exit.isSuccess(exit)) {
       const wakeAt = exit.value ? exit.value.wakeAt : undefined;
       count(wakeAt === undefined ? "success" : "requeue_after");
-      return Effect.succeed({ _tag: "Rest", wakeAt });
+      return Effect.succeed({ _tag: "Done", wakeAt });
     }
     const error = Option.getOrUndefined(Cause.failureOption(exit.cause));
     if (!error) {

@@ -3,14 +3,14 @@ import type { ObjectKey } from "../kube/object.ts";
 import { queueAdds, queueDepth, queueRetries, queueSeconds } from "../telemetry/metrics.ts";
 import { makeAlarms } from "./alarms.ts";
 import { backoff } from "./backoff.ts";
-import { Lanes, Priority } from "./lanes.ts";
+import { FairQueue, Priority } from "./priority.ts";
 
 /** What follows a pass. It replaces whatever the pass before asked for. */
-export type Next =
-  | { readonly _tag: "Rest"; readonly wakeAt?: number }
+export type PassOutcome =
+  | { readonly _tag: "Done"; readonly wakeAt?: number }
   | { readonly _tag: "Backoff" }
   /** The pass lost a race, so the next one is likely to succeed. */
-  | { readonly _tag: "Soon" };
+  | { readonly _tag: "Conflict" };
 
 export interface Queue {
   /** A key that is already waiting keeps its place, or moves up. One that is running runs once more. */
@@ -18,16 +18,16 @@ export interface Queue {
   /** Runs passes for ever, `concurrency` at a time, and never two for one key. One worker in 8 is kept for edits. */
   readonly run: <R>(
     concurrency: number,
-    pass: (key: ObjectKey, priority: Priority) => Effect.Effect<Next, never, R>,
+    pass: (key: ObjectKey, priority: Priority) => Effect.Effect<PassOutcome, never, R>,
   ) => Effect.Effect<never, never, R>;
 }
 
-const DELAYS = { Backoff: backoff(500, 300_000), Soon: backoff(20, 300_000) };
+const DELAYS = { Backoff: backoff(500, 300_000), Conflict: backoff(20, 300_000) };
 
 export const makeQueue = (name: string): Effect.Effect<Queue, never, Scope.Scope> =>
   Effect.gen(function* () {
     const clock = yield* Effect.clock;
-    const lanes = new Lanes();
+    const lanes = new FairQueue();
     const waiting = new Map<ObjectKey, { priority: Priority; readonly since: number }>();
     /** With the priority of the next pass, if one was asked for meanwhile. */
     const running = new Map<ObjectKey, Priority | undefined>();
@@ -62,8 +62,8 @@ export const makeQueue = (name: string): Effect.Effect<Queue, never, Scope.Scope
       return priority;
     };
 
-    const finish = (key: ObjectKey, priority: Priority, next: Next): void => {
-      if (next._tag === "Rest") {
+    const finish = (key: ObjectKey, priority: Priority, next: PassOutcome): void => {
+      if (next._tag === "Done") {
         failures.delete(key);
         if (next.wakeAt !== undefined) alarms.set(key, next.wakeAt, Priority.Creation);
       } else {

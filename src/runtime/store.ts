@@ -3,7 +3,7 @@ import type { WatchEvent } from "../kube/watch.ts";
 import type { IndexedMap } from "./indexed-map.ts";
 
 /** A change that somebody else made. `before` is absent for a creation, `after` for a deletion. */
-export interface Change<A> {
+export interface CacheEvent<A> {
   readonly key: ObjectKey;
   readonly before: A | undefined;
   readonly after: A | undefined;
@@ -33,7 +33,7 @@ const versionOf = (object: KubeObject | undefined): string => object?.metadata.r
  */
 export class Store<A extends KubeObject> {
   readonly #objects: Pick<IndexedMap<A, never>, "get" | "set">;
-  readonly #announce: (change: Change<A>) => void;
+  readonly #announce: (change: CacheEvent<A>) => void;
   /** Also for deleted objects, until a list has confirmed that they are gone. */
   readonly #known = new Map<ObjectKey, Known>();
   /** Where our writes are ahead of the watch: what the watch last showed, and the echoes to come. */
@@ -43,7 +43,7 @@ export class Store<A extends KubeObject> {
   #listedVersion = "";
   #clock = 0;
 
-  constructor(objects: Pick<IndexedMap<A, never>, "get" | "set">, announce: (change: Change<A>) => void) {
+  constructor(objects: Pick<IndexedMap<A, never>, "get" | "set">, announce: (change: CacheEvent<A>) => void) {
     this.#objects = objects;
     this.#announce = announce;
   }

@@ -9,7 +9,7 @@ import type { RealmRegistry } from "../../realm/registry.ts";
 import { runController } from "../../runtime/controller.ts";
 import { Events } from "../../runtime/events.ts";
 import { watchKeys } from "../../runtime/key-watch.ts";
-import { Priority } from "../../runtime/lanes.ts";
+import { Priority } from "../../runtime/priority.ts";
 import { Repairs } from "../../runtime/repairs.ts";
 import { keysFrom } from "../../runtime/triggers.ts";
 import { makeDirectory } from "./directory.ts";

@@ -42,7 +42,7 @@ const replacePods = (server: KrbServer, keys: RealmKeys, checked: ReadonlyArray<
 
 /** One that is to be retried comes first, or it never would be. Then one that needs a person. */
 const mostPressing = (problems: ReadonlyArray<PassError>): PassError | undefined =>
-  problems.find((problem) => judge(problem).next._tag !== "Rest") ??
+  problems.find((problem) => judge(problem).next._tag !== "Done") ??
   problems.find((problem) => judge(problem).readiness?.state === "Stalled") ??
   problems[0];
 

@@ -91,19 +91,19 @@ const cause = { reason: "Why", message: "because" };
 
 it.each([
   ["Retry", "Backoff", "Reconciling", "Why", new Retry(cause)],
-  ["Wait", "Rest", "Reconciling", "Why", new Wait(cause)],
-  ["Stall", "Rest", "Stalled", "Why", new Stall(cause)],
-  ["a conflict", "Soon", undefined, undefined, apiError(409)],
-  ["a write to what is gone", "Soon", undefined, undefined, apiError(404, "NotFound", "patch")],
+  ["Wait", "Done", "Reconciling", "Why", new Wait(cause)],
+  ["Stall", "Done", "Stalled", "Why", new Stall(cause)],
+  ["a conflict", "Conflict", undefined, undefined, apiError(409)],
+  ["a write to what is gone", "Conflict", undefined, undefined, apiError(404, "NotFound", "patch")],
   ["a missing right", "Backoff", "Stalled", "Forbidden", apiError(403)],
   [
     "a namespace that is going",
-    "Rest",
+    "Done",
     "Reconciling",
     "NamespaceTerminating",
     apiError(403, "NamespaceTerminating"),
   ],
-  ["an invalid object", "Rest", "Stalled", "InvalidSpec", apiError(422)],
+  ["an invalid object", "Done", "Stalled", "InvalidSpec", apiError(422)],
   ["a server error", "Backoff", "Reconciling", "ApiError", apiError(500)],
   ["any other error", "Backoff", "Reconciling", "Odd", { _tag: "Odd", message: "odd" }],
 ])("%s leads to %s and %s", (_, next, state, reason, error) => {

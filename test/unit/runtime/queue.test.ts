@@ -1,12 +1,12 @@
 import { expect, it } from "@effect/vitest";
 import { Clock, Effect } from "effect";
-import { Priority } from "../../../src/runtime/lanes.ts";
+import { Priority } from "../../../src/runtime/priority.ts";
 import { makeQueue } from "../../../src/runtime/queue.ts";
 import { advance, settle } from "./fake-api.ts";
 
-const REST = { _tag: "Rest" };
+const DONE = { _tag: "Done" };
 
-const start = (concurrency, pass = (_key, _count): any => Effect.succeed(REST), waiting = []) =>
+const start = (concurrency, pass = (_key, _count): any => Effect.succeed(DONE), waiting = []) =>
   Effect.gen(function* () {
     const queue = yield* makeQueue("test");
     const [keys, times] = [[], []];
@@ -18,7 +18,7 @@ const start = (concurrency, pass = (_key, _count): any => Effect.succeed(REST), 
     return { queue, keys, times };
   });
 
-const oneSecond = () => Effect.as(Effect.sleep(1000), REST);
+const oneSecond = () => Effect.as(Effect.sleep(1000), DONE);
 
 it.scoped("edits go before creations, and those before resyncs", () =>
   Effect.gen(function* () {
@@ -86,7 +86,7 @@ it.scoped("creations leave one worker in eight to edits, also to a waiting key t
 
 it.scoped("backoff doubles from half a second to five minutes, and a success resets it", () =>
   Effect.gen(function* () {
-    const pass = (_, count) => Effect.succeed(count === 13 ? { ...REST, wakeAt: 0 } : { _tag: "Backoff" });
+    const pass = (_, count) => Effect.succeed(count === 13 ? { ...DONE, wakeAt: 0 } : { _tag: "Backoff" });
     const { times } = yield* start(1, pass, [["a", Priority.Edit]]);
     while (times.length < 15) yield* advance(100_000);
     const expectGap = (after, delay) => {
@@ -117,7 +117,7 @@ it.scoped("a key wakes at its time, also beyond what one timer can wait", () =>
     const jumping = Object.create(clock, {
       currentTimeMillis: { value: Effect.map(clock.currentTimeMillis, (now) => now + skipped) },
     });
-    const pass = (_, count) => Effect.succeed(count === 1 ? { ...REST, wakeAt: month } : REST);
+    const pass = (_, count) => Effect.succeed(count === 1 ? { ...DONE, wakeAt: month } : DONE);
     const { times } = yield* Effect.withClock(start(1, pass, [["a", Priority.Edit]]), jumping);
     skipped = month - 100_000;
     yield* advance(200_000);
@@ -127,7 +127,7 @@ it.scoped("a key wakes at its time, also beyond what one timer can wait", () =>
 
 it.scoped("a pass cancels the wake-up that the one before asked for", () =>
   Effect.gen(function* () {
-    const pass = (_, count) => Effect.succeed(count === 1 ? { ...REST, wakeAt: 5000 } : REST);
+    const pass = (_, count) => Effect.succeed(count === 1 ? { ...DONE, wakeAt: 5000 } : DONE);
     const { queue, times } = yield* start(1, pass, [["a", Priority.Edit]]);
     queue.add("a", Priority.Edit);
     yield* advance(10_000);

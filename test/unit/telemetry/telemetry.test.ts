@@ -1,7 +1,7 @@
 import { expect, it } from "@effect/vitest";
 import { Cause, Effect, Redacted } from "effect";
-import { Priority } from "../../../src/runtime/lanes.ts";
 import { supervise } from "../../../src/runtime/pass.ts";
+import { Priority } from "../../../src/runtime/priority.ts";
 import { loggerLayer } from "../../../src/telemetry/logger.ts";
 import { serveProbes } from "../../../src/telemetry/server.ts";
 

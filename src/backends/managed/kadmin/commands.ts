@@ -1,5 +1,5 @@
 import { Either } from "effect";
-import { CLAIM_POLICY, MANAGED_POLICY } from "../../../kerberos/policies.ts";
+import { MANAGED_POLICY, PLACEHOLDER_POLICY } from "../../../kerberos/policies.ts";
 import type { Principal } from "../../../kerberos/principal.ts";
 
 /** A command for kadmin.local, which exits with 0 whatever happens: only its answer tells of success. */
@@ -28,7 +28,7 @@ export const commandLine = ({
 /** Fails when the name exists, which is what makes a Create safe. */
 export const claim = (fullName: string): Command => ({
   verb: "addprinc",
-  words: ["-nokey", "-allow_tix", "-policy", CLAIM_POLICY, fullName],
+  words: ["-nokey", "-allow_tix", "-policy", PLACEHOLDER_POLICY, fullName],
   success: `Principal "${fullName}" created.`,
 });
 

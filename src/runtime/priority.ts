@@ -7,7 +7,7 @@ export type Priority = (typeof Priority)[keyof typeof Priority];
 const namespaceOf = (key: ObjectKey): string => key.slice(0, key.indexOf("/") + 1);
 
 /** The order of waiting keys: by priority, then one from each namespace in turn, then by arrival. */
-export class Lanes {
+export class FairQueue {
   readonly #lanes = [0, 1, 2].map(() => new Map<string, Set<ObjectKey>>());
 
   add(key: ObjectKey, priority: Priority): void {

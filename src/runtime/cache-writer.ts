@@ -12,7 +12,7 @@ type Call<A> = Effect.Effect<A, KubeError>;
  * The writes of `Kube`, through a cache: the next read sees the result, and no change is announced for it.
  * After a 409 or a 404 the cache already holds the present object.
  */
-export interface Writer<A> {
+export interface CacheWriter<A> {
   readonly create: (object: A) => Call<A>;
   readonly replace: (object: A) => Call<A>;
   readonly apply: (object: A) => Call<A>;
@@ -37,7 +37,10 @@ const isFinalized = ({ metadata }: KubeObject): boolean =>
 
 const statusOf = (object: KubeObject): unknown => (object as { status?: unknown }).status;
 
-export const makeWriter = <A extends KubeObject>(kube: KubeClient, target: WriteTarget<A>): Writer<A> => {
+export const makeCacheWriter = <A extends KubeObject>(
+  kube: KubeClient,
+  target: WriteTarget<A>,
+): CacheWriter<A> => {
   const { kind, get, storeFor, selects, trim } = target;
 
   const take = (store: Store<A>, key: ObjectKey, object: A | undefined, mark: number): void => {

@@ -2,7 +2,7 @@ import { Effect, Redacted } from "effect";
 import { BackupError } from "./errors.ts";
 
 /** A passphrase, or age keys: public ones to encrypt, and secret ones to decrypt. */
-export type Lock =
+export type AgeCredentials =
   | { readonly _tag: "Passphrase"; readonly passphrase: Redacted.Redacted<string> }
   | { readonly _tag: "Keys"; readonly keys: ReadonlyArray<Redacted.Redacted<string>> };
 
@@ -26,7 +26,7 @@ export const keysInFile = (text: string): Array<Redacted.Redacted<string>> =>
     .map((line) => Redacted.make(line));
 
 export const encrypt = (
-  lock: Lock,
+  lock: AgeCredentials,
   plain: Redacted.Redacted<Buffer>,
 ): Effect.Effect<Uint8Array, BackupError> =>
   Effect.gen(function* () {
@@ -49,7 +49,7 @@ export const encrypt = (
 /** An age file in its binary form. */
 export interface AgeFile {
   readonly bytes: Uint8Array;
-  readonly needs: Lock["_tag"];
+  readonly needs: AgeCredentials["_tag"];
 }
 
 /** Takes the binary and the armored form. */
@@ -66,7 +66,10 @@ export const readAgeFile = (file: Buffer): Effect.Effect<AgeFile, BackupError> =
   });
 
 /** Succeeds only if every byte of the file is as it was written. */
-export const decrypt = (lock: Lock, file: AgeFile): Effect.Effect<Redacted.Redacted<Buffer>, BackupError> =>
+export const decrypt = (
+  lock: AgeCredentials,
+  file: AgeFile,
+): Effect.Effect<Redacted.Redacted<Buffer>, BackupError> =>
   Effect.gen(function* () {
     const decrypter = new (yield* library).Decrypter();
     if (lock._tag === "Passphrase") decrypter.addPassphrase(Redacted.value(lock.passphrase));

@@ -10,9 +10,9 @@ import { keyOf, type Ref } from "../kube/object.ts";
 import { namespaceOf } from "../lifecycle/state.ts";
 import { BackupError } from "./errors.ts";
 import type { CheckedBackup } from "./format.ts";
+import { refuseIfInUse } from "./in-use.ts";
 import { findPrimary, findServer, type FoundServer } from "./lookup.ts";
-import { refuseIfInUse } from "./occupancy.ts";
-import { createSecret, holdsSeed, swap, tokenOf } from "./swap.ts";
+import { createSecret, fingerprintOf, hasSeed, replaceRealm } from "./replace.ts";
 import { awaitPrimary, awaitServing } from "./waits.ts";
 
 export interface RestoreOptions {
@@ -34,7 +34,10 @@ const secretProblem = (server: FoundServer, secret: Secret, replace: boolean): s
 };
 
 /** A forgotten `grants`, or a server that has moved, would revoke what was just restored. */
-const ungranted = ({ metadata, spec }: FoundServer, { principals }: CheckedBackup): Array<string> => {
+const ungrantedNamespaces = (
+  { metadata, spec }: FoundServer,
+  { principals }: CheckedBackup,
+): Array<string> => {
   if (spec.grants?.some((grant) => grant.namespaceSelector)) return [];
   const served = new Set([
     metadata.namespace,
@@ -66,10 +69,10 @@ export const restore = ({
       return yield* new BackupError({ message: `KrbServer ${keyOf(ref)} is being deleted.` });
     }
     // An earlier run with this backup got past the checks, and what is there now may be its own work.
-    const allowed = replace || server.metadata.annotations?.[RESTORING_ANNOTATION] === tokenOf(backup);
+    const allowed = replace || server.metadata.annotations?.[RESTORING_ANNOTATION] === fingerprintOf(backup);
 
     const secret = yield* kube.get(Secret, realmSecretRef(server));
-    const problem = secret && !holdsSeed(secret, backup) && secretProblem(server, secret, allowed);
+    const problem = secret && !hasSeed(secret, backup) && secretProblem(server, secret, allowed);
     if (problem) return yield* new BackupError({ message: problem });
     if (!secret && !(yield* findPrimary(ref))) {
       yield* report("Creating the realm Secret, without which the server cannot start");
@@ -81,7 +84,7 @@ export const restore = ({
       );
     }
     if (!allowed) yield* refuseIfInUse(server, timeout);
-    for (const namespace of ungranted(server, backup)) {
+    for (const namespace of ungrantedNamespaces(server, backup)) {
       yield* report(
         `Warning: principals of the namespace ${namespace} will be disabled: it is not in spec.grants`,
       );
@@ -89,13 +92,13 @@ export const restore = ({
 
     const primary = yield* awaitPrimary(ref, timeout);
     const restarts = !(yield* findPrimary(ref, backup.keys.id));
-    yield* swap(server, primary, backup, report);
+    yield* replaceRealm(server, primary, backup, report);
     // Another realm Secret makes the operator replace the pod, and an emptyDir goes with it.
     if (restarts && server.spec.storage.type === "Ephemeral") {
       yield* report(
         "Waiting for the primary to restart, since its ephemeral storage must then be filled again",
       );
-      yield* swap(server, yield* awaitPrimary(ref, timeout, backup.keys.id), backup, report);
+      yield* replaceRealm(server, yield* awaitPrimary(ref, timeout, backup.keys.id), backup, report);
     }
 
     if (server.spec.suspend)

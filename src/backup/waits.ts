@@ -25,7 +25,7 @@ export const poll = <A, E, R>(
     }
   }).pipe(Effect.timeoutFail({ duration: timeout, onTimeout }));
 
-const late = (what: string, timeout: Duration.Duration, { name, namespace }: Ref): BackupError =>
+const timeoutError = (what: string, timeout: Duration.Duration, { name, namespace }: Ref): BackupError =>
   new BackupError({
     message: `${what} after ${Duration.format(timeout)}. See: kubectl -n ${namespace} describe krb ${name}`,
   });
@@ -36,7 +36,7 @@ export const awaitPrimary = (
   realmId?: string,
 ): Effect.Effect<Target, BackupError | KubeError, Kube> =>
   poll(findPrimary(server, realmId), timeout, () =>
-    late(`The primary of ${keyOf(server)} is not running`, timeout, server),
+    timeoutError(`The primary of ${keyOf(server)} is not running`, timeout, server),
   );
 
 /** The status alone will not do: it stays as it was through the pause, while the pods may be another realm's. */
@@ -53,5 +53,5 @@ export const awaitServing = (
     return (ready.length >= spec.replicas && status?.processed) || undefined;
   });
   const what = `The backup is restored, but ${keyOf(server)} is not ready`;
-  return Effect.asVoid(poll(serving, timeout, () => late(what, timeout, server)));
+  return Effect.asVoid(poll(serving, timeout, () => timeoutError(what, timeout, server)));
 };

@@ -1,13 +1,13 @@
 import { Args, Command, Options } from "@effect/cli";
 import { Console, Effect, Layer, Option, Redacted } from "effect";
 import { Kadmin } from "../backends/managed/kadmin/kadmin.ts";
-import { encrypt, type Lock } from "../backup/encryption.ts";
+import { type AgeCredentials, encrypt } from "../backup/encryption.ts";
 import { STANDARD_STREAM, writeOutput } from "../backup/files.ts";
 import { encodeBackup } from "../backup/format.ts";
 import { takeBackup } from "../backup/take.ts";
 import { Kube } from "../kube/kube.ts";
-import { passphraseFile, readKeyFiles, readPassphrase } from "./backup-lock.ts";
 import { clusterLayer, clusterOptions, namespaceOption } from "./cluster.ts";
+import { passphraseFile, readKeyFiles, readPassphrase } from "./credentials.ts";
 import { CommandError } from "./errors.ts";
 
 const config = {
@@ -39,7 +39,7 @@ const lockOf = ({
   Effect.gen(function* () {
     if (recipients.length + recipientsFiles.length === 0) {
       const passphrase = yield* readPassphrase(passphraseFile, { confirm: true });
-      return { _tag: "Passphrase", passphrase } satisfies Lock;
+      return { _tag: "Passphrase", passphrase } satisfies AgeCredentials;
     }
     if (Option.isSome(passphraseFile)) {
       return yield* new CommandError({
@@ -50,7 +50,7 @@ const lockOf = ({
       ...recipients.map((key) => Redacted.make(key)),
       ...(yield* readKeyFiles(recipientsFiles, "recipients")),
     ];
-    return { _tag: "Keys", keys } satisfies Lock;
+    return { _tag: "Keys", keys } satisfies AgeCredentials;
   });
 
 export const backup = Command.make("backup", config, (options) =>

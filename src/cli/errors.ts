@@ -11,22 +11,25 @@ export class CommandError extends Data.TaggedError("CommandError")<{
 }> {}
 
 /** A failure that the command has reported in its own way. */
-export class Reported extends Data.TaggedError("Reported")<{ readonly code: number }> {}
+export class AlreadyReported extends Data.TaggedError("Reported")<{ readonly code: number }> {}
 
 export const usageError = (message: string): CommandError => new CommandError({ message, code: EXIT.usage });
 
-export const codeOf = (exit: Exit.Exit<unknown, unknown>): number => {
+export const exitCodeOf = (exit: Exit.Exit<unknown, unknown>): number => {
   if (Exit.isSuccess(exit)) return 0;
   if (Cause.isInterruptedOnly(exit.cause)) return EXIT.interrupted;
   const error = Option.getOrUndefined(Cause.failureOption(exit.cause));
-  return (error instanceof CommandError || error instanceof Reported ? error.code : undefined) ?? EXIT.failed;
+  return (
+    (error instanceof CommandError || error instanceof AlreadyReported ? error.code : undefined) ??
+    EXIT.failed
+  );
 };
 
 /** What the user is still to be told, if anything. */
-export const sentenceOf = (cause: Cause.Cause<{ readonly message: string }>): string | undefined => {
+export const messageOf = (cause: Cause.Cause<{ readonly message: string }>): string | undefined => {
   if (Cause.isInterruptedOnly(cause)) return undefined;
   const error = Option.getOrUndefined(Cause.failureOption(cause));
-  if (error instanceof Reported) return undefined;
+  if (error instanceof AlreadyReported) return undefined;
   const defect = Cause.squash(cause);
   const text =
     error?.message ??

@@ -28,7 +28,7 @@ const OLDER_TYPES: Readonly<Record<number, string>> = {
 export const looksLikeKeytab = (bytes: Buffer): boolean => bytes[0] === 5 && bytes[1] === 2;
 
 /** The usual ways in which a keytab is spoilt on its way to a file. */
-const mishapOf = (bytes: Buffer): string | undefined => {
+const commonDamageOf = (bytes: Buffer): string | undefined => {
   const start = bytes.toString("latin1", 0, 16);
   if (bytes.length === 0) return "it is empty";
   if (/^\s*["']?BQI/.test(start)) return "it is still in base64. Decode it with base64 -d";
@@ -40,7 +40,7 @@ const mishapOf = (bytes: Buffer): string | undefined => {
 
 export const listingOf = (source: string, bytes: Buffer): Either.Either<Listing, string> =>
   Either.mapBoth(decodeKeytab(bytes), {
-    onLeft: ({ message }) => `Cannot read ${source} as a keytab: ${mishapOf(bytes) ?? message}.`,
+    onLeft: ({ message }) => `Cannot read ${source} as a keytab: ${commonDamageOf(bytes) ?? message}.`,
     onRight: (entries) => ({
       source,
       entries: entries.map(({ name, realm, key, timestamp: seconds }) => ({

@@ -3,13 +3,13 @@ import * as NodeContext from "@effect/platform-node/NodeContext";
 import * as NodeRuntime from "@effect/platform-node/NodeRuntime";
 import { Effect } from "effect";
 import { COMMANDS } from "./commands.ts";
-import { codeOf, sentenceOf } from "./errors.ts";
+import { exitCodeOf, messageOf } from "./errors.ts";
 import { dispatch } from "./line/dispatch.ts";
 import { progress } from "./output.ts";
 
 dispatch(COMMANDS, process.argv).pipe(
   Effect.tapErrorCause((cause) => {
-    const sentence = sentenceOf(cause);
+    const sentence = messageOf(cause);
     return sentence === undefined ? Effect.void : progress(sentence);
   }),
   Effect.provide(NodeContext.layer),
@@ -17,6 +17,6 @@ dispatch(COMMANDS, process.argv).pipe(
     disablePrettyLogger: true,
     disableErrorReporting: true,
     // `run` sets its own code, since a signal is its usual end.
-    teardown: (exit, end) => end(Number(process.exitCode ?? codeOf(exit))),
+    teardown: (exit, end) => end(Number(process.exitCode ?? exitCodeOf(exit))),
   }),
 );

@@ -1,13 +1,13 @@
 import { Args, Command, Options } from "@effect/cli";
 import { Console, Duration, Effect, Layer, type Option } from "effect";
 import { Kadmin } from "../backends/managed/kadmin/kadmin.ts";
-import { type AgeFile, decrypt, type Lock, readAgeFile } from "../backup/encryption.ts";
+import { type AgeCredentials, type AgeFile, decrypt, readAgeFile } from "../backup/encryption.ts";
 import { readInput } from "../backup/files.ts";
 import { decodeBackup } from "../backup/format.ts";
 import { restore as restoreBackup } from "../backup/restore.ts";
 import { Kube } from "../kube/kube.ts";
-import { passphraseFile, readKeyFiles, readPassphrase } from "./backup-lock.ts";
 import { clusterLayer, clusterOptions, namespaceOption, timeoutOption } from "./cluster.ts";
+import { passphraseFile, readKeyFiles, readPassphrase } from "./credentials.ts";
 import { CommandError } from "./errors.ts";
 
 const config = {
@@ -38,14 +38,14 @@ const lockOf = (file: AgeFile, identities: ReadonlyArray<string>, passphrase: Op
       return {
         _tag: "Passphrase",
         passphrase: yield* readPassphrase(passphrase, { confirm: false }),
-      } satisfies Lock;
+      } satisfies AgeCredentials;
     }
     if (identities.length === 0) {
       return yield* new CommandError({
         message: "The backup is encrypted to a public key. Add --identity FILE.",
       });
     }
-    return { _tag: "Keys", keys: yield* readKeyFiles(identities, "identity") } satisfies Lock;
+    return { _tag: "Keys", keys: yield* readKeyFiles(identities, "identity") } satisfies AgeCredentials;
   });
 
 export const restore = Command.make("restore", config, (options) =>

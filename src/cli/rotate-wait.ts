@@ -6,7 +6,7 @@ import { Kube } from "../kube/kube.ts";
 import { keyOf, type Ref } from "../kube/object.ts";
 import { CommandError, EXIT } from "./errors.ts";
 import { progress } from "./output.ts";
-import { standingOf } from "./status/report.ts";
+import { readinessOf } from "./status/report.ts";
 
 type Kind = keyof Requests;
 
@@ -16,7 +16,7 @@ const obstacleOf = (object: StoredPrincipals, kind: Kind): string | undefined =>
   if (requestsOf(object)[kind] === (kind === "rekey" ? lastHandledRekey : lastHandledRotate)) {
     return kind === "rotate" && phase === "Staged" ? (message ?? "The next key is staged.") : undefined;
   }
-  const standing = standingOf(object);
+  const standing = readinessOf(object);
   if (standing.suspended) return "The object is suspended. Set spec.suspend to false.";
   return standing.state === "Ready" ? "Waiting for the operator." : `${standing.reason}: ${standing.message}`;
 };

@@ -18,7 +18,7 @@ import {
 import { CommandError, EXIT } from "./errors.ts";
 import { outputOption, print, progress } from "./output.ts";
 import { awaitRequest } from "./rotate-wait.ts";
-import { standingOf } from "./status/report.ts";
+import { readinessOf } from "./status/report.ts";
 
 const config = {
   rekey: Options.boolean("rekey").pipe(
@@ -71,7 +71,7 @@ export const rotate = Command.make("rotate", config, (options) =>
     const result = { ...ref, action: kind, request };
     const requested = `Requested a ${noun} of Principals ${keyOf(ref)}.`;
     if (!options.wait) {
-      if (standingOf(before).suspended)
+      if (readinessOf(before).suspended)
         yield* progress("The object is suspended, so nothing happens until it is resumed.");
       return yield* print(options.output, { ...result, done: false }, () => [requested]);
     }

@@ -10,13 +10,13 @@ import { loggerLayer } from "../telemetry/logger.ts";
 import { serveProbes } from "../telemetry/server.ts";
 import { clusterLayer } from "./cluster.ts";
 import { controllers } from "./controllers.ts";
-import { codeOf, EXIT, Reported, sentenceOf, usageError } from "./errors.ts";
+import { AlreadyReported, EXIT, exitCodeOf, messageOf, usageError } from "./errors.ts";
 import { runOptions, type Settings, variableOf } from "./run-options.ts";
 
 const KRB5_IMAGE = "KRB5_IMAGE is not used: it names an image for krb-operator2, which has another layout.";
 
 /** Checks the settings against each other, and gives the KDC's image. */
-const vet = ({ kdcImage, namespaces, serverNamespaces }: Settings) =>
+const validate = ({ kdcImage, namespaces, serverNamespaces }: Settings) =>
   Effect.gen(function* () {
     const inherited = Boolean(process.env["KRB5_IMAGE"]);
     if (kdcImage === undefined) {
@@ -50,7 +50,7 @@ const operate = (settings: Settings, kdcImage: string) =>
 
 /** Only a bug gets its stack. */
 const logFatal = (cause: Cause.Cause<{ readonly message: string }>): Effect.Effect<void> =>
-  Effect.logFatal(sentenceOf(cause), Cause.isFailure(cause) ? Cause.empty : cause);
+  Effect.logFatal(messageOf(cause), Cause.isFailure(cause) ? Cause.empty : cause);
 
 const prepareProcess = Effect.map(Effect.runtime(), (runtime) => {
   // By default V8 lets the heap grow to four times what is live.
@@ -63,10 +63,10 @@ const prepareProcess = Effect.map(Effect.runtime(), (runtime) => {
 
 export const run = Command.make("run", runOptions, (settings) =>
   prepareProcess.pipe(
-    Effect.zipRight(vet(settings)),
+    Effect.zipRight(validate(settings)),
     Effect.flatMap((kdcImage) => operate(settings, kdcImage)),
     Effect.catchAllCause((cause) =>
-      Effect.zipRight(logFatal(cause), new Reported({ code: codeOf(Exit.failCause(cause)) })),
+      Effect.zipRight(logFatal(cause), new AlreadyReported({ code: exitCodeOf(Exit.failCause(cause)) })),
     ),
     Effect.onInterrupt(() =>
       Effect.zipRight(

@@ -38,7 +38,7 @@ export const selectionOf = (
     names: options.names,
   }));
 
-export const placeOf = ({ namespace }: Selection): string =>
+export const scopeOf = ({ namespace }: Selection): string =>
   namespace ? `namespace ${namespace}` : "any namespace";
 
 export const selectObjects = (
@@ -56,7 +56,7 @@ export const selectObjects = (
     const missing = names.find((name) => !all.some(({ metadata }) => metadata.name === name));
     if (missing !== undefined) {
       return yield* new CommandError({
-        message: `There is no Principals ${missing} in ${placeOf(selection)}.`,
+        message: `There is no Principals ${missing} in ${scopeOf(selection)}.`,
       });
     }
     return all.filter(({ metadata }) => names.length === 0 || names.includes(metadata.name));

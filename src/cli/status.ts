@@ -7,14 +7,14 @@ import { keyOf, type ObjectKey, refOf } from "../kube/object.ts";
 import { clusterLayer } from "./cluster.ts";
 import { print, progress } from "./output.ts";
 import {
-  placeOf,
+  scopeOf,
   type Selection,
   selectionOf,
   selectionOptions,
   selectObjects,
   selectSecrets,
 } from "./selection.ts";
-import { reportOf, serverOf, type Unseen } from "./status/report.ts";
+import { reportOf, serverOf, type UnreadServer } from "./status/report.ts";
 import { treeOf } from "./status/tree.ts";
 
 const isForbidden = (error: KubeError): boolean => error.status === 403;
@@ -27,7 +27,7 @@ const readServers = ({ namespace, names }: Selection, used: ReadonlyArray<Object
       names.length > 0
         ? []
         : yield* Effect.catchIf(kube.list(KrbServers, { namespace }), isForbidden, () => Effect.succeed([]));
-    const servers = new Map<ObjectKey, StoredKrbServer | Unseen>(
+    const servers = new Map<ObjectKey, StoredKrbServer | UnreadServer>(
       local.map((server) => [keyOf(server.metadata), server]),
     );
     for (const key of used) {
@@ -50,7 +50,7 @@ export const status = Command.make("status", selectionOptions, (options) =>
     const report = reportOf(yield* readServers(selection, objects.map(serverOf)), objects, secrets);
     const isEmpty = report.servers.length + report.retainedSecrets.length === 0;
     yield* isEmpty && options.output === "text"
-      ? progress(`There is no KrbServer or Principals in ${placeOf(selection)}.`)
+      ? progress(`There is no KrbServer or Principals in ${scopeOf(selection)}.`)
       : print(options.output, report, treeOf);
   }).pipe(Effect.provide(clusterLayer(options))),
 ).pipe(

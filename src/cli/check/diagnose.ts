@@ -1,20 +1,20 @@
-import { type Finding, type Login, REPAIR } from "./plan.ts";
+import { type Login, type Problem, REPAIR } from "./plan.ts";
 
-export interface Answer {
+export interface KinitResult {
   readonly code: number;
-  readonly said: string;
+  readonly output: string;
 }
 
-export type Cause = Pick<Finding, "reason" | "message">;
+export type LoginFailure = Pick<Problem, "reason" | "message">;
 
 const TIMED_OUT = 124;
 
 /** Undefined for a login that works. `kdcVersion` is that of the principal's newest key there. */
 export const diagnose = (
   login: Login,
-  { code, said }: Answer,
+  { code, output: said }: KinitResult,
   kdcVersion: number | undefined,
-): Cause | undefined => {
+): LoginFailure | undefined => {
   // The KDC has then accepted the password, and kinit got no new one to set.
   if (code === 0 || (login.by === "initial" && said.includes("You must change it now"))) return undefined;
   if (said.includes("not found in Kerberos database")) {

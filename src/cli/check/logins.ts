@@ -6,10 +6,10 @@ import { Kube } from "../../kube/kube.ts";
 import { keyOf, type Ref } from "../../kube/object.ts";
 import { CommandError } from "../errors.ts";
 import { counted, progress } from "../output.ts";
-import { type Cause, diagnose } from "./diagnose.ts";
+import { diagnose, type LoginFailure } from "./diagnose.ts";
 import type { Login } from "./plan.ts";
 
-export type Outcome = Cause | "Works" | "Changed";
+export type Outcome = LoginFailure | "Works" | "Changed";
 
 const PROGRESS_EVERY = 250;
 
@@ -67,7 +67,7 @@ export const tryLogins = (
           yield* exec.write(`keytab ${(keytab = login.data)}\n`);
         yield* exec.write(requestOf(login));
         const said = yield* nextLine;
-        return diagnose(login, { code: parseInt(said, 10), said }, version) ?? ("Works" as const);
+        return diagnose(login, { code: parseInt(said, 10), output: said }, version) ?? ("Works" as const);
       }),
     );
     yield* exec.write("end\n");

@@ -6,9 +6,9 @@ import { decodeKeytab } from "../../kerberos/keytab.ts";
 import { parseName } from "../../kerberos/names.ts";
 import type { Secret } from "../../kube/kind.ts";
 import { keyOf, type ObjectKey } from "../../kube/object.ts";
-import { standingOf } from "../status/report.ts";
+import { readinessOf } from "../status/report.ts";
 
-export interface Finding {
+export interface Problem {
   /** Such as `Secret kafka/brokers`. */
   readonly object: string;
   readonly key?: string;
@@ -35,18 +35,18 @@ export interface Login {
 export const REPAIR =
   "The operator repairs this at its next resync. If it stays, see that the operator runs, and that neither the Principals nor the server is suspended.";
 
-type Step = Either.Either<Login, Finding>;
+type LoginOrProblem = Either.Either<Login, Problem>;
 
 /** The principals that a keytab has keys for, or what is wrong with it. */
-const holdersOf = (data: string): Either.Either<ReadonlySet<string>, string> =>
+const principalsInKeytab = (data: string): Either.Either<ReadonlySet<string>, string> =>
   Either.mapBoth(decodeKeytab(Buffer.from(data, "base64")), {
     onLeft: ({ message }) => `The keytab cannot be read: ${message}.`,
     onRight: (entries) => new Set(entries.map(({ name, realm }) => `${name}@${realm}`)),
   });
 
 /** A login for each principal in each keytab and password of a Secret, or why there can be none. */
-export const stepsOf = (secret: Secret): ReadonlyArray<Step> => {
-  const damaged = (problem: string, place: Pick<Finding, "key" | "principal"> = {}): Step =>
+export const loginsOf = (secret: Secret): ReadonlyArray<LoginOrProblem> => {
+  const damaged = (problem: string, place: Pick<Problem, "key" | "principal"> = {}): LoginOrProblem =>
     Either.left({
       object: `Secret ${keyOf(secret.metadata)}`,
       ...place,
@@ -68,12 +68,12 @@ export const stepsOf = (secret: Secret): ReadonlyArray<Step> => {
   return [...dataKeysOf(principals)].flatMap((key) => {
     const data = secret.data && Object.hasOwn(secret.data, key) ? secret.data[key] : undefined;
     if (!data) return [damaged("The key is missing or empty.", { key })];
-    const login = (principal: string, version: number, by: Login["by"]): Step =>
+    const login = (principal: string, version: number, by: Login["by"]): LoginOrProblem =>
       Either.right({ server, secret: keyOf(secret.metadata), key, principal, realm, version, by, data });
     const owner = principals.find(({ passwords }) => passwords?.includes(key));
     if (owner)
       return [login(owner.name, owner.version, owner.life.source === "initial" ? "initial" : "password")];
-    const holders = holdersOf(data);
+    const holders = principalsInKeytab(data);
     if (Either.isLeft(holders)) return [damaged(holders.left, { key })];
     return principals
       .filter(({ keytabs }) => keytabs?.includes(key))
@@ -86,12 +86,12 @@ export const stepsOf = (secret: Secret): ReadonlyArray<Step> => {
 };
 
 /** What keeps an object from having published all that it asks for. */
-export const findingsOf = (
+export const problemsOf = (
   object: StoredPrincipals,
   secrets: ReadonlySet<ObjectKey>,
-): ReadonlyArray<Finding> => {
+): ReadonlyArray<Problem> => {
   const { namespace } = object.metadata;
-  const { state, reason = state, message = "", suspended } = standingOf(object);
+  const { state, reason = state, message = "", suspended } = readinessOf(object);
   if (state !== "Ready" && !suspended)
     return [{ object: `Principals ${keyOf(object.metadata)}`, reason, message }];
   return (validSpecOf(object)?.targets ?? [])

@@ -7,15 +7,15 @@ import { Pod, StatefulSet } from "../../kube/kind.ts";
 import { Kube } from "../../kube/kube.ts";
 import { type ObjectKey, type Ref, refOf } from "../../kube/object.ts";
 import { type Outcome, tryLogins } from "./logins.ts";
-import type { Finding, Login } from "./plan.ts";
+import type { Login, Problem } from "./plan.ts";
 
-export interface Tally {
+export interface CheckResult {
   /** One for each keytab or password, principal and KDC. */
   readonly passed: number;
   readonly failed: number;
   /** Initial passwords that their owners have changed. */
   readonly skipped: number;
-  readonly problems: ReadonlyArray<Finding>;
+  readonly problems: ReadonlyArray<Problem>;
 }
 
 /** Keys go only to pods of the server's own StatefulSets. */
@@ -34,10 +34,10 @@ const readyKdcs = ({ namespace, name }: Ref): Effect.Effect<ReadonlyArray<Ref>, 
   });
 
 /** One finding for each cause, with the KDCs that gave it. */
-const findingsOf = (
+const problemsOf = (
   login: Login,
   outcomes: ReadonlyArray<readonly [kdc: string, Outcome]>,
-): ReadonlyArray<Finding> => {
+): ReadonlyArray<Problem> => {
   const failures = outcomes.flatMap(([kdc, cause]) => (typeof cause === "string" ? [] : { kdc, cause }));
   return Object.values(Arr.groupBy(failures, ({ cause }) => cause.message)).map((same) => ({
     object: `Secret ${login.secret}`,
@@ -53,17 +53,22 @@ export const checkServer = (
   script: string,
   server: ObjectKey,
   logins: ReadonlyArray<Login>,
-): Effect.Effect<Tally, never, Kube> =>
+): Effect.Effect<CheckResult, never, Kube> =>
   Effect.gen(function* () {
     const object = `KrbServer ${server}`;
-    const unasked = (error: { readonly message: string; readonly status?: number }): Finding => {
+    const unasked = (error: { readonly message: string; readonly status?: number }): Problem => {
       const remedy =
         error.status === 403
           ? "Ask someone who may list pods and statefulsets there, and exec into pods."
           : "Try again.";
       return { object, reason: "NotChecked", message: `${error.message.replace(/\.?$/, ".")} ${remedy}` };
     };
-    const none = (finding: Finding): Tally => ({ passed: 0, failed: 0, skipped: 0, problems: [finding] });
+    const none = (finding: Problem): CheckResult => ({
+      passed: 0,
+      failed: 0,
+      skipped: 0,
+      problems: [finding],
+    });
 
     const kdcs = yield* Effect.either(readyKdcs(refOf(server)));
     if (Either.isLeft(kdcs)) return none(unasked(kdcs.left));
@@ -78,7 +83,7 @@ export const checkServer = (
       kdcs.right,
       (pod) =>
         Effect.mapBoth(Effect.scoped(tryLogins(script, pod, logins)), {
-          onFailure: (error): Finding => ({ ...unasked(error), kdcs: [pod.name] }),
+          onFailure: (error): Problem => ({ ...unasked(error), kdcs: [pod.name] }),
           onSuccess: (outcomes) => ({ kdc: pod.name, outcomes }),
         }),
       { concurrency: "unbounded" },
@@ -91,7 +96,7 @@ export const checkServer = (
       problems: [
         ...problems,
         ...logins.flatMap((login, at) =>
-          findingsOf(
+          problemsOf(
             login,
             answers.map(({ kdc, outcomes }) => [kdc, outcomes[at]!]),
           ),

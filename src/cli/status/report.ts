@@ -8,14 +8,14 @@ import type { Secret } from "../../kube/kind.ts";
 import { keyOf, type ObjectKey, refOf } from "../../kube/object.ts";
 import { ownerOf } from "../selection.ts";
 
-export interface Standing {
+export interface Readiness {
   readonly state: "Ready" | "Reconciling" | "Stalled" | "Pending" | "Missing" | "Unknown";
   readonly reason?: string;
   readonly message?: string;
   readonly suspended?: boolean;
 }
 
-export const standingOf = ({ metadata, spec, status }: StoredKrbServer | StoredPrincipals): Standing => {
+export const readinessOf = ({ metadata, spec, status }: StoredKrbServer | StoredPrincipals): Readiness => {
   const suspended = (spec as { suspend?: unknown } | undefined)?.suspend === true;
   const ready = status?.conditions?.find(({ type }) => type === "Ready");
   if (!ready || status?.observedGeneration !== metadata.generation) {
@@ -58,7 +58,7 @@ export type SecretReport = ReturnType<typeof secretReport>;
 const objectReport = (object: StoredPrincipals, secrets: ReadonlyArray<Secret>) => ({
   name: object.metadata.name,
   namespace: object.metadata.namespace,
-  ...standingOf(object),
+  ...readinessOf(object),
   rotation: object.status?.rotation,
   problems: object.status?.problems ?? [],
   secrets: secrets.map(secretReport),
@@ -66,10 +66,10 @@ const objectReport = (object: StoredPrincipals, secrets: ReadonlyArray<Secret>) 
 export type ObjectReport = ReturnType<typeof objectReport>;
 
 /** A server that is named, but does not exist or may not be read. */
-export type Unseen = "Missing" | "Unknown";
+export type UnreadServer = "Missing" | "Unknown";
 
 const serverReport = (server: StoredKrbServer) => ({
-  ...standingOf(server),
+  ...readinessOf(server),
   realm: (server.spec as { realm?: string } | undefined)?.realm,
   replicas: server.status?.replicas ?? 0,
   readyReplicas: server.status?.readyReplicas ?? 0,
@@ -78,7 +78,7 @@ const serverReport = (server: StoredKrbServer) => ({
 });
 
 export interface ServerReport
-  extends Standing, Partial<Omit<ReturnType<typeof serverReport>, keyof Standing>> {
+  extends Readiness, Partial<Omit<ReturnType<typeof serverReport>, keyof Readiness>> {
   readonly name: string;
   readonly namespace?: string;
   readonly principals: ReadonlyArray<ObjectReport>;
@@ -91,7 +91,7 @@ export interface Report {
 }
 
 export const reportOf = (
-  servers: ReadonlyMap<ObjectKey, StoredKrbServer | Unseen>,
+  servers: ReadonlyMap<ObjectKey, StoredKrbServer | UnreadServer>,
   objects: ReadonlyArray<StoredPrincipals>,
   secrets: ReadonlyArray<Secret>,
 ): Report => {

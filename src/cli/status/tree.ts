@@ -1,6 +1,6 @@
 import { keyOf } from "../../kube/object.ts";
 import { table } from "../output.ts";
-import type { ObjectReport, Report, SecretReport, ServerReport, Standing } from "./report.ts";
+import type { ObjectReport, Readiness, Report, SecretReport, ServerReport } from "./report.ts";
 
 type Node = readonly [label: string, ...children: Node[]];
 
@@ -17,9 +17,9 @@ const draw = ([label, ...children]: Node): ReadonlyArray<string> => [
 const joined = (...parts: ReadonlyArray<string | false | undefined>): string =>
   parts.filter(Boolean).join("  ");
 
-const stateOf = ({ state, suspended }: Standing): string => (suspended ? `${state}, suspended` : state);
+const stateOf = ({ state, suspended }: Readiness): string => (suspended ? `${state}, suspended` : state);
 
-const troubleOf = ({ state, reason, message }: Standing): ReadonlyArray<Node> =>
+const problemNodes = ({ state, reason, message }: Readiness): ReadonlyArray<Node> =>
   state === "Ready" || !reason ? [] : [[`! ${reason}: ${message}`]];
 
 const secretNode = (label: string, { principals }: SecretReport): Node => {
@@ -46,7 +46,7 @@ const objectNode = (object: ObjectReport): Node => {
     ),
     ...(problems.length > 0 && object.state !== "Pending"
       ? problems.map(({ name, reason, message }): Node => [`! ${reason}: ${name}: ${message}`])
-      : troubleOf(object)),
+      : problemNodes(object)),
     ...(rotation?.message ? [[rotation.message] as const] : []),
     ...secrets.map((secret) => secretNode(`Secret ${secret.name}`, secret)),
   ];
@@ -69,7 +69,7 @@ const serverNode = (server: ServerReport): Node => [
         server.realm,
         server.replicas !== undefined && `${server.readyReplicas}/${server.replicas} KDCs ready`,
       ),
-  ...troubleOf(server),
+  ...problemNodes(server),
   ...(server.warnings ?? []).map((warning): Node => [`! Warning: ${warning}`]),
   ...unclaimedNodes(server),
   ...server.principals.map(objectNode),

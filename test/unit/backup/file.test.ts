@@ -4,7 +4,7 @@ import { Effect, Redacted } from "effect";
 import { describe, expect, it } from "vitest";
 import { decrypt, encrypt, keysInFile, readAgeFile } from "../../../src/backup/encryption.ts";
 import { decodeBackup, encodeBackup } from "../../../src/backup/format.ts";
-import { usersOf } from "../../../src/backup/occupancy.ts";
+import { usersOf } from "../../../src/backup/in-use.ts";
 import { keyFromPassword, sameKey } from "../../../src/kerberos/keys.ts";
 
 const run = Effect.runPromise;

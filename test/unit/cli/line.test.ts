@@ -3,7 +3,7 @@ import * as NodeContext from "@effect/platform-node/NodeContext";
 import { Cause, Effect, Either, Exit } from "effect";
 import { afterEach, expect, test, vi } from "vitest";
 import { COMMANDS } from "../../../src/cli/commands.ts";
-import { codeOf, sentenceOf } from "../../../src/cli/errors.ts";
+import { exitCodeOf, messageOf } from "../../../src/cli/errors.ts";
 import { COMPLETIONS } from "../../../src/cli/line/completion.ts";
 import { dispatch } from "../../../src/cli/line/dispatch.ts";
 import { commandHelp } from "../../../src/cli/line/help.ts";
@@ -27,7 +27,7 @@ async function read(line: string, env: Record<string, string> = {}) {
   const exit = await Effect.runPromiseExit(
     Effect.provide(dispatch(pages, ["node", "krb-operator", ...line.split(" ")]), NodeContext.layer),
   );
-  return Exit.isSuccess(exit) ? settings : { code: codeOf(exit), sentence: sentenceOf(exit.cause) };
+  return Exit.isSuccess(exit) ? settings : { code: exitCodeOf(exit), sentence: messageOf(exit.cause) };
 }
 
 test.each([
@@ -95,7 +95,7 @@ test("a wrong variable is named", async () => {
 
 test("a defect ends in a sentence too", () => {
   const cause = Cause.die(new TypeError("two\n  lines"));
-  expect([codeOf(Exit.failCause(cause)), sentenceOf(cause)]).toEqual([
+  expect([exitCodeOf(Exit.failCause(cause)), messageOf(cause)]).toEqual([
     1,
     "This is a bug in krb-operator: two lines.",
   ]);

@@ -12,12 +12,13 @@ import { Kube } from "../kube/kube.ts";
 import { keyOf } from "../kube/object.ts";
 import type { CheckedBackup } from "./format.ts";
 import { findReplicas, type FoundServer } from "./lookup.ts";
-import { carryOver, readReplaced } from "./replaced.ts";
+import { keepRevocations, readCurrentDatabase } from "./revocations.ts";
 
 /** The annotation's value, which says which backup a paused server waits for. */
-export const tokenOf = ({ keys, dump }: CheckedBackup): string => keys.mac("restore", Redacted.value(dump));
+export const fingerprintOf = ({ keys, dump }: CheckedBackup): string =>
+  keys.mac("restore", Redacted.value(dump));
 
-export const holdsSeed = (secret: Secret, { realm, keys }: CheckedBackup): boolean =>
+export const hasSeed = (secret: Secret, { realm, keys }: CheckedBackup): boolean =>
   Either.getOrUndefined(keysOf(realm, secret))?.id === keys.id;
 
 const writeSecret = (server: FoundServer, backup: CheckedBackup) =>
@@ -26,7 +27,7 @@ const writeSecret = (server: FoundServer, backup: CheckedBackup) =>
     const ref = realmSecretRef(server);
     const secret = yield* kube.get(Secret, ref);
     if (!secret) return yield* createSecret(server, backup);
-    if (holdsSeed(secret, backup)) return;
+    if (hasSeed(secret, backup)) return;
     yield* kube.patch(Secret, ref, { data: { seed: Redacted.value(backup.seed).toString("base64") } });
   });
 
@@ -54,8 +55,8 @@ const contentsFor = (
 ) =>
   Effect.gen(function* () {
     const replicas = yield* inspectReplicas(yield* findReplicas(server));
-    const replaced = yield* readReplaced(primary, replicas, keys);
-    const { principals, stayDisabled, enabledAgain } = carryOver(
+    const replaced = yield* readCurrentDatabase(primary, replicas, keys);
+    const { principals, stayDisabled, enabledAgain } = keepRevocations(
       stored,
       replaced,
       yield* Clock.currentTimeMillis,
@@ -76,7 +77,7 @@ const contentsFor = (
   });
 
 /** Replaces the database and the realm Secret while the server is paused. A failure leaves it paused. */
-export const swap = (
+export const replaceRealm = (
   server: FoundServer,
   primary: Target,
   backup: CheckedBackup,
@@ -89,7 +90,7 @@ export const swap = (
         metadata: { annotations: { [RESTORING_ANNOTATION]: value } },
       });
     yield* report(`Pausing ${keyOf(server.metadata)}. If this is interrupted, run it again`);
-    yield* pause(tokenOf(backup));
+    yield* pause(fingerprintOf(backup));
 
     const contents = yield* contentsFor(server, primary, backup, report);
     yield* report("Replacing the database and the realm Secret");

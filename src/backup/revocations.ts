@@ -22,7 +22,7 @@ const dumpOfPrimary = (primary: Target, keys: RealmKeys) =>
   }).pipe(Effect.scoped);
 
 /** The database that a restore replaces: the primary's, or else the freshest replica's. Undefined if none is of this realm. */
-export const readReplaced = (
+export const readCurrentDatabase = (
   primary: Target,
   replicas: ReadonlyArray<ReplicaVolume>,
   keys: RealmKeys,
@@ -39,7 +39,7 @@ export const readReplaced = (
     );
   });
 
-export interface Carryover {
+export interface RestorePlan {
   /** What to write over the backup's entries. */
   readonly principals: ReadonlyArray<Principal>;
   /** Enabled in the backup, but the operator has disabled them since. */
@@ -49,7 +49,11 @@ export interface Carryover {
 }
 
 /** Keeps the revocations that the replaced database knows of, and finds the logins that come back. */
-export const carryOver = (backup: Principals, replaced: Principals | undefined, now: number): Carryover => {
+export const keepRevocations = (
+  backup: Principals,
+  replaced: Principals | undefined,
+  now: number,
+): RestorePlan => {
   const steps = [...backup.values()].map((stored) => {
     const later = replaced?.get(stored.name);
     const restored = asRestored((later && withLaterRevocation(stored, later, now)) ?? stored);

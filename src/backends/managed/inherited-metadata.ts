@@ -7,44 +7,44 @@ import { mergePatch } from "../../runtime/merge-patch.ts";
 
 type Metadata = Pick<ObjectMeta, "labels" | "annotations">;
 
-/** On volume claims and the realm Secret, which are only ever patched: what they inherited, as JSON. */
+/** Lists, as JSON, what a volume claim or realm Secret has inherited. These are only ever patched. */
 export const INHERITED_ANNOTATION = `${GROUP}/inherited`;
 
-/** The server's `inheritedMetadata`, under the object's own labels and annotations. */
+/** Adds the server's `inheritedMetadata`. The object's own labels and annotations win. */
 export const inheritedBy = ({ spec: { inheritedMetadata } }: KrbServer, own: Metadata): Metadata => ({
   labels: { ...inheritedMetadata?.labels, ...own.labels },
   annotations: { ...inheritedMetadata?.annotations, ...own.annotations },
 });
 
-/** As `inheritedBy`, with a note of what was inherited, so that it can be taken off again. */
+/** As `inheritedBy`, and also lists what was inherited, so that it can be removed later. */
 export const trackedMetadata = (server: KrbServer, own: Metadata): Metadata => {
   const { inheritedMetadata } = server.spec;
-  const note = inheritedMetadata && { [INHERITED_ANNOTATION]: JSON.stringify(inheritedMetadata) };
-  return inheritedBy(server, { ...own, annotations: { ...own.annotations, ...note } });
+  const list = inheritedMetadata && { [INHERITED_ANNOTATION]: JSON.stringify(inheritedMetadata) };
+  return inheritedBy(server, { ...own, annotations: { ...own.annotations, ...list } });
 };
 
-const decodeNote = Schema.decodeUnknownOption(
+const decodeList = Schema.decodeUnknownOption(
   Schema.parseJson(
     Schema.Struct({ labels: Schema.optional(StringMap), annotations: Schema.optional(StringMap) }),
   ),
 );
 
 /**
- * The merge patch that gives an object what the spec says now, if it inherited something else. It acts once
- * for each change of the spec, so it cannot get into a fight with another tool.
+ * The merge patch that updates what an object has inherited. There is one only after the spec has changed,
+ * so the operator never keeps undoing another tool's edit.
  */
 export const inheritancePatch = (
   server: KrbServer,
   { annotations }: Metadata,
   own: Metadata,
 ): object | undefined => {
-  const note = annotations?.[INHERITED_ANNOTATION];
-  const wanted = trackedMetadata(server, own);
-  if (note === wanted.annotations?.[INHERITED_ANNOTATION]) return undefined;
-  const before = Option.getOrUndefined(decodeNote(note));
+  const list = annotations?.[INHERITED_ANNOTATION];
+  const desired = trackedMetadata(server, own);
+  if (list === desired.annotations?.[INHERITED_ANNOTATION]) return undefined;
+  const before = Option.getOrUndefined(decodeList(list));
   const inherited = {
     labels: { ...before?.labels },
-    annotations: { ...before?.annotations, [INHERITED_ANNOTATION]: note },
+    annotations: { ...before?.annotations, [INHERITED_ANNOTATION]: list },
   };
-  return { metadata: mergePatch(inherited, wanted) };
+  return { metadata: mergePatch(inherited, desired) };
 };

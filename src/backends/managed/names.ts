@@ -13,32 +13,20 @@ export const KDC_CONTAINER = "kdc";
 export const KADMIN_CONTAINER = "kadmin";
 
 /** The names of a server's objects. */
-export interface Names {
-  readonly service: string;
-  readonly peers: string;
-  readonly external: string;
-  readonly primary: string;
-  readonly replica: string;
-  readonly disruptionBudget: string;
-  readonly clientConfig: string;
-  /** A ConfigMap and a Secret, which the pods mount. */
-  readonly kdc: string;
-  readonly admin: string;
-  readonly realm: string;
-}
-
-export const namesOf = (server: string): Names => ({
-  service: server,
-  peers: `${server}-peers`,
-  external: `${server}-external`,
-  primary: server,
-  replica: `${server}-replica`,
-  disruptionBudget: server,
-  clientConfig: `${server}-krb5`,
-  kdc: `${server}-kdc`,
-  admin: `${server}-admin`,
-  realm: `${server}-realm`,
-});
+export const namesOf = (server: string) =>
+  ({
+    service: server,
+    peers: `${server}-peers`,
+    external: `${server}-external`,
+    primary: server,
+    replica: `${server}-replica`,
+    disruptionBudget: server,
+    clientConfig: `${server}-krb5`,
+    /** Both a ConfigMap and a Secret, which the pods mount at /etc/kdc. */
+    kdc: `${server}-kdc`,
+    admin: `${server}-admin`,
+    realm: `${server}-realm`,
+  }) as const;
 
 // Kubernetes appends 11 characters to NAME-replica, and the result must fit a label.
 const MAX_NAME_LENGTH = 44;
@@ -66,12 +54,12 @@ export const labelsOf = (server: string): Record<string, string> => ({
 
 /** A server's names in the cluster's DNS. */
 export interface Hosts {
-  /** What follows a Service's name and namespace. */
+  /** The domain of all Services, such as svc.cluster.local. */
   readonly services: string;
   readonly service: string;
   readonly peers: string;
   readonly primary: string;
-  /** Of all replicas that the server can ever have, in order. */
+  /** One for each replica that the server can ever have, in order. */
   readonly replicas: ReadonlyArray<string>;
 }
 

@@ -2,7 +2,7 @@ import type { PersistentVolumeClaim, Pod, StatefulSet } from "../../kube/kind.ts
 import type { Target } from "./kadmin/kadmin.ts";
 import { KADMIN_CONTAINER, KDC_CONTAINER, REALM_ID_ANNOTATION, type Role } from "./names.ts";
 
-/** A KDC that the spec asks for, and what there is of it. */
+/** One of a server's KDCs, with those of its objects that exist. */
 export interface Kdc {
   readonly name: string;
   readonly role: Role;
@@ -20,7 +20,7 @@ export const isReady = (pod: Pod | undefined): boolean =>
   !pod?.metadata.deletionTimestamp &&
   (pod?.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false);
 
-/** Differs each time that a KDC becomes ready. */
+/** Identifies one unbroken period of a KDC's readiness. */
 export const readyPeriodOf = ({ pod }: Kdc): string =>
   `${pod?.metadata.uid} ${pod?.status?.conditions?.find(({ type }) => type === "Ready")?.lastTransitionTime}`;
 
@@ -44,19 +44,19 @@ const revisionOf = (set: StatefulSet | undefined): string | undefined =>
 export const isUpToDate = ({ set, pod }: Kdc): boolean =>
   pod !== undefined && pod.metadata.labels?.["controller-revision-hash"] === revisionOf(set);
 
-const isOutdated = (member: Kdc): boolean =>
-  member.pod !== undefined &&
-  !member.pod.metadata.deletionTimestamp &&
-  revisionOf(member.set) !== undefined &&
-  !isUpToDate(member);
+const isOutdated = (kdc: Kdc): boolean =>
+  kdc.pod !== undefined &&
+  !kdc.pod.metadata.deletionTimestamp &&
+  revisionOf(kdc.set) !== undefined &&
+  !isUpToDate(kdc);
 
 /**
- * The pods to delete now, for their StatefulSets to make anew. One that serves this realm goes only
- * while all others serve, and the primary goes last, so a bad change stops at the first replica.
- * A StatefulSet that someone has edited since it was `checked` outdates no pod.
+ * The outdated pods to delete now. One that serves this realm is deleted only while all are ready, and
+ * the primary last, so a bad change stops at the first replica. A StatefulSet that was edited since the
+ * pass `checked` it is skipped, since that edit may be undone.
  */
 export const podsToReplace = (
-  members: ReadonlyArray<Kdc>,
+  kdcs: ReadonlyArray<Kdc>,
   realmId: string,
   checked: ReadonlyArray<StatefulSet>,
 ): ReadonlyArray<Pod> => {
@@ -65,12 +65,12 @@ export const podsToReplace = (
       ({ metadata }) =>
         metadata.uid === set?.metadata.uid && metadata.generation === set?.metadata.generation,
     );
-  const outdated = members
+  const outdated = kdcs
     .filter(isChecked)
     .filter(isOutdated)
     .map(({ pod }) => pod!);
-  const useless = outdated.filter((pod) => !isReady(pod) || realmIdOf(pod) !== realmId);
-  if (useless.length > 0) return useless;
-  const settled = members.every(({ set, pod }) => isReady(pod) && revisionOf(set) !== undefined);
+  const notServing = outdated.filter((pod) => !isReady(pod) || realmIdOf(pod) !== realmId);
+  if (notServing.length > 0) return notServing;
+  const settled = kdcs.every(({ set, pod }) => isReady(pod) && revisionOf(set) !== undefined);
   return settled ? outdated.slice(-1) : [];
 };

@@ -30,7 +30,7 @@ export const newRealmSecret = (server: KrbServer, seed: Redacted.Redacted<Buffer
   data: { seed: Redacted.value(seed).toString("base64") },
 });
 
-/** The left is a sentence that says what is wrong with the Secret. */
+/** The random bytes that all of a realm's keys derive from, or what is wrong with the Secret. */
 export const seedOf = (secret: Secret): Either.Either<Redacted.Redacted<Buffer>, string> => {
   const { name, annotations } = secret.metadata;
   if ((annotations?.[FORMAT_ANNOTATION] ?? FORMAT) !== FORMAT) {

@@ -10,7 +10,7 @@ import type { Hosts } from "./names.ts";
 /** The string attribute that marks the principals a server makes for itself. */
 export const SYSTEM_ATTRIBUTE = "krb-operator/system";
 
-/** `realm`: an administrator may give it newer keys. `fixed` and `trust`: others hold copies of its keys. */
+/** An administrator may rekey a `realm` principal. The others' keys have copies elsewhere, and are reset. */
 type Mark = "realm" | "fixed" | "trust";
 
 // The order never changes: a KDC reads its own tickets with krbtgt's first key only.
@@ -37,7 +37,7 @@ export const ADMIN = "admin/admin";
 
 export const adminPassword = (keys: RealmKeys): Redacted.Redacted<string> => keys.password("admin");
 
-/** What every realm has. Slow, since the administrator's keys come from a password. */
+/** Every realm has these. It is slow, since the administrator's keys come from a password. */
 export const realmPrincipals = (keys: RealmKeys): ReadonlyArray<Principal> => {
   const admin = { realm: keys.realm, name: ADMIN, password: adminPassword(keys), version: 1 };
   const adminKeys = ALL_TYPES.map((type) => keyFromPassword({ ...admin, type }));
@@ -61,21 +61,21 @@ export const reserves = (hosts: Hosts, name: string): boolean =>
 
 const markOf = (principal: Principal): string | undefined => principal.attributes[SYSTEM_ATTRIBUTE];
 
-const repair = (before: Principal, wanted: Principal): ReadonlyArray<Change> => {
-  const rolled = markOf(wanted) === "realm" && (before.keys[0]?.version ?? 0) > 1;
-  const keysHold = rolled || sameKeys(before, wanted);
+const repair = (before: Principal, desired: Principal): ReadonlyArray<Change> => {
+  const rekeyed = markOf(desired) === "realm" && (before.keys[0]?.version ?? 0) > 1;
+  const keepKeys = rekeyed || sameKeys(before, desired);
   if (
-    keysHold &&
-    before.enabled === wanted.enabled &&
-    before.service === wanted.service &&
+    keepKeys &&
+    before.enabled === desired.enabled &&
+    before.service === desired.service &&
     !before.passwordExpires
   )
     return [];
   const after = {
     ...before,
-    keys: keysHold ? before.keys : wanted.keys,
-    enabled: wanted.enabled,
-    service: wanted.service,
+    keys: keepKeys ? before.keys : desired.keys,
+    enabled: desired.enabled,
+    service: desired.service,
     passwordExpires: false,
   };
   return [{ _tag: "Update", before, after }];
@@ -83,36 +83,36 @@ const repair = (before: Principal, wanted: Principal): ReadonlyArray<Change> => 
 
 export interface SystemPlan {
   readonly changes: ReadonlyArray<Change>;
-  /** Wanted names that someone else made. They are left as they are. */
+  /** Desired names that someone else made. They are left as they are. */
   readonly taken: ReadonlyArray<string>;
-  /** Wanted names with a key that cannot be decrypted. They are left as they are too. */
+  /** Desired names with a key that cannot be decrypted. They are left as they are too. */
   readonly unreadable: ReadonlyArray<string>;
 }
 
-/** Brings the server's own principals to `wanted`. Those named in `keep` stay as they are. */
+/** Brings the server's own principals to `desired`. Those named in `keep` stay as they are. */
 export const planSystem = (
-  held: ReadonlyMap<string, Principal>,
-  wanted: ReadonlyArray<Principal>,
+  existing: ReadonlyMap<string, Principal>,
+  desired: ReadonlyArray<Principal>,
   keep: ReadonlyArray<string>,
 ): SystemPlan => {
   const changes: Array<Change> = [];
   const taken: Array<string> = [];
   const unreadable: Array<string> = [];
-  for (const principal of wanted) {
-    const before = held.get(principal.name);
+  for (const principal of desired) {
+    const before = existing.get(principal.name);
     if (!before) changes.push({ _tag: "Create", after: principal });
     else if (!markOf(before)) taken.push(principal.name);
     else if (before.unreadable) unreadable.push(principal.name);
     else changes.push(...repair(before, principal));
   }
-  const names = new Set([...keep, ...wanted.map(({ name }) => name)]);
-  for (const before of held.values()) {
+  const names = new Set([...keep, ...desired.map(({ name }) => name)]);
+  for (const before of existing.values()) {
     if (markOf(before) && !names.has(before.name)) changes.push({ _tag: "Remove", before });
   }
   return { changes, taken, unreadable };
 };
 
-const properWay = (principal: Principal): string => {
+const adviceFor = (principal: Principal): string => {
   if (principal.name === ADMIN) {
     return `Its password comes from the realm Secret. To cut its access, add ${ADMIN} to spec.deny.`;
   }
@@ -121,12 +121,12 @@ const properWay = (principal: Principal): string => {
     : "The realm cannot work without it. To cut others' access, use spec.deny.";
 };
 
-/** What a change of `planSystem` undoes of an administrator's work, and the proper way. Undefined if nothing. */
+/** If a planned change undoes an administrator's edit, says which edit, and what to do instead. */
 export const describeUndoneEdit = (change: Change): string | undefined => {
   if (change._tag === "Remove") return undefined;
   const { after } = change;
   const undone = (what: string): string =>
-    `The principal ${after.name} ${what} by hand, which is undone. ${properWay(after)}`;
+    `The principal ${after.name} ${what} by hand, which is undone. ${adviceFor(after)}`;
   // Other principals are also created when a trust or a replica is added.
   if (change._tag === "Create")
     return markOf(after) === "realm" || after.name === ADMIN ? undone("was deleted") : undefined;

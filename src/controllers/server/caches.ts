@@ -1,10 +1,5 @@
-import { Context, type Duration, Effect, Either, type Scope } from "effect";
-import {
-  decodeKrbServerSpec,
-  type KrbServer,
-  KrbServers,
-  type StoredKrbServer,
-} from "../../api/krb-server.ts";
+import { Context, type Duration, Effect, Either, Layer } from "effect";
+import { type KrbServer, KrbServers, type StoredKrbServer } from "../../api/krb-server.ts";
 import { KDC_LABEL } from "../../api/names.ts";
 import {
   MAX_REPLICAS,
@@ -30,65 +25,55 @@ import {
 import type { Kube } from "../../kube/kube.ts";
 import { keyOf, type KubeObject, type ObjectKey } from "../../kube/object.ts";
 import { type Cache, makeCache } from "../../runtime/cache.ts";
-
-/** What servers are made of. Only objects with our label are held. */
-export interface OwnedCaches {
-  readonly secrets: Cache<Secret>;
-  readonly configMaps: Cache<ConfigMap>;
-  readonly services: Cache<Service>;
-  readonly statefulSets: Cache<StatefulSet>;
-  readonly disruptionBudgets: Cache<PodDisruptionBudget>;
-  readonly pods: Cache<Pod>;
-  readonly claims: Cache<PersistentVolumeClaim>;
-}
-
-export interface ServerCaches {
-  /** Indexed by the keys of the Secrets that each reads. */
-  readonly servers: Cache<StoredKrbServer, "secret">;
-  readonly owned: OwnedCaches;
-}
-
-export class Caches extends Context.Tag("ServerCaches")<Caches, ServerCaches>() {}
+import { decodeServer } from "./validate.ts";
 
 export interface CacheScope {
   readonly namespaces: ReadonlyArray<string> | undefined;
   readonly resyncInterval: Duration.DurationInput;
 }
 
-const secretsRead = ({ metadata, spec: stored }: StoredKrbServer): ReadonlyArray<ObjectKey> =>
-  Either.match(decodeKrbServerSpec(stored), {
-    onLeft: () => [],
-    onRight: (spec) =>
-      [
-        realmSecretRef({ metadata, spec }),
-        ...(spec.trusts ?? []).map((trust) => trust.passwordSecretRef),
-      ].map(({ name }) => keyOf({ namespace: metadata.namespace, name })),
-  });
+const referencedSecrets = (stored: StoredKrbServer): ReadonlyArray<ObjectKey> => {
+  const server = Either.getOrUndefined(decodeServer(stored));
+  if (!server) return [];
+  const refs = [
+    realmSecretRef(server),
+    ...(server.spec.trusts ?? []).map((trust) => trust.passwordSecretRef),
+  ];
+  return refs.map(({ name }) => keyOf({ namespace: server.metadata.namespace, name }));
+};
 
-export const makeCaches = ({
-  namespaces,
-  resyncInterval,
-}: CacheScope): Effect.Effect<ServerCaches, KubeError, Kube | Scope.Scope> => {
-  // Optional, so that a missing right shows on the servers instead of stopping the operator.
-  const part = <A extends KubeObject>(kind: Kind<A>) =>
+const make = ({ namespaces, resyncInterval }: CacheScope) => {
+  // Optional, so that a missing permission shows in the servers' status instead of stopping the operator.
+  const labelled = <A extends KubeObject>(kind: Kind<A>) =>
     makeCache(kind, { namespaces, resyncInterval, labelSelector: KDC_LABEL, optional: true });
   const owned = {
-    secrets: part(Secret),
-    configMaps: part(ConfigMap),
-    services: part(Service),
-    statefulSets: part(StatefulSet),
-    disruptionBudgets: part(PodDisruptionBudget),
-    pods: part(Pod),
-    claims: part(PersistentVolumeClaim),
+    secrets: labelled(Secret),
+    configMaps: labelled(ConfigMap),
+    services: labelled(Service),
+    statefulSets: labelled(StatefulSet),
+    disruptionBudgets: labelled(PodDisruptionBudget),
+    pods: labelled(Pod),
+    volumeClaims: labelled(PersistentVolumeClaim),
   };
   return Effect.all(
     {
-      servers: makeCache(KrbServers, { namespaces, resyncInterval, indexes: { secret: secretsRead } }),
+      servers: makeCache(KrbServers, { namespaces, resyncInterval, indexes: { secret: referencedSecrets } }),
       owned: Effect.all(owned, { concurrency: "unbounded" }),
     },
     { concurrency: "unbounded" },
   );
 };
+
+/** The KrbServers, indexed by the Secrets that they read, and the objects that are labelled as theirs. */
+export class Caches extends Context.Tag("ServerCaches")<
+  Caches,
+  Effect.Effect.Success<ReturnType<typeof make>>
+>() {
+  static readonly layer = (scope: CacheScope): Layer.Layer<Caches, KubeError, Kube> =>
+    Layer.scoped(Caches, make(scope));
+}
+
+export type OwnedCaches = Context.Tag.Service<Caches>["owned"];
 
 export const eachCache = (
   owned: OwnedCaches,
@@ -111,7 +96,7 @@ export const getOwned = <A extends KubeObject>(
 const kdcOf = (owned: OwnedCaches, server: KubeObject, role: Role, name: string): Kdc => {
   const set = getOwned(owned.statefulSets, server, namesOf(server.metadata.name)[role]);
   const pod = getOwned(owned.pods, server, name);
-  const claim = getOwned(owned.claims, server, volumeClaimName(role, name));
+  const claim = getOwned(owned.volumeClaims, server, volumeClaimName(role, name));
   return { name, role, set, claim, pod: pod && controls(set, pod) ? pod : undefined };
 };
 
@@ -127,6 +112,11 @@ export const kdcsOf = (owned: OwnedCaches, server: KrbServer): readonly [Kdc, ..
   ...replicasOf(owned, server, server.spec.replicas - 1),
 ];
 
-/** All of a server's KDC pods, also those that it no longer asks for. */
+/** Every KDC that the server can have, whether or not the spec still asks for it. */
+export const possibleKdcsOf = (owned: OwnedCaches, server: KubeObject): ReadonlyArray<Kdc> => [
+  primaryOf(owned, server),
+  ...replicasOf(owned, server, MAX_REPLICAS),
+];
+
 export const podsOf = (owned: OwnedCaches, server: KubeObject): ReadonlyArray<Pod> =>
-  [primaryOf(owned, server), ...replicasOf(owned, server, MAX_REPLICAS)].flatMap(({ pod }) => pod ?? []);
+  possibleKdcsOf(owned, server).flatMap(({ pod }) => pod ?? []);

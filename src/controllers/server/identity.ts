@@ -2,115 +2,108 @@ import { randomBytes } from "node:crypto";
 import { Clock, Effect, Either, Redacted } from "effect";
 import type { KrbServer } from "../../api/krb-server.ts";
 import { KDC_LABEL, MANAGED_BY_LABEL, MANAGER } from "../../api/names.ts";
-import type { KadminError } from "../../backends/managed/kadmin/error.ts";
 import { Kadmin } from "../../backends/managed/kadmin/kadmin.ts";
-import { labelsOf, MAX_REPLICAS, namesOf, REALM_ID_ANNOTATION } from "../../backends/managed/names.ts";
+import { labelsOf, namesOf, REALM_ID_ANNOTATION } from "../../backends/managed/names.ts";
 import { type Kdc, targetOf } from "../../backends/managed/pods.ts";
 import { keysOf, newRealmSecret, realmSecretRef, SEED_BYTES } from "../../backends/managed/realm-secret.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
-import type { KubeError } from "../../kube/errors.ts";
 import type { Secret } from "../../kube/kind.ts";
 import { keyOf } from "../../kube/object.ts";
 import { Stall, Wait } from "../../runtime/errors.ts";
-import { Caches, getOwned, kdcsOf, type OwnedCaches, primaryOf, replicasOf } from "./caches.ts";
+import { Caches, getOwned, kdcsOf, type OwnedCaches, possibleKdcsOf } from "./caches.ts";
 import { belongsTo } from "./objects/drift.ts";
 import { nameTaken } from "./objects/owned-objects.ts";
 
 /** After this long, a pod that has not started is taken to be broken. */
 const START_MS = 60_000;
 
-/** The name of something that was made from an earlier realm Secret. */
-const evidence = (owned: OwnedCaches, server: KrbServer): string | undefined => {
-  const kdcs = [primaryOf(owned, server), ...replicasOf(owned, server, MAX_REPLICAS)];
+/** The name of an object that shows that this server has had a realm Secret before. */
+const findLeftover = (owned: OwnedCaches, server: KrbServer): string | undefined => {
   const secret = getOwned(owned.secrets, server, namesOf(server.metadata.name).kdc);
-  const found = [...kdcs.flatMap(({ claim, set }) => [claim, set]), secret];
+  const found = [...possibleKdcsOf(owned, server).flatMap(({ claim, set }) => [claim, set]), secret];
   return found.find((object) => object && !object.metadata.deletionTimestamp)?.metadata.name;
 };
 
-const workloadRealmId = (owned: OwnedCaches, server: KrbServer): string | undefined =>
+const deployedRealmId = (owned: OwnedCaches, server: KrbServer): string | undefined =>
   kdcsOf(owned, server)
     .map(({ set }) => set?.spec?.template.metadata?.annotations?.[REALM_ID_ANNOTATION])
     .find((id) => id !== undefined);
 
-const generate = (owned: OwnedCaches, server: KrbServer) => {
+const createRealmSecret = (owned: OwnedCaches, server: KrbServer) => {
   const { name } = realmSecretRef(server);
   const missing = (message: string) => new Stall({ reason: "RealmSecretMissing", message });
   if (server.spec.realmSecretRef) {
     return missing(`Create the Secret ${name}, with ${SEED_BYTES} or more random bytes under the key seed.`);
   }
-  const earlier = evidence(owned, server);
-  if (earlier) {
+  const leftover = findLeftover(owned, server);
+  if (leftover) {
     return missing(
-      `The realm Secret ${name} is gone, but ${earlier} was made from it. Restore the Secret. To start a new realm instead, delete this KrbServer and its volume claims.`,
+      `The realm Secret ${name} is gone, but ${leftover} was made from it. Restore the Secret. To start a new realm instead, delete this KrbServer and its volume claims.`,
     );
   }
   return owned.secrets.create(newRealmSecret(server, Redacted.make(randomBytes(SEED_BYTES))));
 };
 
-/** Whoever may write Principals chooses what such a Secret holds. */
+/** Anyone who may write a Principals controls such a Secret's content, so it cannot be a realm Secret. */
 const isKeytabSecret = ({ metadata: { labels } }: Secret): boolean =>
   labels?.[MANAGED_BY_LABEL] === MANAGER && !labels[KDC_LABEL];
 
-/** Reads the realm Secret, or makes the first one. */
-export const ensureRealmSecret = (server: KrbServer): Effect.Effect<RealmKeys, Stall | KubeError, Caches> =>
-  Effect.gen(function* () {
-    const { owned } = yield* Caches;
-    const { secrets } = owned;
-    const key = keyOf(realmSecretRef(server));
-    const secret = secrets.get(key) ?? (yield* secrets.refresh(key)) ?? (yield* generate(owned, server));
-    const keys = keysOf(server.spec.realm, secret);
-    const invalid = (message: string) => new Stall({ reason: "RealmSecretInvalid", message });
+/** Returns the keys that derive from the realm Secret. A new server gets that Secret created. */
+export const ensureRealmSecret = Effect.fnUntraced(function* (server: KrbServer) {
+  const { owned } = yield* Caches;
+  const { secrets } = owned;
+  const key = keyOf(realmSecretRef(server));
+  const secret =
+    secrets.get(key) ?? (yield* secrets.refresh(key)) ?? (yield* createRealmSecret(owned, server));
+  const keys = keysOf(server.spec.realm, secret);
+  const invalid = (message: string) => new Stall({ reason: "RealmSecretInvalid", message });
 
-    if (!server.spec.realmSecretRef) {
-      // One that has lost its label is known by the realm that it gives.
-      const inUse = Either.isRight(keys) && keys.right.id === workloadRealmId(owned, server);
-      if (!inUse && !belongsTo(server.metadata.name, secret)) return yield* nameTaken(secrets.kind, secret);
-      const labels = labelsOf(server.metadata.name);
-      if (Object.entries(labels).some(([label, value]) => secret.metadata.labels?.[label] !== value)) {
-        yield* secrets.patch(secret.metadata, { metadata: { labels } });
-      }
-    } else if (isKeytabSecret(secret)) {
-      return yield* invalid(
-        `The Secret ${secret.metadata.name} belongs to a Principals. Name one of your own.`,
-      );
+  if (!server.spec.realmSecretRef) {
+    // A Secret that has lost its label is still this server's if the KDCs were deployed with its realm.
+    const inUse = Either.isRight(keys) && keys.right.id === deployedRealmId(owned, server);
+    if (!inUse && !belongsTo(server.metadata.name, secret)) return yield* nameTaken(secrets.kind, secret);
+    const labels = labelsOf(server.metadata.name);
+    if (Object.entries(labels).some(([label, value]) => secret.metadata.labels?.[label] !== value)) {
+      yield* secrets.patch(secret.metadata, { metadata: { labels } });
     }
-    return yield* Either.mapLeft(keys, invalid);
-  });
+  } else if (isKeytabSecret(secret)) {
+    return yield* invalid(
+      `The Secret ${secret.metadata.name} belongs to a Principals. Name one of your own.`,
+    );
+  }
+  return yield* Either.mapLeft(keys, invalid);
+});
 
 export const realmMismatch = (server: KrbServer, { name }: Kdc): Stall =>
   new Stall({
     reason: "RealmMismatch",
-    message: `The volume of ${name} holds another realm than the Secret ${realmSecretRef(server).name} gives. Restore that realm's Secret, or delete the pod and its volume claim to start anew.`,
+    message: `The volume of ${name} belongs to another realm than the Secret ${realmSecretRef(server).name}. Restore that realm's Secret, or delete the pod and its volume claim to start a new realm.`,
   });
 
-/** Fails if the realm Secret has changed under KDCs that hold the earlier realm, which then go on serving. */
-export const checkRealmUnchanged = (
-  server: KrbServer,
-  keys: RealmKeys,
-): Effect.Effect<void, Stall | Wait | KubeError | KadminError, Caches | Kadmin> =>
-  Effect.gen(function* () {
-    const { owned } = yield* Caches;
-    if ((workloadRealmId(owned, server) ?? keys.id) === keys.id) return;
-    const kadmin = yield* Kadmin;
-    const kdcs = kdcsOf(owned, server);
+/** Fails if the realm Secret was changed while a volume has the earlier realm, so that its KDCs keep running. */
+export const checkRealmUnchanged = Effect.fnUntraced(function* (server: KrbServer, keys: RealmKeys) {
+  const { owned } = yield* Caches;
+  if ((deployedRealmId(owned, server) ?? keys.id) === keys.id) return;
+  const kadmin = yield* Kadmin;
+  const kdcs = kdcsOf(owned, server);
 
-    const [primary] = kdcs;
-    if (primary.set && !targetOf(primary)) {
-      const { creationTimestamp, deletionTimestamp } = primary.pod?.metadata ?? {};
-      const wakeAt =
-        creationTimestamp && !deletionTimestamp ? Date.parse(creationTimestamp) + START_MS : undefined;
-      if ((yield* Clock.currentTimeMillis) < (wakeAt ?? Infinity)) {
-        const message = `The realm Secret has changed. Waiting for ${primary.name} to run, to see which realm it holds.`;
-        return yield* new Wait({ reason: "PodNotReady", message, wakeAt });
-      }
+  const [primary] = kdcs;
+  if (primary.set && !targetOf(primary)) {
+    const { creationTimestamp, deletionTimestamp } = primary.pod?.metadata ?? {};
+    const wakeAt =
+      creationTimestamp && !deletionTimestamp ? Date.parse(creationTimestamp) + START_MS : undefined;
+    if ((yield* Clock.currentTimeMillis) < (wakeAt ?? Infinity)) {
+      const message = `The realm Secret has changed. Waiting for ${primary.name} to run, to see which realm it has.`;
+      return yield* new Wait({ reason: "PodNotReady", message, wakeAt });
     }
+  }
 
-    // The first volume that is not empty decides, and the primary's comes first.
-    for (const member of kdcs) {
-      const target = targetOf(member);
-      if (!target) continue;
-      const volume = yield* Effect.scoped(Effect.flatMap(kadmin.openReadOnly(target), (pod) => pod.volume));
-      if (volume._tag === "Empty") continue;
-      return yield* volume.realmId === keys.id ? Effect.void : realmMismatch(server, member);
-    }
-  });
+  // The first volume that is not empty decides, and the primary's comes first.
+  for (const kdc of kdcs) {
+    const target = targetOf(kdc);
+    if (!target) continue;
+    const volume = yield* Effect.scoped(Effect.flatMap(kadmin.openReadOnly(target), (pod) => pod.volume));
+    if (volume._tag === "Empty") continue;
+    return yield* volume.realmId === keys.id ? Effect.void : realmMismatch(server, kdc);
+  }
+});

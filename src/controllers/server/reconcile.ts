@@ -1,141 +1,97 @@
-import { Effect, Either } from "effect";
-import {
-  decodeKrbServerSpec,
-  type KrbServer,
-  KrbServers,
-  type StoredKrbServer,
-} from "../../api/krb-server.ts";
-import { FINALIZER, KDC_LABEL, RESTORING_ANNOTATION } from "../../api/names.ts";
+import { Array as Arr, Effect, Either } from "effect";
+import type { KrbServer, StoredKrbServer } from "../../api/krb-server.ts";
+import { FINALIZER } from "../../api/names.ts";
 import { type Hosts, hostsOf } from "../../backends/managed/names.ts";
 import { isReady } from "../../backends/managed/pods.ts";
-import { KubeError } from "../../kube/errors.ts";
-import { keyOf, type ObjectKey } from "../../kube/object.ts";
-import type { RealmState } from "../../realm/realm.ts";
+import type { ObjectKey } from "../../kube/object.ts";
 import { RealmRegistry } from "../../realm/registry.ts";
 import type { Readiness } from "../../runtime/conditions.ts";
-import { judge, type PassError, Stall } from "../../runtime/errors.ts";
-import { Events } from "../../runtime/events.ts";
+import { judge, type PassError, type Stall } from "../../runtime/errors.ts";
 import { addFinalizer } from "../../runtime/finalizer.ts";
-import type { Reconcile } from "../../runtime/pass.ts";
-import { report } from "../../runtime/status.ts";
-import { Caches, podsOf } from "./caches.ts";
-import { converge, type Services } from "./converge.ts";
-import { openForRevocation } from "./database/revocation-only.ts";
-import { PrimarySessions } from "./database/sessions.ts";
+import { Caches, eachCache, getOwned, kdcsOf, podsOf } from "./caches.ts";
+import { reconcileDatabase } from "./database/reconcile.ts";
 import { finalize } from "./finalize.ts";
+import { checkRealmUnchanged, ensureRealmSecret } from "./identity.ts";
+import { ensureObjects } from "./objects/ensure.ts";
 import { OwnedObjects } from "./objects/owned-objects.ts";
-import { validate } from "./validate.ts";
-import { warningsOf } from "./warnings.ts";
+import { closeRealm, registerFailure, registerRealm } from "./realm-state.ts";
+import { KdcTemplate } from "./render/kdc-template.ts";
+import { diagnose } from "./rollout/diagnosis.ts";
+import { replaceOutdatedPods, rolloutProblem } from "./rollout/rollout.ts";
+import { mostPressing, pausedReadiness, READY, writeStatus } from "./status.ts";
+import { decodeServer, validate } from "./validate.ts";
 
-const READY: Readiness = { state: "Ready", reason: "Ready", message: "The realm is being served." };
-
-const MAX_UNCLAIMED = 20;
-
-/** Undefined for a spec that does not decode. */
-const decoded = ({ metadata, spec }: StoredKrbServer): KrbServer | undefined =>
-  Either.match(decodeKrbServerSpec(spec), {
-    onLeft: () => undefined,
-    onRight: (spec) => ({ metadata, spec }),
-  });
-
-const writeStatus = (stored: StoredKrbServer, hosts: Hosts, readiness: Readiness) =>
-  Effect.gen(function* () {
-    const { servers, owned } = yield* Caches;
-    const pods = podsOf(owned, stored);
-    const spec = decoded(stored)?.spec;
-    const warnings = spec ? warningsOf(spec) : [];
-    const found = (yield* RealmRegistry).unclaimed(keyOf(stored.metadata));
-    const listed = found?.toSorted((a, b) => (a.name < b.name ? -1 : 1)).slice(0, MAX_UNCLAIMED);
-    const unclaimed = listed?.length ? { count: found!.length, principals: listed } : undefined;
-    yield* report(servers, stored, readiness, {
-      processed: readiness.state === "Ready",
-      error: readiness.state === "Ready" ? "" : readiness.message,
-      replicas: pods.length,
-      readyReplicas: pods.filter(isReady).length,
-      selector: `${KDC_LABEL}=${stored.metadata.name}`,
-      address: hosts.service,
-      warnings: warnings.length > 0 ? warnings : undefined,
-      unclaimed: found ? unclaimed : stored.status?.unclaimed,
-    });
-    for (const warning of warnings.filter((one) => !stored.status?.warnings?.includes(one))) {
-      yield* (yield* Events).warning(KrbServers, stored, "BroadGrant", warning);
-    }
-  });
-
-/** Tells the Principals controller first, so that it has stopped using the session that then ends. */
-const letGo = (key: ObjectKey, announcement: RealmState) =>
-  Effect.gen(function* () {
-    yield* (yield* RealmRegistry).setState(key, announcement);
-    yield* (yield* PrimarySessions).release(key);
-  });
-
-const pausedAs = ({ metadata, spec }: KrbServer, wasReady: boolean): Readiness | undefined => {
-  if (metadata.annotations?.[RESTORING_ANNOTATION] !== undefined) {
-    const message = `A restore is under way. If it was cut short, run it again, or remove ${RESTORING_ANNOTATION}.`;
-    return { state: "Reconciling", reason: "Restoring", message };
+/** One pass over one KrbServer. Whether it succeeds or fails, the outcome goes into the status. */
+export const reconcile = Effect.fnUntraced(function* (key: ObjectKey, clusterDomain: string) {
+  const stored = (yield* Caches).servers.get(key);
+  if (!stored || stored.metadata.deletionTimestamp) {
+    yield* closeRealm(key, { _tag: "Deleted" });
+    (yield* OwnedObjects).forget(key);
   }
-  if (!spec.suspend) return undefined;
-  const message = "Nothing is checked or changed while spec.suspend is true.";
-  return { state: wasReady ? "Ready" : "Reconciling", reason: "Suspended", message };
-};
+  if (!stored) return;
 
-const announceOpen = (key: ObjectKey, announcement: RealmState) =>
-  Effect.gen(function* () {
-    yield* (yield* RealmRegistry).setState(key, announcement);
-    const held = (yield* PrimarySessions).current(key);
-    if (held) held.announced = true;
-  });
+  const decoded = decodeServer(stored);
+  const spec = Either.getOrUndefined(decoded)?.spec;
+  const hosts = hostsOf(stored.metadata, clusterDomain);
+  const report = (readiness: Readiness | undefined) =>
+    readiness ? writeStatus(stored, spec, hosts, readiness) : Effect.void;
+  const reportError = (error: PassError) => report(judge(error).readiness);
 
-/** `server` is given unless it is paused or does not decode, and its principals can then still be revoked. */
-const announceFailure = (key: ObjectKey, server: KrbServer | undefined, hosts: Hosts, error: PassError) =>
-  Effect.gen(function* () {
-    // A request that failed says nothing about a realm whose session is still in use.
-    const isInUse = (yield* PrimarySessions).current(key)?.announced;
-    if (error instanceof KubeError && (error.status === 409 || isInUse)) return;
-    const realm = server && (yield* openForRevocation(server, hosts));
-    const down: RealmState = { _tag: "Unavailable", cause: error.message, realm };
-    if (realm) return yield* announceOpen(key, down);
-    yield* error instanceof Stall ? letGo(key, down) : (yield* RealmRegistry).setState(key, down);
-  });
+  if (stored.metadata.deletionTimestamp) return yield* Effect.tapError(finalize(stored, spec), reportError);
+  yield* report(yield* Effect.tapError(reconcileRealm(key, stored, decoded, hosts), reportError));
+});
 
-const serve = (stored: StoredKrbServer, hosts: Hosts): Effect.Effect<Readiness, PassError, Services> =>
-  Effect.gen(function* () {
-    const key = keyOf(stored.metadata);
-    const readable = decoded(stored);
-    const paused = readable && pausedAs(readable, stored.status?.processed === true);
-    const active = paused ? undefined : readable;
-    if (active) yield* (yield* RealmRegistry).updateAccess(active);
+/** Applies the spec unless the server is paused or invalid, and gives the RealmRegistry the realm's state. */
+const reconcileRealm = Effect.fnUntraced(function* (
+  key: ObjectKey,
+  stored: StoredKrbServer,
+  decoded: Either.Either<KrbServer, Stall>,
+  hosts: Hosts,
+) {
+  const readable = Either.getOrUndefined(decoded);
+  const paused = readable && pausedReadiness(readable, stored.status?.processed === true);
+  const active = paused ? undefined : readable;
+  // Grants and denials come first, so that no failure below can delay a revocation.
+  if (active) yield* (yield* RealmRegistry).updateAccess(active);
 
-    const onFailure = (error: PassError) => announceFailure(key, active, hosts, error);
-    const server = yield* Effect.tapError(validate(stored), onFailure);
-    if (paused) return yield* Effect.as(letGo(key, { _tag: "Paused" }), paused);
+  const onFailure = (error: PassError) => registerFailure(key, active, hosts, error);
+  const server = yield* Effect.tapError(Either.flatMap(decoded, validate), onFailure);
+  if (paused) return yield* Effect.as(closeRealm(key, { _tag: "Paused" }), paused);
 
-    const { realm, problem } = yield* addFinalizer((yield* Caches).servers, stored, FINALIZER).pipe(
-      Effect.zipRight(converge(server, hosts)),
-      Effect.tapError(onFailure),
-    );
-    yield* announceOpen(key, { _tag: "Available", realm });
-    return problem ? yield* Effect.fail(problem) : READY;
-  });
+  const { realm, problem } = yield* addFinalizer((yield* Caches).servers, stored, FINALIZER).pipe(
+    Effect.zipRight(applySpec(server, hosts)),
+    Effect.tapError(onFailure),
+  );
+  yield* registerRealm(key, { _tag: "Available", realm });
+  return problem ? yield* Effect.fail(problem) : READY;
+});
 
-/** One pass over one KrbServer. */
-export const reconcile =
-  (clusterDomain: string): Reconcile<Services> =>
-  (key) =>
-    Effect.gen(function* () {
-      const stored = (yield* Caches).servers.get(key);
-      if (!stored || stored.metadata.deletionTimestamp) {
-        yield* letGo(key, { _tag: "Deleted" });
-        (yield* OwnedObjects).forget(key);
-      }
-      if (!stored) return;
+/**
+ * Brings the server's objects, pods and database in line with its spec. It fails only when the realm cannot
+ * be used. Anything less is returned as `problem`, which keeps the server from being Ready.
+ */
+const applySpec = Effect.fnUntraced(function* (server: KrbServer, hosts: Hosts) {
+  const { owned } = yield* Caches;
+  // A cache that is forbidden to list would make every object look missing.
+  for (const cache of eachCache(owned)) yield* cache.failure(server.metadata.namespace) ?? Effect.void;
 
-      const hosts = hostsOf(stored.metadata, clusterDomain);
-      const say = (readiness: Readiness | undefined) =>
-        readiness ? writeStatus(stored, hosts, readiness) : Effect.void;
-      const pass: Effect.Effect<Readiness | undefined, PassError, Services> = stored.metadata
-        .deletionTimestamp
-        ? Effect.as(finalize(stored), undefined)
-        : serve(stored, hosts);
-      yield* say(yield* Effect.tapError(pass, (error) => say(judge(error).readiness)));
-    });
+  const keys = yield* ensureRealmSecret(server);
+  yield* checkRealmUnchanged(server, keys);
+
+  const objects = (yield* KdcTemplate).render(server, keys, hosts);
+  const { service, primary, statefulSets, others } = yield* ensureObjects(server, objects, hosts);
+  const replaced = yield* Effect.either(replaceOutdatedPods(server, keys.id, statefulSets));
+  // No client reaches a realm that has no Service.
+  if (!getOwned(owned.services, server, objects.service.metadata.name)) yield* service;
+
+  // If the primary's StatefulSet could not be written, that is the likelier cause of a failure here.
+  const { realm, problems } = yield* Effect.mapError(reconcileDatabase({ server, keys, hosts }), (error) =>
+    Either.isLeft(primary) ? primary.left : error,
+  );
+
+  const kdcs = kdcsOf(owned, server);
+  const unready = kdcs.find(({ pod }) => !isReady(pod));
+  const rollout = unready ? yield* diagnose(unready) : rolloutProblem(kdcs, podsOf(owned, server).length);
+  const failures = Arr.getLefts([primary, service, ...others, replaced]);
+  return { realm, problem: mostPressing([...failures, ...problems, ...Arr.fromNullable(rollout)]) };
+});

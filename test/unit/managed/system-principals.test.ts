@@ -17,9 +17,10 @@ const wanted = [...realmPrincipals(keys), ...podPrincipals(keys, [hosts.primary]
 const KRBTGT = "krbtgt/EXAMPLE.COM";
 
 function plan(edits: Record<string, object>, keep: string[] = []) {
-  const held = new Map<string, any>(wanted.map((principal) => [principal.name, principal]));
-  for (const [name, edit] of Object.entries(edits)) held.set(name, { name, ...held.get(name), ...edit });
-  return planSystem(held, wanted, keep);
+  const existing = new Map<string, any>(wanted.map((principal) => [principal.name, principal]));
+  for (const [name, edit] of Object.entries(edits))
+    existing.set(name, { name, ...existing.get(name), ...edit });
+  return planSystem(existing, wanted, keep);
 }
 
 describe("a server's own principals", () => {
@@ -46,7 +47,7 @@ describe("a server's own principals", () => {
     expect(change.after.enabled).toBe(true);
   });
 
-  test("get back the keys that others hold copies of", () => {
+  test("get back the keys that others have copies of", () => {
     const [change]: any = plan({ "admin/admin": { keys: [randomKey(18, 2)] } }).changes;
     expect(change.after.keys).toBe(wanted.find(({ name }) => name === "admin/admin")!.keys);
   });
@@ -101,7 +102,7 @@ describe("a trust", () => {
       );
     expect(Redacted.value(read("hunter2\r\n") as any)).toBe("hunter2");
     for (const bytes of ["", "hunter2\n\n", "hunter2\xff"]) {
-      expect(read(bytes)).toMatch(
+      expect((read(bytes) as Error).message).toMatch(
         /^The trust with B has no password: password in the Secret trust (?!.*hunter2)/,
       );
     }

@@ -1,8 +1,8 @@
-import { Either, Redacted } from "effect";
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem";
+import { Effect, Either, Redacted } from "effect";
 import { hostsOf } from "../../../src/backends/managed/names.ts";
-import { renderer } from "../../../src/controllers/server/render/kdc-template.ts";
-import { readTemplateFiles } from "../../../src/controllers/server/render/template-files.ts";
-import { validate } from "../../../src/controllers/server/validate.ts";
+import { KdcTemplate } from "../../../src/controllers/server/render/kdc-template.ts";
+import { decodeServer, validate } from "../../../src/controllers/server/validate.ts";
 import { realmKeys } from "../../../src/kerberos/realm-keys.ts";
 
 export const metadata = { name: "krb", namespace: "auth", uid: "uid-1" };
@@ -10,10 +10,14 @@ export const hosts = hostsOf(metadata, "cluster.local");
 export const keys = realmKeys("EXAMPLE.COM", Redacted.make(Buffer.alloc(32, 7)));
 
 export const server = (spec: object = {}) =>
-  Either.getOrThrow(validate({ metadata, spec: { realm: "EXAMPLE.COM", ...spec } }));
+  Either.getOrThrow(
+    Either.flatMap(decodeServer({ metadata, spec: { realm: "EXAMPLE.COM", ...spec } }), validate),
+  );
 
-const renderWith = renderer(readTemplateFiles(), "kdc:1");
-export const render = (spec: object = {}) => renderWith(server(spec), keys, hosts);
+const template = await Effect.runPromise(
+  KdcTemplate.pipe(Effect.provide(KdcTemplate.layer("kdc:1")), Effect.provide(NodeFileSystem.layer)),
+);
+export const render = (spec: object = {}) => template.render(server(spec), keys, hosts);
 
 export const trust = (realm: string, allow: string, ...kdcs: string[]): any => ({
   realm,

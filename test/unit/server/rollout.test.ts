@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { controls, podsToReplace } from "../../../src/backends/managed/pods.ts";
 import { chooseSource } from "../../../src/backends/managed/replicas/seed-source.ts";
-import { rolloutProblem, whyNotReady } from "../../../src/controllers/server/rollout/health.ts";
+import { whyNotReady } from "../../../src/controllers/server/rollout/diagnosis.ts";
+import { rolloutProblem } from "../../../src/controllers/server/rollout/rollout.ts";
 import { member } from "./fixtures.ts";
 
 describe("replacing pods", () => {

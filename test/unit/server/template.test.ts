@@ -10,7 +10,7 @@ import {
   toWrite,
 } from "../../../src/controllers/server/objects/drift.ts";
 import { bytesOf, makesOutdatedClaims } from "../../../src/controllers/server/objects/storage.ts";
-import { validate } from "../../../src/controllers/server/validate.ts";
+import { decodeServer, validate } from "../../../src/controllers/server/validate.ts";
 import { keys, metadata, render, server, trust } from "./fixtures.ts";
 
 const podTemplate = (spec: object) => render(spec).primary.spec!.template;
@@ -46,12 +46,12 @@ describe("the objects of a server", () => {
   });
 
   test.each(["1st", "a.b", "x".repeat(45)])("the name %s cannot be that of its objects", (name) => {
-    const problem = Either.flip(validate({ metadata: { ...metadata, name }, spec: { realm: "A" } }));
+    const problem = Either.flip(validate({ ...server(), metadata: { ...metadata, name } }));
     expect(Either.getOrThrow(problem).message).toContain("metadata.name must");
   });
 
   test("a stored spec that no longer decodes is invalid", () => {
-    const problem = Either.getOrThrow(Either.flip(validate({ metadata, spec: {} })));
+    const problem = Either.getOrThrow(Either.flip(decodeServer({ metadata, spec: {} })));
     expect([problem.reason, problem.message]).toEqual(["InvalidSpec", "spec.realm is missing."]);
   });
 

@@ -1,17 +1,24 @@
 import { millis } from "../../../api/fields.ts";
 import { type KrbServer, KrbServers } from "../../../api/krb-server.ts";
+import type { Hosts } from "../../../backends/managed/names.ts";
+import { reserves } from "../../../backends/managed/system-principals.ts";
 import { typeNumber } from "../../../kerberos/encryption-types.ts";
 import { permittedTypes } from "../../../kerberos/krb5-conf.ts";
+import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import type { BackendService } from "../../../realm/backend.ts";
 import type { Realm } from "../../../realm/realm.ts";
+import { clusterKrb5Conf } from "../render/client-config.ts";
 
-/** A KrbServer's realm, before its database is open. */
-export interface ServerRealm extends Pick<Realm, "keys" | "krb5Conf" | "reserves" | "revokesOnly"> {
+/** What is known of a KrbServer's realm before its database is open. */
+export interface ServerRealm {
   readonly server: KrbServer;
+  readonly keys: RealmKeys;
+  readonly hosts: Hosts;
+  readonly revokesOnly?: boolean;
 }
 
 /** The realm as the Principals controller sees it. */
-export const realmOf = (realm: ServerRealm, backend: BackendService): Realm => {
+export const realmOf = ({ hosts, ...realm }: ServerRealm, backend: BackendService): Realm => {
   const { spec } = realm.server;
   const permitted = permittedTypes(spec.clientConfig ?? {});
   const all = spec.encryptionTypes.map(typeNumber);
@@ -20,6 +27,9 @@ export const realmOf = (realm: ServerRealm, backend: BackendService): Realm => {
     ...realm,
     kind: KrbServers,
     backend,
+    // Revocation needs no krb5.conf, and an invalid spec may not give one.
+    krb5Conf: realm.revokesOnly ? "" : clusterKrb5Conf(realm.server, hosts),
+    reserves: (name) => reserves(hosts, name),
     types: [first, ...others],
     permitted,
     ticketLifetime: millis(spec.tickets.maxLifetime),

@@ -1,134 +1,107 @@
-import { Clock, Context, Effect, ExecutionStrategy, Exit, Layer, Mailbox, Scope, type Stream } from "effect";
+import { Clock, Context, Effect, ExecutionStrategy, Exit, Layer, Mailbox, Scope } from "effect";
 import { managedBackend } from "../../../backends/managed/backend.ts";
-import type { KadminError } from "../../../backends/managed/kadmin/error.ts";
 import { Kadmin, type Session, type Target, type Volume } from "../../../backends/managed/kadmin/kadmin.ts";
 import { MAX_REPLICAS } from "../../../backends/managed/names.ts";
-import type { Principal } from "../../../kerberos/principal.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
-import type { KubeError } from "../../../kube/errors.ts";
 import { Kube } from "../../../kube/kube.ts";
 import { keyOf, type KubeObject, type ObjectKey } from "../../../kube/object.ts";
 import { Backend, type BackendService } from "../../../realm/backend.ts";
 import { Caches, getOwned, primaryOf, replicasOf } from "../caches.ts";
-import { Memo } from "./memo.ts";
+import { makePrincipalCache, type PrincipalCache } from "./system-sync.ts";
 
-/** An open session on a server's primary, and what lives as long as it does. */
+/** An open kadmin session with a server's primary, and what passes remember for as long as it lasts. */
 export interface PrimarySession {
+  readonly kadmin: Session;
   readonly backend: BackendService;
-  readonly session: Session;
+  readonly scope: Scope.CloseableScope;
   readonly openedAt: number;
-  /** Principals whose keys come from a password, which is slow. */
-  readonly derived: Memo<ReadonlyArray<Principal>>;
-  /** Nothing but the session's holder changes it. */
-  volume: Volume;
   readonly keys: RealmKeys;
   readonly podUid: string | undefined;
+  readonly principalCache: PrincipalCache;
+  /** Read only once, since the session's lock keeps anyone else from filling or emptying it. */
+  volume: Volume;
   /** The UIDs of the replicas' pods whose databases were found to be no fresher than this one. */
   readonly compared: Set<string | undefined>;
   /** Whether the database was checked against the replicas and the remembered revocations. */
   verified: boolean;
-  /** Whether the Principals controller has been given this session's database. */
-  announced: boolean;
+  /** Whether the RealmRegistry has been given `backend`. */
+  registered: boolean;
 }
 
-interface Entry {
-  readonly held: PrimarySession;
-  readonly scope: Scope.CloseableScope;
-}
-
-/** Keeps a session that ends as soon as it is opened from becoming a busy loop. */
+/** Keeps a session that ends as soon as it is opened from causing a busy loop. */
 const MIN_LIFE_MS = 1000;
 
-const makeSessions = Effect.gen(function* () {
+const make = Effect.gen(function* () {
   const kadmin = yield* Kadmin;
-  const kube = yield* Kube;
+  const services = Context.add(Context.make(Kadmin, kadmin), Kube, yield* Kube);
   const { owned } = yield* Caches;
   const parent = yield* Effect.scope;
-  const wakes = yield* Mailbox.make<ObjectKey>();
-  const entries = new Map<ObjectKey, Entry>();
+  const requeues = yield* Mailbox.make<ObjectKey>();
+  // Not an RcMap or a ScopedCache: those open a resource from its key alone, and this takes a pod and keys.
+  const sessions = new Map<ObjectKey, PrimarySession>();
 
-  const release = (key: ObjectKey): Effect.Effect<void> =>
-    Effect.suspend(() => {
-      const scope = entries.get(key)?.scope;
-      entries.delete(key);
-      return scope ? Scope.close(scope, Exit.void) : Effect.void;
-    });
+  const close = Effect.fnUntraced(function* (key: ObjectKey) {
+    const session = sessions.get(key);
+    sessions.delete(key);
+    if (session) yield* Scope.close(session.scope, Exit.void);
+  });
 
-  const open = (server: KubeObject, target: Target, keys: RealmKeys, podUid: string | undefined) =>
-    Effect.gen(function* () {
-      const session = yield* kadmin.open({ ...target, keys });
-      const wake = Effect.asVoid(wakes.offer(keyOf(server.metadata)));
-      const kdcs = {
-        primary: () => primaryOf(owned, server),
-        replicas: () => replicasOf(owned, server, MAX_REPLICAS),
-      };
-      const backend = Context.get(yield* Layer.build(managedBackend(session, kdcs, wake)), Backend);
-      const openedAt = yield* Clock.currentTimeMillis;
-      const held: PrimarySession = {
-        backend,
-        session,
-        openedAt,
-        derived: new Memo(),
-        volume: yield* session.volume,
-        keys,
-        podUid,
-        compared: new Set(),
-        verified: false,
-        announced: false,
-      };
-      return held;
-    }).pipe(Effect.provideService(Kadmin, kadmin), Effect.provideService(Kube, kube));
+  const requeueWhenLost = Effect.fnUntraced(function* (key: ObjectKey, session: PrimarySession) {
+    const reason = yield* session.kadmin.closed;
+    if (sessions.get(key) !== session) return;
+    yield* close(key);
+    yield* Effect.logInfo(reason.message);
+    yield* Effect.sleep(Math.max(0, session.openedAt + MIN_LIFE_MS - (yield* Clock.currentTimeMillis)));
+    yield* requeues.offer(key);
+  });
 
-  const reopenWhenClosed = (key: ObjectKey, entry: Entry) =>
-    Effect.gen(function* () {
-      const reason = yield* entry.held.session.closed;
-      if (entries.get(key) !== entry) return;
-      yield* release(key);
-      yield* Effect.logInfo(reason.message);
-      yield* Effect.sleep(Math.max(0, entry.held.openedAt + MIN_LIFE_MS - (yield* Clock.currentTimeMillis)));
-      yield* wakes.offer(key);
-    });
+  const connect = Effect.fnUntraced(function* (server: KubeObject, target: Target, keys: RealmKeys) {
+    const session = yield* kadmin.open({ ...target, keys });
+    const kdcs = {
+      primary: () => primaryOf(owned, server),
+      replicas: () => replicasOf(owned, server, MAX_REPLICAS),
+    };
+    const layer = managedBackend(session, kdcs, Effect.asVoid(requeues.offer(keyOf(server.metadata))));
+    return {
+      kadmin: session,
+      backend: Context.get(yield* Effect.provide(Layer.build(layer), services), Backend),
+      openedAt: yield* Clock.currentTimeMillis,
+      principalCache: yield* makePrincipalCache(keys),
+      volume: yield* session.volume,
+    };
+  });
 
-  const hold = (server: KubeObject, target: Target, keys: RealmKeys) =>
-    Effect.gen(function* () {
-      const key = keyOf(server.metadata);
-      const podUid = getOwned(owned.pods, server, target.pod)?.metadata.uid;
-      const existing = entries.get(key)?.held;
-      if (existing?.keys.id === keys.id && existing.podUid === podUid) return existing;
-      yield* release(key);
-      const scope = yield* Scope.fork(parent, ExecutionStrategy.sequential);
-      const held = yield* Scope.extend(open(server, target, keys, podUid), scope).pipe(
-        Effect.onError(() => Scope.close(scope, Exit.void)),
-      );
-      const entry = { held, scope };
-      entries.set(key, entry);
-      yield* Effect.forkIn(reopenWhenClosed(key, entry), parent);
-      return held;
-    });
+  const open = Effect.fnUntraced(function* (server: KubeObject, target: Target, keys: RealmKeys) {
+    const key = keyOf(server.metadata);
+    const podUid = getOwned(owned.pods, server, target.pod)?.metadata.uid;
+    const existing = sessions.get(key);
+    if (existing?.keys.id === keys.id && existing.podUid === podUid) return existing;
+    yield* close(key);
+    const scope = yield* Scope.fork(parent, ExecutionStrategy.sequential);
+    const connected = yield* Scope.extend(connect(server, target, keys), scope).pipe(
+      Effect.onError(() => Scope.close(scope, Exit.void)),
+    );
+    const unchecked = { compared: new Set<string | undefined>(), verified: false, registered: false };
+    const session: PrimarySession = { ...connected, ...unchecked, scope, keys, podUid };
+    sessions.set(key, session);
+    yield* Effect.forkIn(requeueWhenLost(key, session), parent);
+    return session;
+  });
 
   return {
-    hold,
-    release,
-    current: (key: ObjectKey) => entries.get(key)?.held,
-    wakes: Mailbox.toStream(wakes),
+    /** Returns the server's session if that is with this pod and for this realm, and otherwise replaces it. */
+    open,
+    close,
+    get: (key: ObjectKey) => sessions.get(key),
+    /** Servers whose session was lost, whose database someone else changed, or whose volume filled up. */
+    requeues: Mailbox.toStream(requeues),
   };
 });
 
-/** At most one session for each server. */
-export class PrimarySessions extends Context.Tag("Sessions")<
+/** Keeps at most one session for each server open between passes. */
+export class PrimarySessions extends Context.Tag("PrimarySessions")<
   PrimarySessions,
-  {
-    /** The session that is open on this pod for this realm, or a new one. */
-    readonly hold: (
-      server: KubeObject,
-      target: Target,
-      keys: RealmKeys,
-    ) => Effect.Effect<PrimarySession, KadminError | KubeError>;
-    readonly release: (server: ObjectKey) => Effect.Effect<void>;
-    readonly current: (server: ObjectKey) => PrimarySession | undefined;
-    /** Servers whose session has ended, whose database someone else has changed, or whose volume has filled up. */
-    readonly wakes: Stream.Stream<ObjectKey>;
-  }
+  Effect.Effect.Success<typeof make>
 >() {
-  static readonly layer = Layer.scoped(PrimarySessions, makeSessions);
+  static readonly layer = Layer.scoped(PrimarySessions, make);
 }

@@ -1,7 +1,5 @@
-import { Clock, Effect, Either, Redacted } from "effect";
-import { type KrbServer, KrbServers } from "../../../api/krb-server.ts";
-import type { KadminError } from "../../../backends/managed/kadmin/error.ts";
-import type { Hosts } from "../../../backends/managed/names.ts";
+import { Cache, Clock, Data, Effect, Either, type Redacted } from "effect";
+import { type KrbServer, KrbServers, type Trust } from "../../../api/krb-server.ts";
 import {
   ADMIN,
   describeUndoneEdit,
@@ -10,70 +8,71 @@ import {
   realmPrincipals,
 } from "../../../backends/managed/system-principals.ts";
 import type { Principal } from "../../../kerberos/principal.ts";
-import type { KubeError } from "../../../kube/errors.ts";
+import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import { keyOf } from "../../../kube/object.ts";
 import { nameOf } from "../../../lifecycle/change.ts";
+import type { PrincipalStore } from "../../../realm/backend.ts";
 import { timestamp } from "../../../runtime/conditions.ts";
-import { Retry, Stall } from "../../../runtime/errors.ts";
-import { Events } from "../../../runtime/events.ts";
+import { type PassError, Retry, Stall } from "../../../runtime/errors.ts";
+import { warnAndLog } from "../../../runtime/events.ts";
 import { Caches } from "../caches.ts";
 import type { ServerRealm } from "./realm.ts";
-import type { PrimarySession } from "./sessions.ts";
 import { trustNames, trustPassword, trustPrincipals } from "./trusts.ts";
 
-export type Problem = Stall | Retry | KubeError;
+/** Twice the number of trusts that a spec can have. */
+const CACHED_TRUSTS = 64;
 
-/** The server's own principals. */
-export interface DesiredPrincipals {
-  readonly wanted: ReadonlyArray<Principal>;
-  /** Names that are to stay as they are. */
-  readonly keep: ReadonlyArray<string>;
-  readonly problems: ReadonlyArray<Problem>;
-}
+type TrustInput = Pick<Trust, "realm" | "allow"> & { readonly password: Redacted.Redacted<string> };
 
-/** A pattern does not count, so that one meant for tenants cannot lock the administrators out. */
-export const deniesAdmin = ({ spec }: KrbServer): boolean => spec.deny?.includes(ADMIN) ?? false;
+/** Deriving keys from a password is slow, so these principals are not computed again in each pass. */
+export const makePrincipalCache = Effect.fnUntraced(function* (keys: RealmKeys) {
+  const lookup = (trust: TrustInput) => Effect.sync(() => trustPrincipals(keys.realm, trust, trust.password));
+  const trusts = yield* Cache.make({ capacity: CACHED_TRUSTS, timeToLive: Infinity, lookup });
+  return {
+    realm: yield* Effect.cached(Effect.sync(() => realmPrincipals(keys))),
+    trust: (trust: TrustInput) => trusts.get(Data.struct(trust)),
+  };
+});
 
-/** A trust whose password cannot be read stays as it is. */
-export const desiredSystemPrincipals = (
-  { server, keys }: ServerRealm,
-  hosts: Hosts,
-  { derived }: PrimarySession,
-): Effect.Effect<DesiredPrincipals, never, Caches> =>
-  Effect.gen(function* () {
-    const { secrets } = (yield* Caches).owned;
-    derived.nextRound();
-    const wanted: Array<Principal> = [
-      ...derived
-        .get("realm", () => realmPrincipals(keys))
-        .map((principal) =>
-          principal.name === ADMIN && deniesAdmin(server) ? { ...principal, enabled: false } : principal,
-        ),
-      ...podPrincipals(keys, [hosts.primary, ...hosts.replicas].slice(0, server.spec.replicas)),
-    ];
-    const keep: Array<string> = [];
-    const problems: Array<Problem> = [];
-    for (const trust of server.spec.trusts ?? []) {
-      const key = keyOf({ namespace: server.metadata.namespace, name: trust.passwordSecretRef.name });
-      const password = yield* secrets.refresh(key).pipe(
-        Effect.flatMap((secret) =>
-          Either.mapLeft(
-            trustPassword(trust, secret),
-            (message) => new Stall({ reason: "PasswordNotFound", message }),
-          ),
-        ),
-        Effect.either,
+export type PrincipalCache = Effect.Effect.Success<ReturnType<typeof makePrincipalCache>>;
+
+/**
+ * Disables admin/admin if `spec.deny` names it, and returns any other principal as it is. A pattern does not
+ * count, so that one meant for tenants cannot lock the administrators out.
+ */
+export const disableIfDenied = ({ spec }: KrbServer, principal: Principal): Principal =>
+  principal.name === ADMIN && principal.enabled && spec.deny?.includes(ADMIN)
+    ? { ...principal, enabled: false }
+    : principal;
+
+/** The principals that the server itself needs. `keep` names those of trusts whose password cannot be read. */
+export const desiredSystemPrincipals = Effect.fnUntraced(function* (
+  { server, keys, hosts }: ServerRealm,
+  cache: PrincipalCache,
+) {
+  const { secrets } = (yield* Caches).owned;
+  const desired = [
+    ...(yield* cache.realm).map((principal) => disableIfDenied(server, principal)),
+    ...podPrincipals(keys, [hosts.primary, ...hosts.replicas].slice(0, server.spec.replicas)),
+  ];
+  const keep: Array<string> = [];
+  const problems: Array<PassError> = [];
+  for (const trust of server.spec.trusts ?? []) {
+    const key = keyOf({ namespace: server.metadata.namespace, name: trust.passwordSecretRef.name });
+    const password = yield* Effect.either(
+      Effect.flatMap(secrets.refresh(key), (secret) => trustPassword(trust, secret)),
+    );
+    if (Either.isRight(password)) {
+      desired.push(
+        ...(yield* cache.trust({ realm: trust.realm, allow: trust.allow, password: password.right })),
       );
-      if (Either.isRight(password)) {
-        const id = keys.mac("trust", trust.realm, trust.allow, Redacted.value(password.right));
-        wanted.push(...derived.get(id, () => trustPrincipals(keys.realm, trust, password.right)));
-      } else {
-        keep.push(...trustNames(keys.realm, trust));
-        problems.push(password.left);
-      }
+    } else {
+      keep.push(...trustNames(keys.realm, trust));
+      problems.push(password.left);
     }
-    return { wanted, keep, problems };
-  });
+  }
+  return { desired, keep, problems };
+});
 
 const unreadableKeys = (names: ReadonlyArray<string>): Stall =>
   new Stall({
@@ -81,37 +80,35 @@ const unreadableKeys = (names: ReadonlyArray<string>): Stall =>
     message: `The keys of ${names.slice(0, 3).join(", ")} cannot be decrypted. If a master key of a SHA-2 type was added, run kdb5_util use_mkey 1 and kdb5_util update_princ_encryption in the primary's pod. Otherwise delete them with kadmin.local, and they are made again.`,
   });
 
-/** Brings the server's own principals to what is wanted, and gives what stood in the way. */
-export const syncSystemPrincipals = (
+/** Writes the system principals, and returns a problem for each that could not be written. */
+export const syncSystemPrincipals = Effect.fnUntraced(function* (
   server: KrbServer,
-  { backend }: PrimarySession,
-  { wanted, keep }: DesiredPrincipals,
-): Effect.Effect<ReadonlyArray<Problem>, KadminError, Events> =>
-  Effect.gen(function* () {
-    const { changes, taken, unreadable } = planSystem(backend.principals, wanted, keep);
-    const results = new Map(changes.length > 0 ? yield* backend.apply(changes) : []);
-    const written = changes.filter((change) => results.get(nameOf(change))?._tag === "Written");
-    const conflicts = [...results].flatMap(([name, { _tag }]) => (_tag === "Conflict" ? [name] : []));
-    const refused = [...results].flatMap(([name, result]) =>
-      result._tag === "Refused" ? [[name, result] as const] : [],
-    );
-    for (const text of written.flatMap((change) => describeUndoneEdit(change) ?? [])) {
-      // With the time, the same edit is reported each time that it is made.
-      const message = `${text} (${timestamp(yield* Clock.currentTimeMillis)})`;
-      yield* (yield* Events).warning(KrbServers, server, "HandEditUndone", message);
-      yield* Effect.logWarning(message);
+  store: PrincipalStore,
+  desired: ReadonlyArray<Principal>,
+  keep: ReadonlyArray<string>,
+) {
+  const { changes, taken, unreadable } = planSystem(store.principals, desired, keep);
+  const results = changes.length > 0 ? yield* store.apply(changes) : undefined;
+  const problems: Array<Retry | Stall> = [];
+  for (const change of changes) {
+    const name = nameOf(change);
+    const result = results?.get(name);
+    const undone = result?._tag === "Written" && describeUndoneEdit(change);
+    if (undone) {
+      // An event that repeats the last one is dropped. The time makes each repetition of an edit show.
+      const message = `${undone} (${timestamp(yield* Clock.currentTimeMillis)})`;
+      yield* warnAndLog(KrbServers, server, "HandEditUndone", message);
+    } else if (result?._tag === "Conflict") {
+      problems.push(new Retry({ reason: "Conflict", message: `Someone else is changing ${name}.` }));
+    } else if (result?._tag === "Refused") {
+      problems.push(
+        new Stall({ reason: result.reason, message: `The principal ${name}: ${result.message}.` }),
+      );
     }
-    return [
-      ...conflicts.map(
-        (name) => new Retry({ reason: "Conflict", message: `Someone else is changing ${name}.` }),
-      ),
-      ...refused.map(
-        ([name, { reason, message }]) => new Stall({ reason, message: `The principal ${name}: ${message}.` }),
-      ),
-      ...taken.map((name) => {
-        const message = `The principal ${name} was made by hand. Delete it for the operator to manage it.`;
-        return new Stall({ reason: "PrincipalTaken", message });
-      }),
-      ...(unreadable.length > 0 ? [unreadableKeys(unreadable)] : []),
-    ];
-  });
+  }
+  for (const name of taken) {
+    const message = `The principal ${name} was made by hand. Delete it for the operator to manage it.`;
+    problems.push(new Stall({ reason: "PrincipalTaken", message }));
+  }
+  return unreadable.length > 0 ? [...problems, unreadableKeys(unreadable)] : problems;
+});

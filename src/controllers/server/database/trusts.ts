@@ -5,6 +5,7 @@ import { keyFromPassword } from "../../../kerberos/keys.ts";
 import { parsePassword } from "../../../kerberos/names.ts";
 import type { Principal } from "../../../kerberos/principal.ts";
 import type { Secret } from "../../../kube/kind.ts";
+import { Stall } from "../../../runtime/errors.ts";
 
 /** One direction of a trust: clients of `from` may use the services of `to`. */
 interface Direction {
@@ -12,7 +13,10 @@ interface Direction {
   readonly to: string;
 }
 
-const directions = (ours: string, { realm, allow }: Trust): ReadonlyArray<Direction> => [
+const directions = (
+  ours: string,
+  { realm, allow }: Pick<Trust, "realm" | "allow">,
+): ReadonlyArray<Direction> => [
   ...(allow === "TheirClients" ? [] : [{ from: ours, to: realm }]),
   ...(allow === "OurClients" ? [] : [{ from: realm, to: ours }]),
 ];
@@ -23,10 +27,10 @@ const nameOf = (ours: string, { from, to }: Direction): string =>
 export const trustNames = (ours: string, trust: Trust): ReadonlyArray<string> =>
   directions(ours, trust).map((direction) => nameOf(ours, direction));
 
-/** The version is always 1, so two realms agree whatever each has been through. Slow. */
+/** The key version is always 1, so that both realms agree on it however often the password has changed. */
 export const trustPrincipals = (
   ours: string,
-  trust: Trust,
+  trust: Pick<Trust, "realm" | "allow">,
   password: Redacted.Redacted<string>,
 ): ReadonlyArray<Principal> =>
   directions(ours, trust).map((direction) => {
@@ -37,12 +41,12 @@ export const trustPrincipals = (
     return systemPrincipal("trust", nameOf(ours, direction), keys);
   });
 
-/** The left is a sentence that says why there is no password. */
 export const trustPassword = (
   { realm, passwordSecretRef: { name, key } }: Trust,
   secret: Secret | undefined,
-): Either.Either<Redacted.Redacted<string>, string> => {
-  const because = (cause: string): string => `The trust with ${realm} has no password: ${cause}.`;
+): Either.Either<Redacted.Redacted<string>, Stall> => {
+  const because = (cause: string) =>
+    new Stall({ reason: "PasswordNotFound", message: `The trust with ${realm} has no password: ${cause}.` });
   const encoded = secret?.data?.[key];
   if (encoded === undefined) return Either.left(because(`create the Secret ${name} with the key ${key}`));
   return Either.mapLeft(parsePassword(Buffer.from(encoded, "base64")), (problem) =>

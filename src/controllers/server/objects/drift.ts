@@ -6,21 +6,21 @@ import type { Service, StatefulSet } from "../../../kube/kind.ts";
 import type { KubeObject, ObjectMeta, OwnerReference } from "../../../kube/object.ts";
 import { type Fields, fieldsOf, withAdditions } from "./three-way-merge.ts";
 
-/** The fields that the operator wrote, as JSON, so that they can be told from those that others added. */
-const FIELDS_SET = `${GROUP}/fields`;
+/** Lists the fields that the operator wrote, to distinguish them from those that others added. */
+const FIELDS_ANNOTATION = `${GROUP}/fields`;
 const FORMAT = 1;
-/** What release 1 had in its place: the annotations that came from the spec. */
-const ANNOTATIONS_SET = `${GROUP}/annotations`;
+/** Release 1 listed only the annotations that it wrote. */
+const RELEASE_1_ANNOTATION = `${GROUP}/annotations`;
 const RESTARTED_AT = "kubectl.kubernetes.io/restartedAt";
 
 const isServer = ({ apiVersion, kind }: OwnerReference): boolean =>
   apiVersion === KrbServers.apiVersion && kind === KrbServers.kind;
 
-/** By label, or by the owner's name when someone took the label off. Never by UID. */
+/** Goes by the label, or without one by the owner's name. A restored cluster has new UIDs, so never by those. */
 export const belongsTo = (server: string, { metadata }: KubeObject): boolean =>
   (metadata.labels?.[KDC_LABEL] ?? metadata.ownerReferences?.find(isServer)?.name) === server;
 
-/** Carries over, from the live object, what is not the operator's to decide. */
+/** Copies into `desired` those fields of the live object that the operator must not change. */
 export type Keep<A> = (desired: A, live: A) => A;
 
 export const keepAllocated: Keep<Service> = (desired, { spec: live = {} }) => {
@@ -62,7 +62,7 @@ const isEmpty = (value: unknown): boolean => value === null || (Array.isArray(va
 
 type Content = Readonly<Record<string, unknown>> & { readonly metadata: Partial<ObjectMeta> };
 
-/** What an object says, without its status, its bookkeeping, and the values that the API server drops. */
+/** An object without its status, its bookkeeping, and the values that the API server drops. */
 export const contentOf = (object: KubeObject): Content => {
   const { labels = {}, annotations = {}, ownerReferences } = object.metadata;
   const metadata = { labels, annotations, ownerReferences };
@@ -76,11 +76,11 @@ const decodeFields = Schema.decodeUnknownOption(
   Schema.parseJson(Schema.Struct({ v: Schema.Literal(FORMAT), fields: Schema.Object })),
 );
 
-/** Without a note of them, all fields count as the operator's but for others' labels and annotations. */
+/** Without the annotation, every field counts as the operator's, except for others' labels and annotations. */
 const fieldsWritten = (live: Content): Fields => {
   const { annotations } = live.metadata;
-  const listed = [ANNOTATIONS_SET, ...(annotations?.[ANNOTATIONS_SET]?.split(",") ?? [])];
-  return Option.match(decodeFields(annotations?.[FIELDS_SET]), {
+  const listed = [RELEASE_1_ANNOTATION, ...(annotations?.[RELEASE_1_ANNOTATION]?.split(",") ?? [])];
+  return Option.match(decodeFields(annotations?.[FIELDS_ANNOTATION]), {
     onSome: ({ fields }) => fields as Fields,
     onNone: () =>
       fieldsOf({ ...live, metadata: { annotations: Object.fromEntries(listed.map((key) => [key, 0])) } }),
@@ -89,7 +89,7 @@ const fieldsWritten = (live: Content): Fields => {
 
 /** The whole object to write. What others have added to `live` stays in it. */
 export const toWrite = <A extends KubeObject>(desired: A, live: A | undefined, keep?: Keep<A>): A => {
-  const note = JSON.stringify({ v: FORMAT, fields: fieldsOf(contentOf(desired)) });
+  const fields = JSON.stringify({ v: FORMAT, fields: fieldsOf(contentOf(desired)) });
   const own = contentOf(live && keep ? keep(desired, live) : desired);
   const present = live && contentOf(live);
   const merged = present ? (withAdditions(present, own, fieldsWritten(present)) as Content) : own;
@@ -98,19 +98,19 @@ export const toWrite = <A extends KubeObject>(desired: A, live: A | undefined, k
   const metadata = {
     ...(live ?? desired).metadata,
     labels: merged.metadata.labels,
-    annotations: { ...merged.metadata.annotations, [FIELDS_SET]: note },
+    annotations: { ...merged.metadata.annotations, [FIELDS_ANNOTATION]: fields },
     ownerReferences: [...(desired.metadata.ownerReferences ?? []), ...others],
   };
   return { ...desired, ...merged, metadata };
 };
 
-/** What was last sent, and what the API server and its webhooks made of it. */
-export interface Written {
+/** Webhooks may change what is sent. Remembering both sides keeps that from counting as drift. */
+export interface LastWrite {
   readonly sent: unknown;
   readonly stored: unknown;
 }
 
-export const differs = (wanted: KubeObject, live: KubeObject, last: Written | undefined): boolean => {
-  const [sent, stored] = [contentOf(wanted), contentOf(live)];
+export const differs = (merged: KubeObject, live: KubeObject, last: LastWrite | undefined): boolean => {
+  const [sent, stored] = [contentOf(merged), contentOf(live)];
   return !isDeepStrictEqual(sent, stored) && !isDeepStrictEqual({ sent, stored }, last);
 };

@@ -10,11 +10,11 @@ import { Events } from "../../../runtime/events.ts";
 import { mergePatch } from "../../../runtime/merge-patch.ts";
 import { conflictMessage, Repairs } from "../../../runtime/repairs.ts";
 import { getOwned } from "../caches.ts";
-import { belongsTo, contentOf, differs, type Keep, toWrite, type Written } from "./drift.ts";
+import { belongsTo, contentOf, differs, type Keep, type LastWrite, toWrite } from "./drift.ts";
 
 export type ObjectError = KubeError | Stall | Wait;
 
-/** Others' objects are not watched, so a name that is taken is asked about again. */
+/** Objects without the operator's label are not watched, so a name that is taken is checked this often. */
 const RECHECK_MS = 2000;
 
 export const nameTaken = (kind: Kind, { metadata }: KubeObject): Effect.Effect<never, Stall> =>
@@ -38,28 +38,35 @@ export const deleteOwned = <A extends KubeObject>(
       : Effect.void;
   });
 
-const makeKeeper = (events: Context.Tag.Service<Events>): Context.Tag.Service<OwnedObjects> => {
+const make = Effect.map(Events, (events) => {
   const repairs = new Repairs();
-  const written = new Map<ObjectKey, Map<string, Written>>();
+  /** By server, and then by the object's kind and key. */
+  const lastWrites = new Map<ObjectKey, Map<string, LastWrite>>();
 
-  const ensure: Context.Tag.Service<OwnedObjects>["ensure"] = (cache, server, desired, keep) =>
+  /** Creates or updates the object so that it has all of `desired`. It writes nothing if that is so already. */
+  const ensure = <A extends KubeObject>(
+    cache: Cache<A>,
+    server: KubeObject,
+    desired: A,
+    keep?: Keep<A>,
+  ): Effect.Effect<A, ObjectError> =>
     Effect.gen(function* () {
       const { kind } = cache;
       const key = keyOf(desired.metadata);
       const live = cache.get(key) ?? (yield* cache.refresh(key));
       if (live && !belongsTo(server.metadata.name, live)) return yield* nameTaken(kind, live);
       if (live?.metadata.deletionTimestamp) {
-        const message = `Waiting for the old ${kind.kind} ${live.metadata.name} to go.`;
+        const message = `Waiting for the old ${kind.kind} ${live.metadata.name} to be deleted.`;
         return yield* new Wait({ reason: "Replacing", message });
       }
 
-      const memory = written.get(keyOf(server.metadata)) ?? new Map<string, Written>();
-      written.set(keyOf(server.metadata), memory);
-      const wanted = toWrite(desired, live, keep);
-      if (live && !differs(wanted, live, memory.get(kind.kind + key))) return live;
+      const writes = lastWrites.get(keyOf(server.metadata)) ?? new Map<string, LastWrite>();
+      lastWrites.set(keyOf(server.metadata), writes);
+      const merged = toWrite(desired, live, keep);
+      if (live && !differs(merged, live, writes.get(kind.kind + key))) return live;
 
       const now = yield* Clock.currentTimeMillis;
-      const repair = live && (mergePatch(contentOf(live), contentOf(wanted)) ?? {});
+      const repair = live && (mergePatch(contentOf(live), contentOf(merged)) ?? {});
       const onlyMetadata = Object.keys(repair ?? {}).every((field) => field === "metadata");
       const wakeAt = repair && repairs.delayedUntil(live.metadata.uid!, repair, now);
       if (wakeAt) {
@@ -72,9 +79,9 @@ const makeKeeper = (events: Context.Tag.Service<Events>): Context.Tag.Service<Ow
         return yield* ensure(cache, server, desired, keep);
       }
 
-      const stored = yield* live ? cache.replace(wanted) : cache.create(wanted);
+      const stored = yield* live ? cache.replace(merged) : cache.create(merged);
       if (repair) repairs.made(live.metadata.uid!, repair, now);
-      memory.set(kind.kind + key, {
+      writes.set(kind.kind + key, {
         sent: contentOf(toWrite(desired, stored, keep)),
         stored: contentOf(stored),
       });
@@ -82,22 +89,13 @@ const makeKeeper = (events: Context.Tag.Service<Events>): Context.Tag.Service<Ow
       return stored;
     });
 
-  return { ensure, forget: (server) => void written.delete(server) };
-};
+  return { ensure, forget: (server: ObjectKey) => void lastWrites.delete(server) };
+});
 
-/** The one writer of the objects that a server owns. */
-export class OwnedObjects extends Context.Tag("Keeper")<
+/** Writes the objects that a KrbServer owns, and slows down when something else keeps undoing a write. */
+export class OwnedObjects extends Context.Tag("OwnedObjects")<
   OwnedObjects,
-  {
-    /** Gives the object all that `desired` says, and writes nothing when it already has that. */
-    readonly ensure: <A extends KubeObject>(
-      cache: Cache<A>,
-      server: KubeObject,
-      desired: A,
-      keep?: Keep<A>,
-    ) => Effect.Effect<A, ObjectError>;
-    readonly forget: (server: ObjectKey) => void;
-  }
+  Effect.Effect.Success<typeof make>
 >() {
-  static readonly layer = Layer.effect(OwnedObjects, Effect.map(Events, makeKeeper));
+  static readonly layer = Layer.effect(OwnedObjects, make);
 }

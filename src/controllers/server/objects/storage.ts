@@ -20,7 +20,7 @@ export const mustGrow = (claim: PersistentVolumeClaim, size: string): boolean =>
 const inheritedOf = (set: StatefulSet): string | undefined =>
   set.spec?.volumeClaimTemplates?.[0]?.metadata?.annotations?.[INHERITED_ANNOTATION];
 
-/** Whether new claims would be too small, or inherit the wrong metadata. A claim template cannot change, so the set is then made anew. */
+/** Whether the claim template, which is immutable, has too small a size or outdated metadata. */
 export const makesOutdatedClaims = (live: StatefulSet, desired: StatefulSet, size: string): boolean =>
   live.spec?.volumeClaimTemplates?.some(
     (claim) => isSmaller(claim, size) || inheritedOf(live) !== inheritedOf(desired),

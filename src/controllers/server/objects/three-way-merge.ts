@@ -1,12 +1,12 @@
 import { Predicate } from "effect";
 
-/** Which fields a value has, without what they hold. A list's items stand under their names. */
+/** The tree of a value's field names, with 0 for each leaf. A list's items are keyed by their names. */
 export type Fields = 0 | { readonly [name: string]: Fields };
 
 type Named = Readonly<Record<string, unknown>> & { readonly name: string };
 
-/** In a spec, these mean something else with anything added, so they are the operator's as a whole. */
-const WHOLE = new Set([
+/** Any addition changes what these fields of a spec mean, so they are replaced and never merged. */
+const ATOMIC = new Set([
   "args",
   "selector",
   "updateStrategy",
@@ -15,8 +15,8 @@ const WHOLE = new Set([
   "readinessProbe",
   "livenessProbe",
 ]);
-/** Others may add items to these, but an item is one of several kinds, and cannot be two. */
-const WHOLE_ITEMS = new Set(["env", "volumes"]);
+/** Others may add items to these lists. An item has only one source, so it is replaced and never merged. */
+const ATOMIC_ITEMS = new Set(["env", "volumes"]);
 
 const isNamedList = (value: unknown): value is ReadonlyArray<Named> =>
   Array.isArray(value) &&
@@ -30,13 +30,13 @@ export const fieldsOf = (value: unknown): Fields => {
   const record = isNamedList(value) ? byName(value) : value;
   if (!Predicate.isRecord(record)) return 0;
   return Object.fromEntries(
-    Object.entries(record).map(([name, inner]) => [name, WHOLE.has(name) ? 0 : fieldsOf(inner)]),
+    Object.entries(record).map(([name, inner]) => [name, ATOMIC.has(name) ? 0 : fieldsOf(inner)]),
   );
 };
 
 type Merge = (name: string, live: unknown, desired: unknown, last: Fields | undefined) => unknown;
 
-/** In the order that `live` has, so that what others put first stays first. */
+/** Keeps the order of `live`, so that what others put first stays first. */
 const mergeRecords = (
   live: Readonly<Record<string, unknown>>,
   desired: Readonly<Record<string, unknown>>,
@@ -54,9 +54,9 @@ const mergeRecords = (
 const replace: Merge = (_, live, desired) => desired ?? live;
 
 const mergeSpec: Merge = (name, live, desired, last) => {
-  if (WHOLE.has(name)) return desired;
+  if (ATOMIC.has(name)) return desired;
   if (isNamedList(live) && isNamedList(desired)) {
-    const merge: Merge = WHOLE_ITEMS.has(name) ? replace : (_, ...item) => mergeSpec("", ...item);
+    const merge: Merge = ATOMIC_ITEMS.has(name) ? replace : (_, ...item) => mergeSpec("", ...item);
     return Object.values(mergeRecords(byName(live), byName(desired), last, merge));
   }
   return Predicate.isRecord(live) && Predicate.isRecord(desired)
@@ -64,14 +64,14 @@ const mergeSpec: Merge = (name, live, desired, last) => {
     : (desired ?? live);
 };
 
-const mergePart: Merge = (name, live, desired, last) =>
+const mergeObject: Merge = (name, live, desired, last) =>
   name !== "spec" && Predicate.isRecord(live) && Predicate.isRecord(desired)
-    ? mergeRecords(live, desired, last, mergePart)
+    ? mergeRecords(live, desired, last, mergeObject)
     : mergeSpec(name === "spec" ? name : "", live, desired, last);
 
 /**
- * `desired`, with what others have added to `live`. `last` has the fields that the operator wrote before:
- * one of those that is no longer desired is the operator's own, and goes.
+ * Returns `desired` with what others have added to `live`. A field that the operator wrote before (`last`)
+ * and no longer desires is removed.
  */
 export const withAdditions = (live: object, desired: object, last: Fields): object =>
-  mergePart("", live, desired, last) as object;
+  mergeObject("", live, desired, last) as object;

@@ -10,8 +10,8 @@ const namespaceOf = (kdc: string, hosts: Hosts): string | undefined => {
 };
 
 /**
- * Takes the hosts beside a trusting realm's KDC to be that realm's. A namespace is left out when it
- * may as well hold hosts of this realm or of a third.
+ * The [domain_realm] entries that map the namespace of a trusting realm's KDC to that realm. A namespace is
+ * left out if it may also have hosts of this realm or of a third.
  */
 const trustedDomains = ({ metadata, spec }: KrbServer, hosts: Hosts): Record<string, string> => {
   const ours = [metadata.namespace, ...(spec.grants ?? []).flatMap((grant) => grant.namespaces ?? [])];

@@ -4,7 +4,9 @@ import type { Hosts } from "../../../backends/managed/names.ts";
 import { podPrincipals } from "../../../backends/managed/system-principals.ts";
 import { encodeKeytab } from "../../../kerberos/keytab.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
-import type { TemplateFiles } from "./template-files.ts";
+
+/** The files of templates/config, which have `${name}` placeholders, and of templates/scripts, by name. */
+export type FileTemplates = Record<"config" | "scripts", Readonly<Record<string, string>>>;
 
 // MIT keeps a lifetime in 31 bits, and adds it to the present time.
 const MAX_SECONDS = 10 * 365 * 24 * 3600;
@@ -15,7 +17,7 @@ const fill = (template: string | undefined, values: Readonly<Record<string, stri
   if (template === undefined) throw new Error("A file is missing from templates/config");
   return template.replace(/\$\{(\w+)\}/g, (_, name: string) => {
     const value = values[name];
-    // The schema allows nothing else, so a value cannot become a directive.
+    // The schema allows no other characters. Checking again ensures that no value can inject a directive.
     if (value === undefined || !/^[-.:\w ]+$/.test(value)) throw new Error(`No usable value for ${name}`);
     return value;
   });
@@ -23,7 +25,7 @@ const fill = (template: string | undefined, values: Readonly<Record<string, stri
 
 /** The public files of /etc/kdc. They are the same for any number of replicas, so scaling restarts no KDC. */
 export const kdcFiles = (
-  { config, scripts }: TemplateFiles,
+  { config, scripts }: FileTemplates,
   spec: KrbServerSpec,
   hosts: Hosts,
 ): Record<string, string> => {

@@ -16,12 +16,12 @@ type SetSpec = NonNullable<StatefulSet["spec"]>;
 type PodSpec = NonNullable<Pod["spec"]>;
 type Container = PodSpec["containers"][number];
 
-export interface Workload {
+interface Workload {
   readonly server: KrbServer;
   readonly hosts: Hosts;
   readonly image: string;
   readonly realmId: string;
-  /** Of the files in /etc/kdc, so that a change of them replaces the pods. */
+  /** A hash of the files in /etc/kdc, so that changing one replaces the pods. */
   readonly configHash: string;
 }
 
@@ -104,7 +104,7 @@ export const statefulSetSpec = (base: SetSpec, role: Role, workload: Workload): 
     selector: { matchLabels: selector },
     persistentVolumeClaimRetentionPolicy: {
       ...base.persistentVolumeClaimRetentionPolicy,
-      // A replica's volume is only a copy, so it goes when the replica is no longer asked for.
+      // A replica's volume is only a copy, so scaling down deletes it.
       ...(role === "replica" && { whenScaled: "Delete" }),
     },
     volumeClaimTemplates: claimTemplates(role, workload.server),

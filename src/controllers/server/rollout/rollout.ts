@@ -1,0 +1,26 @@
+import { Effect } from "effect";
+import type { KrbServer } from "../../../api/krb-server.ts";
+import { isUpToDate, type Kdc, podsToReplace } from "../../../backends/managed/pods.ts";
+import type { StatefulSet } from "../../../kube/kind.ts";
+import { Wait } from "../../../runtime/errors.ts";
+import { Caches, kdcsOf } from "../caches.ts";
+
+/** The StatefulSets update on delete only, so that the operator can choose the order across both of them. */
+export const replaceOutdatedPods = Effect.fnUntraced(function* (
+  server: KrbServer,
+  realmId: string,
+  checked: ReadonlyArray<StatefulSet>,
+) {
+  const { owned } = yield* Caches;
+  for (const { metadata } of podsToReplace(kdcsOf(owned, server), realmId, checked)) {
+    yield* owned.pods.delete(metadata, { uid: metadata.uid });
+    yield* Effect.logInfo(`Replacing the outdated pod ${metadata.name}`);
+  }
+});
+
+/** For KDCs that are all ready. Undefined if they are up to date, and no other pods exist. */
+export const rolloutProblem = (kdcs: ReadonlyArray<Kdc>, existingPods: number): Wait | undefined => {
+  const rolling = (message: string) => new Wait({ reason: "RollingOut", message });
+  if (!kdcs.every(isUpToDate)) return rolling("The KDCs are being replaced, one at a time.");
+  return existingPods > kdcs.length ? rolling("Replicas are being removed.") : undefined;
+};

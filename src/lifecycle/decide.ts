@@ -2,69 +2,49 @@ import { sameKey, sameKeys } from "../kerberos/keys.ts";
 import type { Principal } from "../kerberos/principal.ts";
 import type { Change } from "./change.ts";
 import { type Failure, SERVER_NOT_READY } from "./failure.ts";
-import { narrow, type Owned, type Situation } from "./input.ts";
-import { rekey, rememberRequests, retire, settlePassword, withLaterImport } from "./keys.ts";
+import { withLaterImport } from "./imports.ts";
+import { type DecisionInput, inNamespace, type NamespaceInput } from "./input.ts";
+import { applyKeySpec, rekey, rememberRequests, retireOldKeys } from "./keys.ts";
 import { create, reclaim, takeOver, withRecordedState } from "./ownership.ts";
 import { recover } from "./recovery.ts";
+import type { OwnedResult, PrincipalResult } from "./result.ts";
 import {
-  disable,
   enable,
   isAbandoned,
   isReleased,
   noteHolders,
   noteOrphaned,
   restrict,
+  revoke,
   stays,
 } from "./revocation.ts";
-import { dueTime, type Obstacle, obstacleTo, type Progress, progressOf, rotate } from "./rotation.ts";
+import { rotate, rotationBlocker, rotationDueAt, switchWait } from "./rotation.ts";
 import {
-  hasGarbledState,
-  isFromNewerOperator,
   namespaceOf,
   type OwnedPrincipal,
+  parseState,
   STATE_ATTRIBUTE,
   stateOf,
   toPrincipal,
 } from "./state.ts";
-import { type Notice, noticesOf } from "./warnings.ts";
-
-/** A principal of ours as it should be, and what its objects need to know of it. */
-export interface Served {
-  readonly _tag: "Ours";
-  readonly managed: OwnedPrincipal;
-  /** Whether its keys may be published: its namespace is known to be entitled to them, and they can be read. */
-  readonly granted: boolean;
-  /** Why it does not rotate. */
-  readonly obstacle?: Obstacle;
-  readonly dueAt?: number;
-  readonly progress?: Progress;
-  /** Why the KDC did not take its next step. It goes on working as it is. */
-  readonly postponed?: Failure;
-}
-
-export type Verdict =
-  | Served
-  | { readonly _tag: "Absent" }
-  | { readonly _tag: "Foreign" }
-  /** It cannot be made what its entries ask for. */
-  | { readonly _tag: "Refused"; readonly cause: Failure; readonly exists: boolean };
+import { warningsOf } from "./warnings.ts";
 
 export interface Decision {
-  readonly verdict: Verdict;
+  readonly result: PrincipalResult;
   /** Absent when the KDC already agrees. */
   readonly change?: Change;
-  /** Whether the change is one that a client could notice, and not only bookkeeping. */
-  readonly material: boolean;
-  /** To be told once the change is written. */
-  readonly notices?: ReadonlyArray<Notice>;
+  /** Whether a client could notice the change. If not, only the operator's stored state changes. */
+  readonly affectsClients: boolean;
+  /** To be sent as events once the change is written. */
+  readonly warnings?: ReadonlyArray<Failure>;
 }
 
-const ABSENT: Verdict = { _tag: "Absent" };
-const FOREIGN: Verdict = { _tag: "Foreign" };
+const ABSENT: PrincipalResult = { _tag: "Absent" };
+const FOREIGN: PrincipalResult = { _tag: "Foreign" };
 
-const refused = (cause: Failure, { current }: Situation): Verdict => ({
+const refused = (failure: Failure, { current }: DecisionInput): PrincipalResult => ({
   _tag: "Refused",
-  cause,
+  failure,
   exists: current !== undefined,
 });
 
@@ -75,90 +55,86 @@ export const unreadableKey = (name: string): Failure => ({
 
 const garbledState = (name: string): Failure => ({
   reason: "StateUnreadable",
-  message: `the operator's notes on it in the KDC cannot be read, and no Secret has them, so it is left alone. To have it taken over as if it were made by hand, have an administrator run: delstr ${name} ${STATE_ATTRIBUTE}`,
+  message: `its attribute ${STATE_ATTRIBUTE} in the KDC cannot be read, and no Secret has a copy, so it is left alone. To have it taken over as if it were made by hand, have an administrator run: delstr ${name} ${STATE_ATTRIBUTE}`,
 });
 
-const locateStored = (current: Principal, situation: Situation): OwnedPrincipal | Verdict => {
-  const { origin, policy } = situation;
-  const namespace = namespaceOf(current);
-  const state = stateOf(current);
-  if (namespace === undefined || isFromNewerOperator(current)) return FOREIGN;
-  if (state) {
-    const managed = { principal: current, state };
-    return current.unreadable || policy.revokesOnly ? managed : recover(managed, situation)!;
+/** For a name that the KDC has: the principal with its owner, or the result if it must be left alone. */
+const findOwner = (current: Principal, input: DecisionInput): OwnedPrincipal | PrincipalResult => {
+  const { createPermit, policy } = input;
+  const [namespace, state] = [namespaceOf(current), parseState(current)];
+  if (namespace === undefined || state === "newer") return FOREIGN;
+  if (typeof state === "object" && state.namespace === namespace) {
+    const owned = { principal: current, state };
+    return current.unreadable || policy.revokesOnly ? owned : recover(owned, input)!;
   }
-  // Handed over by an administrator: it is left alone until that namespace asks for it.
-  if (origin?.namespace !== namespace) return FOREIGN;
-  if (current.unreadable) return refused(unreadableKey(current.name), situation);
-  if (policy.revokesOnly) return refused(SERVER_NOT_READY, situation);
-  const recorded = withRecordedState(current, namespace, situation);
+  // An administrator has handed it over, or its state is lost. It is left alone until its namespace asks for it.
+  if (createPermit?.namespace !== namespace) return FOREIGN;
+  if (current.unreadable) return refused(unreadableKey(current.name), input);
+  if (policy.revokesOnly) return refused(SERVER_NOT_READY, input);
+  const recorded = withRecordedState(current, namespace, input);
   if (recorded) return recorded;
-  if (hasGarbledState(current)) return refused(garbledState(current.name), situation);
-  return takeOver(current, namespace, situation) ?? FOREIGN;
+  if (state === "garbled") return refused(garbledState(current.name), input);
+  return takeOver(current, namespace, input) ?? FOREIGN;
 };
 
-/** Whose principal this is, and as what it starts this decision. */
-const locate = (situation: Situation): OwnedPrincipal | Verdict => {
-  const { current, origin, policy } = situation;
-  if (current !== undefined) return locateStored(current, situation);
-  if (policy.revokesOnly) return refused(SERVER_NOT_READY, situation);
-  const recovered = recover(undefined, situation);
+/** For a name that the KDC lacks: the principal from a Secret's copy, a new one, or the reason for neither. */
+const recoverOrCreate = (input: DecisionInput): OwnedPrincipal | PrincipalResult => {
+  const { createPermit: permit, policy } = input;
+  if (policy.revokesOnly) return refused(SERVER_NOT_READY, input);
+  const recovered = recover(undefined, input);
   if (recovered) return recovered;
-  if (!origin || !situation.granted(origin.namespace) || situation.denied(origin.namespace)) return ABSENT;
-  const overQuota = situation.overQuota(origin.namespace);
-  if (overQuota) return refused(overQuota, situation);
-  const created = create(origin, narrow(situation, origin.namespace));
+  if (!permit || !input.granted(permit.namespace) || input.denied(permit.namespace)) return ABSENT;
+  const overQuota = input.overQuota(permit.namespace);
+  if (overQuota) return refused(overQuota, input);
+  const created = create(permit, inNamespace(input, permit.namespace));
   return created.principal.keys.length > 0 ? created : ABSENT;
 };
 
-const served = (managed: OwnedPrincipal, at: Owned): Served => {
-  const { staged } = managed.state.life;
+const resultOf = (owned: OwnedPrincipal, publishable: boolean): OwnedResult => ({
+  _tag: "Owned",
+  ...owned,
+  publishable,
+});
+
+const servedResult = (owned: OwnedPrincipal, input: NamespaceInput): OwnedResult => {
+  const { staged } = owned.state.keyState;
   return {
-    _tag: "Ours",
-    managed,
-    granted: true,
-    obstacle: obstacleTo(managed, at),
-    dueAt: dueTime(managed, at),
-    progress: staged && progressOf(managed, staged, at),
+    ...resultOf(owned, true),
+    rotationBlocker: rotationBlocker(owned, input),
+    rotationDueAt: rotationDueAt(owned, input),
+    switchWait: staged && switchWait(owned, staged, input),
   };
 };
 
-const STEPS = [settlePassword, rekey, rotate, rememberRequests, retire, enable];
+/** What happens, in this order, to a principal that has a grant and an active claim. */
+const STEPS = [withLaterImport, applyKeySpec, rekey, rotate, rememberRequests, retireOldKeys, enable];
 
-const serve = (start: OwnedPrincipal, at: Owned, { origin }: Situation): Verdict => {
-  const imported = origin?.namespace === start.state.namespace ? origin.imported : undefined;
-  return served(
-    STEPS.reduce((next, step) => step(next, at), withLaterImport(start, imported, at)),
-    at,
-  );
-};
+/** Serves the principal, keeps it as it is, revokes it or purges it. */
+const nextState = (found: OwnedPrincipal, input: NamespaceInput): PrincipalResult => {
+  const { revokesOnly, purgeAfter } = input.policy;
+  const [granted, denied] = [input.granted(found.state.namespace), input.denied(found.state.namespace)];
+  const restricted = restrict(found, denied, input);
+  if (granted === undefined && !isAbandoned(restricted, input))
+    return resultOf(noteOrphaned(restricted, input), false);
 
-const judge = (situation: Situation): Verdict => {
-  const located = locate(situation);
-  if ("_tag" in located) return located;
-  const { namespace } = located.state;
-  const { revokesOnly, purgeAfter } = situation.policy;
-  const [granted, denied] = [situation.granted(namespace), situation.denied(namespace)];
-  const at = narrow(situation, namespace);
-  const found = restrict(located, denied, at);
-  if (granted === undefined && !isAbandoned(found, at))
-    return { _tag: "Ours", managed: noteOrphaned(found, at), granted: false };
-
-  const managed = noteOrphaned(noteHolders(found, at), at);
-  const usable = granted === true && !denied && !revokesOnly && !managed.principal.unreadable;
-  if (usable && at.claims.some((claim) => claim.mode === "active")) {
-    const owned = reclaim(managed, at, situation);
-    return owned ? serve(owned, at, situation) : { _tag: "Ours", managed: found, granted: false };
+  const owned = noteOrphaned(noteHolders(restricted, input), input);
+  const publishable = granted === true && !denied && !revokesOnly && !owned.principal.unreadable;
+  if (publishable && input.claims.some((claim) => claim.state === "active")) {
+    const reclaimed = reclaim(owned, input);
+    if (!reclaimed) return resultOf(restricted, false);
+    return servedResult(
+      STEPS.reduce((next, step) => step(next, input), reclaimed),
+      input,
+    );
   }
-  if (granted && managed.state.disabledAt === undefined && !isReleased(managed, at))
-    return { _tag: "Ours", managed, granted: usable };
+  if (granted && owned.state.disabledAt === undefined && !isReleased(owned, input))
+    return resultOf(owned, publishable);
 
-  const revoked = disable(managed, at.now);
-  // One that a Secret still holds would be loaded again at once, and a denied one may still be asked for.
-  const isWanted = granted && (at.holdings.length > 0 || at.claims.some(stays));
-  return revoked.state.disabledAt! + purgeAfter <= at.now && !isWanted && !revokesOnly
-    ? ABSENT
-    : { _tag: "Ours", managed: revoked, granted: usable };
+  const revoked = revoke(owned, input.now);
+  // If a Secret still has a copy, a purged principal would be recovered at once. A denied one may still be claimed.
+  const isWanted = granted && (input.copies.length > 0 || input.claims.some(stays));
+  const isPurged = revoked.state.disabledAt! + purgeAfter <= input.now && !isWanted && !revokesOnly;
+  return isPurged ? ABSENT : resultOf(revoked, publishable);
 };
 
 const sameFlags = (a: Principal, b: Principal): boolean =>
@@ -168,52 +144,57 @@ const sameFlags = (a: Principal, b: Principal): boolean =>
   a.passwordExpires === b.passwordExpires;
 
 /**
- * One principal's whole life as one function of the present: claimed, staged, switched, disabled,
- * purged. Every step is a single write, so there is no half-done state to resume from.
+ * Decides what one principal should be, from the present state alone. The answer takes one write at most, so
+ * a crash never leaves a half-done step to resume.
  */
-export const decide = (situation: Situation): Decision => {
-  const before = situation.current;
-  const verdict = judge(situation);
-  if (verdict._tag === "Foreign" || verdict._tag === "Refused") return { verdict, material: false };
-  if (verdict._tag === "Absent")
-    return { verdict, change: before && { _tag: "Remove", before }, material: !!before };
+export const decide = (stored: DecisionInput): Decision => {
+  const { current, keyStrategy } = stored;
+  const state = current && stateOf(current);
+  const before = state
+    ? { ...current, keys: keyStrategy.knownKeys({ principal: current, state }, stored) }
+    : current;
+  const input = { ...stored, current: before };
 
-  const after = toPrincipal(verdict.managed);
-  const changing = (change: Change, material: boolean): Decision => ({
-    verdict,
-    change,
-    material,
-    notices: noticesOf(verdict.managed, situation),
-  });
-  if (before === undefined) return changing({ _tag: "Create", after }, true);
-  const [was, now] = [stateOf(before)?.life, verdict.managed.state.life];
-  const material =
+  const found = before ? findOwner(before, input) : recoverOrCreate(input);
+  const result = "_tag" in found ? found : nextState(found, inNamespace(input, found.state.namespace));
+  if (result._tag === "Absent" && before)
+    return { result, change: { _tag: "Remove", before }, affectsClients: true };
+  if (result._tag !== "Owned") return { result, affectsClients: false };
+
+  const after = toPrincipal(result);
+  const [was, now] = [state?.keyState, result.state.keyState];
+  const affectsClients =
+    !before ||
     !sameFlags(before, after) ||
     !sameKeys(before, after) ||
     was?.staged?.nonce !== now.staged?.nonce ||
     was?.disabled !== now.disabled;
-  const noted = Object.entries(after.attributes).some(([key, value]) => before.attributes[key] !== value);
-  return material || noted ? changing({ _tag: "Update", before, after }, material) : { verdict, material };
+  if (
+    !affectsClients &&
+    Object.entries(after.attributes).every(([key, value]) => before.attributes[key] === value)
+  )
+    return { result, affectsClients };
+  const change: Change = before ? { _tag: "Update", before, after } : { _tag: "Create", after };
+  return { result, change, affectsClients, warnings: warningsOf(result, input) };
 };
 
-/** What holds when the change could not be written. A principal that works as it is goes on being served. */
-export const withoutChange = (
-  { verdict, change, material }: Decision,
-  cause: Failure,
-  situation: Situation,
-): Verdict => {
-  if (change?._tag !== "Update" || verdict._tag !== "Ours") return refused(cause, situation);
+/** The result when the decision's change could not be written. A principal that works as it is stays served. */
+export const resultIfUnwritten = (
+  { result, change, affectsClients }: Decision,
+  failure: Failure,
+  input: DecisionInput,
+): PrincipalResult => {
+  const state = change?._tag === "Update" && stateOf(change.before);
+  if (!state || result._tag !== "Owned") return refused(failure, input);
+  if (!affectsClients) return result;
   const { before, after } = change;
-  const state = stateOf(before);
-  if (!state) return refused(cause, situation);
-  if (!material) return verdict;
   const stored = { principal: before, state };
   const works =
-    verdict.granted &&
+    result.publishable &&
     sameFlags(before, after) &&
     after.keys.some((key) => before.keys[0] && sameKey(key, before.keys[0])) &&
-    recover(stored, situation) === stored;
+    recover(stored, input) === stored;
   return works
-    ? { ...served(stored, narrow(situation, state.namespace)), postponed: cause }
-    : refused(cause, situation);
+    ? { ...servedResult(stored, inNamespace(input, state.namespace)), postponed: failure }
+    : refused(failure, input);
 };

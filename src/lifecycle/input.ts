@@ -2,41 +2,54 @@ import type { Redacted } from "effect";
 import type { KerberosKey, Principal } from "../kerberos/principal.ts";
 import type { RealmKeys } from "../kerberos/realm-keys.ts";
 import type { Failure } from "./failure.ts";
+import type { KeyStrategy } from "./key-strategy.ts";
 import type { KeyState } from "./state.ts";
 
 export type Password = Redacted.Redacted<string>;
 
-/** The kind of key that a claim asks for. `Any` takes what the KDC has, and so objects to a change. */
-export type Wish =
+/**
+ * The kind of key that a claim asks for. `published` says that its password goes into a Secret too.
+ * `Any` accepts the key that the KDC has, and so keeps other claims from replacing it.
+ */
+export type KeySpec =
   | { readonly _tag: "Random"; readonly published: boolean }
   | { readonly _tag: "Static"; readonly published: boolean; readonly password: Password }
   | { readonly _tag: "Initial"; readonly published: true }
   | { readonly _tag: "Any"; readonly published: boolean };
 
-/** One object's interest in a principal. */
+/**
+ * The state of a Principals object. `paused` is suspended, invalid, or in a namespace that cannot be read.
+ * `missing` was removed without its finalizer, and becomes `gone` when the grace period has passed.
+ */
+export type ObjectState = "active" | "paused" | "terminating" | "missing" | "gone";
+
+/** One entry's interest in a principal. Objects of one namespace share a principal by each claiming it. */
 export interface Claim {
   readonly object: string;
-  /** `frozen` keeps the principal as it is. `leaving` is an object that is being deleted, or has dropped the entry. */
-  readonly mode: "active" | "frozen" | "leaving";
-  readonly wish: Wish;
+  /** A paused claim keeps the principal as it is. A claim also terminates when its entry is removed. */
+  readonly state: "active" | "paused" | "terminating";
+  readonly keySpec: KeySpec;
   readonly secret: string;
-  /** Undefined when the claim has no opinion. */
+  /** Whether others may get tickets for the principal. Undefined unless the claim is active. */
   readonly service?: boolean;
   readonly disabled?: boolean;
+  /** Whether the principal is to stay enabled after the object is deleted. */
   readonly retain: boolean;
+  /** The time between scheduled rotations. All times here are in milliseconds. */
   readonly every?: number;
   readonly propagationDelay: number;
-  /** Tokens of requests that the object has not seen carried out. */
+  /** Tokens of the rotate and rekey annotations that the object's status does not yet show as handled. */
   readonly rotate?: string;
   readonly rekey?: string;
 }
 
-/** A principal as a valid record has it. */
-export interface Holding {
+/** A principal's keys and state as a keytab Secret has them, according to a record that the realm signed. */
+export interface SecretCopy {
   readonly namespace: string;
   readonly secret: string;
   readonly owner: string;
-  readonly life: KeyState;
+  readonly keyState: KeyState;
+  /** The version and the encryption type of the active key. */
   readonly version: number;
   readonly type: number;
   readonly service: boolean;
@@ -46,21 +59,19 @@ export interface Holding {
 }
 
 /** Keys from an adopted Secret, with the password that it published, if any. */
-export interface Import {
+export interface ImportedKeys {
   readonly keys: ReadonlyArray<KerberosKey>;
   readonly password?: Password;
 }
 
-/** Leave to create the principal. Only an object that has checked its Secret gives it. */
-export interface Origin {
+/** Allows creating the principal. It is given only after the target Secret was read, which may already have its keys. */
+export interface CreatePermit {
   readonly namespace: string;
   readonly object: string;
-  readonly imported?: Import;
+  readonly imported?: ImportedKeys;
 }
 
-/** `vanished` is absent for the whole grace period, and in a complete list after it. */
-export type Presence = "active" | "frozen" | "leaving" | "absent" | "vanished";
-
+/** The settings of a realm that decisions depend on. */
 export interface Policy {
   readonly keys: RealmKeys;
   /** The encryption types for new keys, the preferred one first. */
@@ -74,36 +85,40 @@ export interface Policy {
 }
 
 /** All that one decision on one principal depends on. */
-export interface Situation {
+export interface DecisionInput {
   readonly name: string;
   readonly now: number;
   readonly policy: Policy;
+  /** The principal as the KDC has it. */
   readonly current: Principal | undefined;
-  readonly origin: Origin | undefined;
-  /** From every namespace. */
-  readonly holdings: ReadonlyArray<Holding>;
+  readonly createPermit?: CreatePermit;
+  /** Its copies in the Secrets of every namespace. */
+  readonly copies: ReadonlyArray<SecretCopy>;
   readonly claims: (namespace: string) => ReadonlyArray<Claim>;
-  /** Undefined when that cannot be told, or the namespace is not watched. */
+  /** Whether the namespace may have this name. Undefined if the operator cannot see enough to know. */
   readonly granted: (namespace: string) => boolean | undefined;
   readonly denied: (namespace: string) => boolean;
   /** Why the namespace may not have this as one more principal. */
   readonly overQuota: (namespace: string) => Failure | undefined;
-  /** Undefined when it cannot be read. */
+  /** Undefined when the namespace cannot be read. */
   readonly namespaceUid: (namespace: string) => string | undefined;
-  readonly presence: (namespace: string, object: string) => Presence;
-  /** Unguessable, and new at each call. */
+  readonly objectState: (namespace: string, object: string) => ObjectState;
+  /** Returns an unguessable text, which is new at each call. */
   readonly nonce: () => string;
+  readonly keyStrategy: KeyStrategy;
 }
 
-/** A situation, narrowed to the namespace that the principal belongs to. */
-export interface Owned extends Pick<Situation, "name" | "now" | "policy" | "nonce" | "holdings"> {
+/** The input once the principal's namespace is known, with that namespace's claims and copies only. */
+export interface NamespaceInput extends Omit<DecisionInput, "claims" | "objectState"> {
   readonly claims: ReadonlyArray<Claim>;
-  readonly presence: (object: string) => Presence;
+  readonly objectState: (object: string) => ObjectState;
 }
 
-export const narrow = (situation: Situation, namespace: string): Owned => ({
-  ...situation,
-  claims: situation.claims(namespace),
-  holdings: situation.holdings.filter((holding) => holding.namespace === namespace),
-  presence: (object) => situation.presence(namespace, object),
+export const inNamespace = (input: DecisionInput, namespace: string): NamespaceInput => ({
+  ...input,
+  claims: input.claims(namespace),
+  copies: input.copies.filter((copy) => copy.namespace === namespace),
+  objectState: (object) => input.objectState(namespace, object),
 });
+
+export const isMissing = (state: ObjectState): boolean => state === "missing" || state === "gone";

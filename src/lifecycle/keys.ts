@@ -1,8 +1,8 @@
-import { keyFromPassword } from "../kerberos/keys.ts";
 import type { KerberosKey } from "../kerberos/principal.ts";
-import type { Claim, Import, Owned, Password, Wish } from "./input.ts";
-import { comesFrom, fits, generatedPassword, proofOf } from "./passwords.ts";
-import { type KeySource, type KeyState, type OwnedPrincipal, versionOf, withKeyState } from "./state.ts";
+import type { Claim, KeySpec, NamespaceInput } from "./input.ts";
+import type { NewKey } from "./key-strategy.ts";
+import { matchesSpec } from "./passwords.ts";
+import { type KeyState, type OwnedPrincipal, versionOf, withKeyState } from "./state.ts";
 
 // Time for a switch to reach the replicas, which issue tickets under the old key until then.
 const RETIREMENT_MARGIN = 5_000;
@@ -11,7 +11,7 @@ const REMEMBERED_REQUESTS = 4;
 const MAX_REQUESTS = 200;
 const MAX_KEYS = 48;
 
-/** Clears what describes the key that is being replaced. */
+/** Clears the fields that describe a key which is being replaced. */
 export const KEY_REPLACED: Partial<KeyState> = {
   nonce: undefined,
   sealed: undefined,
@@ -19,138 +19,95 @@ export const KEY_REPLACED: Partial<KeyState> = {
   imported: undefined,
 };
 
-export const isAsking = (claim: Claim): boolean => claim.mode === "active" && claim.wish._tag !== "Any";
+export const asksForKey = (claim: Claim): boolean => claim.state === "active" && claim.keySpec._tag !== "Any";
 
-/** The first claim decides. Random sharers can all have their way, if the key has a password. */
-export const winningWish = (claims: ReadonlyArray<Claim>): Wish | undefined => {
-  const wishes = claims.filter(isAsking).map((claim) => claim.wish);
-  if (wishes[0]?._tag !== "Random") return wishes[0];
-  return { _tag: "Random", published: wishes.some((wish) => wish._tag === "Random" && wish.published) };
+/** The oldest claim decides. A random key gets a password if any claim for a random key publishes one. */
+export const chosenKeySpec = (claims: ReadonlyArray<Claim>): KeySpec | undefined => {
+  const specs = claims.filter(asksForKey).map((claim) => claim.keySpec);
+  if (specs[0]?._tag !== "Random") return specs[0];
+  return { _tag: "Random", published: specs.some((spec) => spec._tag === "Random" && spec.published) };
 };
 
-/** Puts a new key version in front of the `kept` ones, and cancels a staged key. */
+/** Makes `key` the active one, in front of the `kept` ones, and ends a rotation that was staged. */
+export const activate = (
+  { principal, state }: OwnedPrincipal,
+  { keys, password, keyState }: NewKey,
+  kept: ReadonlyArray<KerberosKey>,
+  now: number,
+): OwnedPrincipal =>
+  withKeyState(
+    { principal: password ? { ...principal, password } : principal, state },
+    { ...KEY_REPLACED, staged: undefined, keyedAt: now, ...keyState },
+    [...keys, ...kept],
+  );
+
 export const withNewKey = (
-  managed: OwnedPrincipal,
-  wish: Wish,
-  at: Owned,
+  owned: OwnedPrincipal,
+  keySpec: KeySpec,
+  input: NamespaceInput,
   kept: ReadonlyArray<KerberosKey>,
 ): OwnedPrincipal => {
-  const { name, policy } = at;
-  const {
-    keys,
-    types: [type],
-  } = policy;
-  // Pods may hold a staged key, so its version is never used for another.
-  const version = Math.max(versionOf(managed.principal), managed.state.life.staged?.version ?? 0) + 1;
-  const made = (key: KerberosKey, life: Partial<KeyState>): OwnedPrincipal =>
-    withKeyState(managed, { ...KEY_REPLACED, staged: undefined, keyedAt: at.now, ...life }, [key, ...kept]);
-  const from = (password: Password, source: KeySource, nonce?: string): OwnedPrincipal => {
-    const key = keyFromPassword({ realm: keys.realm, name, password, type, version });
-    return made(key, { source, nonce, proof: proofOf(keys, name, key, password) });
-  };
-
-  if (wish._tag === "Static") return from(wish.password, "static");
-  const nonce = at.nonce();
-  if (!wish.published) return made(keys.key(`random/${nonce}`, name, type, version), { source: "random" });
-  return from(generatedPassword(keys, name, nonce), wish._tag === "Initial" ? "initial" : "generated", nonce);
+  // Pods may have a staged key, so its version is never used for another.
+  const version = Math.max(versionOf(owned.principal), owned.state.keyState.staged?.version ?? 0) + 1;
+  return activate(owned, input.keyStrategy.newKey(keySpec, version, input), kept, input.now);
 };
 
-/** Takes over imported keys as they are, so that the keytabs that pods hold go on working. */
-export const withImport = (managed: OwnedPrincipal, imported: Import, at: Owned): OwnedPrincipal => {
-  const {
-    name,
-    policy: { keys },
-  } = at;
-  const key = imported.keys[0];
-  const wish = winningWish(at.claims);
-  const taken = (life: Partial<KeyState>): OwnedPrincipal =>
-    withKeyState(managed, { ...KEY_REPLACED, source: "random", imported: true, ...life }, imported.keys);
-  if (key === undefined) return managed;
-  if (wish?._tag === "Static") {
-    const source = comesFrom(keys, name, key, wish.password) ? "static" : "adopted";
-    return taken({ source, proof: proofOf(keys, name, key, wish.password) });
+/** Makes a new key if no claim accepts the active one. So a claim with another password cannot break those that work. */
+export const applyKeySpec = (owned: OwnedPrincipal, input: NamespaceInput): OwnedPrincipal => {
+  const { principal, state } = owned;
+  const accepts = (claim: Claim): boolean =>
+    claim.state !== "terminating" && matchesSpec(input.policy.keys, owned, claim.keySpec);
+  const keySpec =
+    principal.keys.length > 0 && input.claims.some(accepts) ? undefined : chosenKeySpec(input.claims);
+  if (keySpec === undefined) return owned;
+  // Old keys stay for the tickets that were issued under them, but a person's keys never reach a keytab.
+  const isPerson = state.keyState.source === "initial" || keySpec._tag === "Initial";
+  return withNewKey(owned, keySpec, input, isPerson ? [] : principal.keys);
+};
+
+export const isRequested = (
+  { handled }: KeyState,
+  { claims }: NamespaceInput,
+  kind: "rotate" | "rekey",
+): boolean => claims.some((claim) => claim[kind] !== undefined && !handled?.includes(claim[kind]));
+
+/** On request, drops all older key versions, and replaces the active key unless it comes from a user's password. */
+export const rekey = (owned: OwnedPrincipal, input: NamespaceInput): OwnedPrincipal => {
+  const { principal, state } = owned;
+  const { source } = state.keyState;
+  if (!isRequested(state.keyState, input, "rekey") || source === "initial") return owned;
+  if (source === "random" || source === "generated") {
+    const published = input.claims.some(({ keySpec }) => keySpec._tag !== "Static" && keySpec.published);
+    return withKeyState(withNewKey(owned, { _tag: "Random", published }, input, []), {
+      rotatedAt: input.now,
+    });
   }
-  const { password } = imported;
-  return password !== undefined && comesFrom(keys, name, key, password)
-    ? taken({
-        source: "generated",
-        sealed: keys.seal(name, password),
-        proof: proofOf(keys, name, key, password),
-      })
-    : taken({});
-};
-
-/** Of several adopted Secrets, the one with the highest version has the key that the old KDC used last. */
-export const withLaterImport = (
-  managed: OwnedPrincipal,
-  imported: Import | undefined,
-  at: Owned,
-): OwnedPrincipal => {
-  const { principal, state } = managed;
-  const lowest = imported?.keys.at(-1)?.version ?? 0;
-  if (!state.life.imported || !imported?.keys[0] || imported.keys[0].version <= versionOf(principal)) {
-    return managed;
-  }
-  const keys = [...imported.keys, ...principal.keys.filter(({ version }) => version < lowest)];
-  return withImport(withKeyState(managed, { staged: undefined }), { ...imported, keys }, at);
-};
-
-/** The password that the KDC has wins for as long as one claim is content with it. */
-export const settlePassword = (managed: OwnedPrincipal, at: Owned): OwnedPrincipal => {
-  const { principal, state } = managed;
-  const isContent = (claim: Claim): boolean =>
-    claim.mode !== "leaving" && fits(at.policy.keys, managed, claim.wish);
-  const wish = principal.keys.length > 0 && at.claims.some(isContent) ? undefined : winningWish(at.claims);
-  if (wish === undefined) return managed;
-  // Old keys stay for the tickets in flight, but a person's keys never reach a keytab.
-  const personal = state.life.source === "initial" || wish._tag === "Initial";
-  return withNewKey(managed, wish, at, personal ? [] : principal.keys);
-};
-
-export const isRequested = (life: KeyState, at: Owned, kind: "rotate" | "rekey"): boolean =>
-  at.claims.some((claim) => claim[kind] !== undefined && !life.handled?.includes(claim[kind]));
-
-/** New keys at once, where they are ours to choose. Old versions go in every case. */
-export const rekey = (managed: OwnedPrincipal, at: Owned): OwnedPrincipal => {
-  const {
-    principal,
-    state: { life },
-  } = managed;
-  if (!isRequested(life, at, "rekey") || life.source === "initial") return managed;
-  if (life.source === "random" || life.source === "generated") {
-    const published = at.claims.some(({ wish }) => wish._tag !== "Static" && wish.published);
-    return withKeyState(withNewKey(managed, { _tag: "Random", published }, at, []), { rotatedAt: at.now });
-  }
-  const standIn = at.claims.find((claim) => isAsking(claim) && fits(at.policy.keys, managed, claim.wish));
-  if (life.source === "adopted" && standIn) return withNewKey(managed, standIn.wish, at, []);
-  return withKeyState(
-    managed,
-    {},
-    principal.keys.filter((key) => key.version === versionOf(principal)),
+  const claim = input.claims.find(
+    (one) => asksForKey(one) && matchesSpec(input.policy.keys, owned, one.keySpec),
   );
+  if (source === "adopted" && claim) return withNewKey(owned, claim.keySpec, input, []);
+  const active = principal.keys.filter((key) => key.version === versionOf(principal));
+  return withKeyState(owned, {}, active);
 };
 
-export const rememberRequests = (managed: OwnedPrincipal, at: Owned): OwnedPrincipal => {
-  const open = new Set(at.claims.flatMap((claim) => [claim.rotate ?? [], claim.rekey ?? []].flat()));
-  const { handled = [] } = managed.state.life;
-  if ([...open].every((token) => handled.includes(token))) return managed;
+/** Marks the open rotate and rekey requests as carried out. */
+export const rememberRequests = (owned: OwnedPrincipal, { claims }: NamespaceInput): OwnedPrincipal => {
+  const open = new Set(claims.flatMap((claim) => [claim.rotate ?? [], claim.rekey ?? []].flat()));
+  const { handled = [] } = owned.state.keyState;
+  if ([...open].every((token) => handled.includes(token))) return owned;
   const earlier = handled.filter((token) => !open.has(token)).slice(-REMEMBERED_REQUESTS);
-  return withKeyState(managed, { handled: [...earlier, ...open].slice(-MAX_REQUESTS) });
+  return withKeyState(owned, { handled: [...earlier, ...open].slice(-MAX_REQUESTS) });
 };
 
-/** Keeps each older version until the tickets issued under it have expired. */
-export const retire = (managed: OwnedPrincipal, at: Owned): OwnedPrincipal => {
-  const {
-    principal,
-    state: { life },
-  } = managed;
-  const active = versionOf(principal);
-  const deadlines = new Map(life.retiring);
+/** Keeps each older key version until the tickets issued under it have expired, and then drops it. */
+export const retireOldKeys = (owned: OwnedPrincipal, { now, policy }: NamespaceInput): OwnedPrincipal => {
+  const active = versionOf(owned.principal);
+  const deadlines = new Map(owned.state.keyState.retiring);
   const until = (version: number): number =>
-    deadlines.get(version) ?? at.now + at.policy.ticketLifetime + RETIREMENT_MARGIN;
-  const keys = principal.keys
-    .filter((key) => key.version === active || until(key.version) > at.now)
+    deadlines.get(version) ?? now + policy.ticketLifetime + RETIREMENT_MARGIN;
+  const keys = owned.principal.keys
+    .filter((key) => key.version === active || until(key.version) > now)
     .slice(0, MAX_KEYS);
   const older = new Set(keys.map((key) => key.version).filter((version) => version !== active));
-  return withKeyState(managed, { retiring: [...older].map((version) => [version, until(version)]) }, keys);
+  return withKeyState(owned, { retiring: [...older].map((version) => [version, until(version)]) }, keys);
 };

@@ -1,20 +1,21 @@
 import { sameKey } from "../kerberos/keys.ts";
 import type { Principal } from "../kerberos/principal.ts";
-import { narrow, type Origin, type Owned, type Situation } from "./input.ts";
-import { rememberRequests, settlePassword, winningWish, withImport, withNewKey } from "./keys.ts";
+import { withImport } from "./imports.ts";
+import { type CreatePermit, type DecisionInput, inNamespace, type NamespaceInput } from "./input.ts";
+import { applyKeySpec, chosenKeySpec, rememberRequests, withNewKey } from "./keys.ts";
 import { blankPrincipal } from "./recovery.ts";
-import { formerStateOf, type KeyState, type OwnedPrincipal } from "./state.ts";
+import { formerStateOf, type KeyState, type OwnedPrincipal, withKeyState } from "./state.ts";
 
 const claimed = (principal: Principal, namespace: string, now: number): OwnedPrincipal => ({
   principal,
-  state: { namespace, life: { claimedAt: now, source: "random", keyedAt: now } },
+  state: { namespace, keyState: { claimedAt: now, source: "random", keyedAt: now } },
 });
 
 /** A new principal marks pending rotate and rekey requests as done, since its key is already new. */
-export const create = (origin: Origin, at: Owned): OwnedPrincipal => {
-  const { principal, state } = claimed(blankPrincipal(at.name), origin.namespace, at.now);
-  const blank = rememberRequests({ principal, state: { ...state, holder: origin.object } }, at);
-  return settlePassword(origin.imported ? withImport(blank, origin.imported, at) : blank, at);
+export const create = (permit: CreatePermit, input: NamespaceInput): OwnedPrincipal => {
+  const { principal, state } = claimed(blankPrincipal(input.name), permit.namespace, input.now);
+  const blank = rememberRequests({ principal, state: { ...state, holder: permit.object } }, input);
+  return applyKeySpec(permit.imported ? withImport(blank, permit.imported, input) : blank, input);
 };
 
 /**
@@ -22,33 +23,35 @@ export const create = (origin: Origin, at: Owned): OwnedPrincipal => {
  * later than `former` whatever the clock says, so the former owner's Secrets can never bring the old keys back.
  * Undefined while no entry says what kind of key it wants.
  */
-export const withNewOwner = (
+const withNewOwner = (
   principal: Principal,
   namespace: string,
   former: KeyState,
-  at: Owned,
+  input: NamespaceInput,
 ): OwnedPrincipal | undefined => {
-  const wish = winningWish(at.claims);
-  const { state } = claimed(principal, namespace, Math.max(at.now, former.claimedAt + 1));
-  const life = { ...state.life, staged: former.staged };
-  return wish && rememberRequests(withNewKey({ principal, state: { ...state, life } }, wish, at, []), at);
+  const keySpec = chosenKeySpec(input.claims);
+  const owned = claimed(principal, namespace, Math.max(input.now, former.claimedAt + 1));
+  return (
+    keySpec &&
+    rememberRequests(withNewKey(withKeyState(owned, { staged: former.staged }), keySpec, input, []), input)
+  );
 };
 
-/** For a principal whose state was deleted or garbled: the same again, from a Secret that has its active key. */
+/** Restores a state attribute that was deleted or garbled, from a Secret that has the principal's active key. */
 export const withRecordedState = (
   principal: Principal,
   namespace: string,
-  { holdings }: Situation,
+  { copies }: DecisionInput,
 ): OwnedPrincipal | undefined => {
   const [active] = principal.keys;
-  const record = holdings.find(
-    ({ life, keys, ...held }) =>
-      held.namespace === namespace &&
-      // A person's Secret has no keys, and theirs change with kpasswd.
-      (life.source === "initial" || keys().some((key) => active && sameKey(key, active))),
+  const copy = copies.find(
+    (one) =>
+      one.namespace === namespace &&
+      // A person's Secret has no keys to compare, and their keys change with kpasswd.
+      (one.keyState.source === "initial" || one.keys().some((key) => active && sameKey(key, active))),
   );
-  return record && !formerStateOf(principal)
-    ? { principal, state: { namespace, life: record.life } }
+  return copy && !formerStateOf(principal)
+    ? { principal, state: { namespace, keyState: copy.keyState } }
     : undefined;
 };
 
@@ -56,38 +59,36 @@ export const withRecordedState = (
 export const takeOver = (
   principal: Principal,
   namespace: string,
-  situation: Situation,
+  input: DecisionInput,
 ): OwnedPrincipal | undefined => {
-  // The former owner's Secret still tells of it if the state was deleted along with the hand-over.
-  const former =
-    formerStateOf(principal)?.life ?? situation.holdings.find((held) => held.namespace !== namespace)?.life;
+  // If the state was deleted along with the hand-over, the former owner's Secret still shows that there was one.
+  const former = formerStateOf(principal) ?? input.copies.find((copy) => copy.namespace !== namespace);
   return former
-    ? withNewOwner(principal, namespace, former, narrow(situation, namespace))
-    : claimed(principal, namespace, situation.now);
+    ? withNewOwner(principal, namespace, former.keyState, inNamespace(input, namespace))
+    : claimed(principal, namespace, input.now);
 };
 
 /** Whether the namespace was deleted, and another of its name made, since the principal was last served. */
-export const isInNewNamespace = ({ state }: OwnedPrincipal, situation: Situation): boolean => {
-  const uid = situation.namespaceUid(state.namespace);
+export const isInNewNamespace = (
+  { state }: OwnedPrincipal,
+  input: Pick<DecisionInput, "namespaceUid">,
+): boolean => {
+  const uid = input.namespaceUid(state.namespace);
   return uid !== undefined && state.namespaceUid !== undefined && uid !== state.namespaceUid;
 };
 
 /**
- * The principal as its namespace may have it. A new namespace gets a revoked one's keys only by bringing
- * a valid record. Undefined until an object there has read its Secret, which may be that record.
+ * A namespace that was made anew may be another team's, so it gets a revoked principal's old keys only if one
+ * of its Secrets already has them. Undefined until an object there has read its Secret, which may be that one.
  */
-export const reclaim = (
-  managed: OwnedPrincipal,
-  at: Owned,
-  situation: Situation,
-): OwnedPrincipal | undefined => {
-  const { namespace, life, disabledAt, holder, retainedBy } = managed.state;
-  const namespaceUid = situation.namespaceUid(namespace) ?? managed.state.namespaceUid;
-  const changesHands =
+export const reclaim = (owned: OwnedPrincipal, input: NamespaceInput): OwnedPrincipal | undefined => {
+  const { namespace, keyState, disabledAt, holder, retainedBy } = owned.state;
+  const namespaceUid = input.namespaceUid(namespace) ?? owned.state.namespaceUid;
+  const hasNewOwner =
     disabledAt !== undefined &&
-    isInNewNamespace(managed, situation) &&
-    !at.holdings.some((held) => held.life.claimedAt === life.claimedAt);
-  if (changesHands && situation.origin?.namespace !== namespace) return undefined;
-  const owned = changesHands ? withNewOwner(managed.principal, namespace, life, at) : managed;
-  return owned && { ...owned, state: { ...owned.state, holder, retainedBy, namespaceUid } };
+    isInNewNamespace(owned, input) &&
+    !input.copies.some((copy) => copy.keyState.claimedAt === keyState.claimedAt);
+  if (hasNewOwner && input.createPermit?.namespace !== namespace) return undefined;
+  const next = hasNewOwner ? withNewOwner(owned.principal, namespace, keyState, input) : owned;
+  return next && { ...next, state: { ...next.state, holder, retainedBy, namespaceUid } };
 };

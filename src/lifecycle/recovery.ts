@@ -1,8 +1,8 @@
 import { keyFromPassword } from "../kerberos/keys.ts";
 import type { KerberosKey, Principal } from "../kerberos/principal.ts";
-import type { Holding, Situation } from "./input.ts";
+import type { DecisionInput, SecretCopy } from "./input.ts";
 import { knownPassword } from "./passwords.ts";
-import { type KeyState, type OwnedPrincipal, versionOf } from "./state.ts";
+import { type OwnedPrincipal, versionOf } from "./state.ts";
 
 export const blankPrincipal = (name: string): Principal => ({
   name,
@@ -14,49 +14,45 @@ export const blankPrincipal = (name: string): Principal => ({
   attributes: {},
 });
 
-interface Age {
-  readonly life: KeyState;
-  readonly version: number;
-}
+type Age = Pick<SecretCopy, "keyState" | "version">;
 
-/** Positive when `a` is the later: the newer claim, then the higher version, then the staged one. */
+/** Positive when `a` is the later: the newer claim, then the higher version, then the one with a staged key. */
 const compare = (a: Age, b: Age): number =>
-  a.life.claimedAt - b.life.claimedAt ||
+  a.keyState.claimedAt - b.keyState.claimedAt ||
   a.version - b.version ||
-  Number(a.life.staged !== undefined) - Number(b.life.staged !== undefined);
+  Number(a.keyState.staged !== undefined) - Number(b.keyState.staged !== undefined);
 
-const keysOf = (holding: Holding, { name, policy: { keys } }: Situation): ReadonlyArray<KerberosKey> => {
-  const { life, type, version } = holding;
-  const password = life.source === "initial" ? knownPassword(keys, name, life) : undefined;
+/** A person's Secret has only their first password. A staged key is left out, since the KDC never had it. */
+const keysOf = (copy: SecretCopy, { name, policy: { keys } }: DecisionInput): ReadonlyArray<KerberosKey> => {
+  const { keyState, type, version } = copy;
+  const password = keyState.source === "initial" ? knownPassword(keys, name, keyState) : undefined;
   if (password) return [keyFromPassword({ realm: keys.realm, name, password, type, version })];
-  return holding.keys().filter((key) => key.version <= version);
+  return copy.keys().filter((key) => key.version <= version);
 };
 
 /**
- * The KDC is the truth, unless a valid record proves that it has lost the principal or gone back in
- * time. A namespace whose grant is withdrawn cannot bring a principal back with an old Secret.
+ * Returns `owned`, unless a Secret has a later copy. That proves that the KDC lost the principal or went back
+ * in time, and the copy's keys are then used. A namespace whose grant is withdrawn cannot bring one back.
  */
 export const recover = (
-  managed: OwnedPrincipal | undefined,
-  situation: Situation,
+  owned: OwnedPrincipal | undefined,
+  input: DecisionInput,
 ): OwnedPrincipal | undefined => {
-  const known = managed && { life: managed.state.life, version: versionOf(managed.principal) };
-  const best = situation.holdings
-    .filter(
-      (holding) => (!known || compare(holding, known) > 0) && situation.granted(holding.namespace) !== false,
-    )
+  const known = owned && { keyState: owned.state.keyState, version: versionOf(owned.principal) };
+  const latest = input.copies
+    .filter((copy) => (!known || compare(copy, known) > 0) && input.granted(copy.namespace) !== false)
     .sort(compare)
     .at(-1);
-  if (best === undefined) return managed;
+  if (latest === undefined || !input.keyStrategy.setsKeys) return owned;
 
-  const { namespace, life, service } = best;
-  const keys = keysOf(best, situation);
-  if (managed?.state.namespace === namespace) {
-    return { principal: { ...managed.principal, keys }, state: { ...managed.state, life } };
+  const { namespace, keyState, service } = latest;
+  const keys = keysOf(latest, input);
+  if (owned?.state.namespace === namespace) {
+    return { principal: { ...owned.principal, keys }, state: { ...owned.state, keyState } };
   }
-  const base = managed?.principal ?? blankPrincipal(situation.name);
+  const base = owned?.principal ?? blankPrincipal(input.name);
   return {
-    principal: { ...base, keys, service, enabled: true, selfService: life.source === "initial" },
-    state: { namespace, life },
+    principal: { ...base, keys, service, enabled: true, selfService: keyState.source === "initial" },
+    state: { namespace, keyState },
   };
 };

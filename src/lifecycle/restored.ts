@@ -1,7 +1,7 @@
 import type { Principal } from "../kerberos/principal.ts";
 import { isDisabled, type PrincipalState, stateOf, toPrincipal, versionOf } from "./state.ts";
 
-/** A principal from a backup has no holder, so it stays enabled though its object is absent. */
+/** A principal from a backup forgets the object that claimed it, so it stays enabled while that is missing. */
 export const asRestored = (principal: Principal): Principal => {
   const state = stateOf(principal);
   return state?.holder === undefined
@@ -12,7 +12,7 @@ export const asRestored = (principal: Principal): Principal => {
 const isDisabledAlike = (state: PrincipalState, known: PrincipalState): boolean =>
   (known.disabledAt === undefined || state.disabledAt !== undefined) &&
   (!known.denied || state.denied === true) &&
-  (!known.life.disabled || state.life.disabled === true);
+  (!known.keyState.disabled || state.keyState.disabled === true);
 
 /**
  * A principal from an older volume or a backup, disabled as it was `later`, and with the keys that it had then.
@@ -25,18 +25,18 @@ export const withLaterRevocation = (
 ): Principal | undefined => {
   const [state, known] = [stateOf(principal), stateOf(later)];
   if (!state || !known || !isDisabled(known)) return undefined;
-  if (known.life.claimedAt < state.life.claimedAt || isDisabledAlike(state, known)) return undefined;
+  if (known.keyState.claimedAt < state.keyState.claimedAt || isDisabledAlike(state, known)) return undefined;
 
   const hasLaterKeys =
     !principal.unreadable && later.keys.length > 0 && versionOf(later) >= versionOf(principal);
-  const { namespace, namespaceUid, life } = hasLaterKeys ? known : state;
+  const { namespace, namespaceUid, keyState } = hasLaterKeys ? known : state;
   return toPrincipal({
     principal: { ...principal, enabled: false, keys: hasLaterKeys ? later.keys : principal.keys },
     state: {
       ...known,
       namespace,
       namespaceUid,
-      life: { ...life, disabled: known.life.disabled },
+      keyState: { ...keyState, disabled: known.keyState.disabled },
       // The time until it is purged starts again, or a backup could not bring back a purged principal's keys.
       disabledAt: known.disabledAt === undefined ? state.disabledAt : now,
     },

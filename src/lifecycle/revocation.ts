@@ -1,90 +1,98 @@
-import type { Claim, Owned } from "./input.ts";
-import { fits } from "./passwords.ts";
+import { type Claim, isMissing, type NamespaceInput } from "./input.ts";
+import { matchesSpec } from "./passwords.ts";
 import { isDisabled, type OwnedPrincipal, withKeyState } from "./state.ts";
 
-// Bounds the attribute. One name is enough to keep the principal, and the rest move up as names go.
+// Bounds the attribute. One name is enough to keep the principal, and others take the place of those that go.
 const MAX_RETAINERS = 16;
 
-export const stays = (claim: Claim): boolean => claim.mode !== "leaving";
+export const stays = (claim: Claim): boolean => claim.state !== "terminating";
 
-/** Notes who holds the principal, so that it can be told later who let go of it. */
-export const noteHolders = (managed: OwnedPrincipal, at: Owned): OwnedPrincipal => {
-  const { state } = managed;
-  const staying = at.claims.filter(stays).map((claim) => claim.object);
-  const holder =
-    state.holder !== undefined && staying.includes(state.holder)
-      ? state.holder
-      : (staying[0] ?? state.holder);
-  const silent = (object: string): boolean => !["active", "leaving"].includes(at.presence(object));
-  const retaining = new Set(at.claims.filter((claim) => claim.retain).map((claim) => claim.object));
-  const kept = (state.retainedBy ?? []).filter((object) => retaining.has(object) || silent(object));
+/** Stores which objects claim and retain the principal, since a deleted object can no longer be asked. */
+export const noteHolders = (
+  owned: OwnedPrincipal,
+  { claims, objectState }: NamespaceInput,
+): OwnedPrincipal => {
+  const { state } = owned;
+  const staying = claims.filter(stays).map((claim) => claim.object);
+  const holder = staying.find((object) => object === state.holder) ?? staying[0] ?? state.holder;
+  const retaining = new Set(claims.filter((claim) => claim.retain).map((claim) => claim.object));
+  // An object that is paused or missing has not withdrawn its `Retain`.
+  const kept = (state.retainedBy ?? []).filter(
+    (object) => retaining.has(object) || !["active", "terminating"].includes(objectState(object)),
+  );
   const retainedBy = [...new Set([...kept, ...retaining])].slice(0, MAX_RETAINERS);
-  return { ...managed, state: { ...state, holder, retainedBy } };
+  return { ...owned, state: { ...state, holder, retainedBy } };
 };
 
-/** Notes when the holder went missing without its finalizer, and forgets that once it is back. */
-export const noteOrphaned = (managed: OwnedPrincipal, at: Owned): OwnedPrincipal => {
-  const { holder, retainedBy, orphanedAt } = managed.state;
-  const isMissing =
-    holder !== undefined && !retainedBy?.length && ["absent", "vanished"].includes(at.presence(holder));
-  const since = isMissing ? (orphanedAt ?? at.now) : undefined;
-  return since === orphanedAt ? managed : { ...managed, state: { ...managed.state, orphanedAt: since } };
+/** Stores when the holder went missing without its finalizer, and forgets that once it is back. */
+export const noteOrphaned = (owned: OwnedPrincipal, { objectState, now }: NamespaceInput): OwnedPrincipal => {
+  const { holder, retainedBy, orphanedAt } = owned.state;
+  const isOrphaned = holder !== undefined && !retainedBy?.length && isMissing(objectState(holder));
+  const since = isOrphaned ? (orphanedAt ?? now) : undefined;
+  return since === orphanedAt ? owned : { ...owned, state: { ...owned.state, orphanedAt: since } };
 };
 
 const asksToDisable = (claim: Claim): boolean => claim.disabled === true && (stays(claim) || claim.retain);
 
-/** Follows the server's `deny` both ways, and an entry's `disabled: true`, which only `enable` takes back. */
-export const restrict = (managed: OwnedPrincipal, denied: boolean, at: Owned): OwnedPrincipal => {
-  const marked = at.claims.some(asksToDisable) ? withKeyState(managed, { disabled: true }) : managed;
+/** Applies or lifts the server's `deny`, and applies an entry's `disabled: true`, which only `enable` lifts. */
+export const restrict = (
+  owned: OwnedPrincipal,
+  denied: boolean,
+  { claims }: NamespaceInput,
+): OwnedPrincipal => {
+  const marked = claims.some(asksToDisable) ? withKeyState(owned, { disabled: true }) : owned;
   const state = { ...marked.state, denied: denied || undefined };
-  const enabled = !isDisabled(state) && (managed.principal.enabled || managed.state.denied === true);
-  return { principal: { ...managed.principal, enabled }, state };
+  const enabled = !isDisabled(state) && (owned.principal.enabled || owned.state.denied === true);
+  return { principal: { ...owned.principal, enabled }, state };
 };
 
-/** True only on evidence that the last object let go. What was retained or restored has none. */
-export const isReleased = ({ state }: OwnedPrincipal, at: Owned): boolean => {
-  if (at.claims.some(stays) || state.retainedBy?.length) return false;
-  if (at.holdings.some((holding) => ["absent", "vanished"].includes(at.presence(holding.owner))))
-    return false;
-  if (at.claims.length > 0) return true;
-  return state.holder !== undefined && ["active", "leaving", "vanished"].includes(at.presence(state.holder));
+/** True only on evidence that the last object gave it up. There is none for a retained or restored principal. */
+export const isReleased = (
+  { state }: OwnedPrincipal,
+  { claims, copies, objectState }: NamespaceInput,
+): boolean => {
+  if (claims.some(stays) || state.retainedBy?.length) return false;
+  if (copies.some((copy) => isMissing(objectState(copy.owner)))) return false;
+  if (claims.length > 0) return true;
+  return state.holder !== undefined && ["active", "terminating", "gone"].includes(objectState(state.holder));
 };
 
-/** Nothing is left of its objects, so its end does not depend on a grant, as when its namespace is deleted. */
-export const isAbandoned = (managed: OwnedPrincipal, at: Owned): boolean => {
-  const { holder, disabledAt } = managed.state;
-  if (at.claims.length > 0 || at.holdings.length > 0) return false;
-  return (
-    disabledAt !== undefined ||
-    (holder !== undefined && at.presence(holder) === "vanished" && isReleased(managed, at))
-  );
+/** No object or Secret of it is left, as after its namespace was deleted. It is then revoked whatever the grants say. */
+export const isAbandoned = (owned: OwnedPrincipal, input: NamespaceInput): boolean => {
+  const { holder, disabledAt } = owned.state;
+  if (input.claims.length > 0 || input.copies.length > 0) return false;
+  if (disabledAt !== undefined) return true;
+  return holder !== undefined && input.objectState(holder) === "gone" && isReleased(owned, input);
 };
 
-export const disable = ({ principal, state }: OwnedPrincipal, now: number): OwnedPrincipal => ({
+export const revoke = ({ principal, state }: OwnedPrincipal, now: number): OwnedPrincipal => ({
   principal: { ...principal, enabled: false },
   state: { ...state, holder: undefined, orphanedAt: undefined, disabledAt: state.disabledAt ?? now },
 });
 
-/** Undoes a revocation, and whatever was done by hand to keep the principal from working. */
-export const enable = (managed: OwnedPrincipal, at: Owned): OwnedPrincipal => {
-  const { principal, state } = managed;
-  const person = state.life.source === "initial";
-  const opinions = at.claims.flatMap((claim) =>
-    claim.mode === "active" && fits(at.policy.keys, managed, claim.wish) ? (claim.service ?? []) : [],
+/** Sets the flags that the claims ask for. That undoes a revocation, and edits by hand that stop it from working. */
+export const enable = (owned: OwnedPrincipal, { claims, policy }: NamespaceInput): OwnedPrincipal => {
+  const { principal, state } = owned;
+  const isPerson = state.keyState.source === "initial";
+  const asked = claims.flatMap((claim) =>
+    claim.state === "active" && matchesSpec(policy.keys, owned, claim.keySpec) ? (claim.service ?? []) : [],
   );
-  // Turning it off would break a running service, so that takes every sharer's word.
-  const anyFrozen = at.claims.some((claim) => claim.mode === "frozen");
-  const unanimous = opinions.length > 0 && !anyFrozen;
-  const service = opinions.includes(true) || (principal.service && !unanimous);
-  const disabled = at.claims.some(asksToDisable) || (state.life.disabled === true && anyFrozen);
+  // Turning `service` off would break a running service, so every object that shares it must agree.
+  const anyPaused = claims.some((claim) => claim.state === "paused");
+  const service = asked.includes(true) || (principal.service && (asked.length === 0 || anyPaused));
+  const disabled = claims.some(asksToDisable) || (state.keyState.disabled === true && anyPaused);
   return {
     principal: {
       ...principal,
       enabled: !disabled,
-      service: service && !person,
-      selfService: person,
-      passwordExpires: person && principal.passwordExpires,
+      service: service && !isPerson,
+      selfService: isPerson,
+      passwordExpires: isPerson && principal.passwordExpires,
     },
-    state: { ...state, disabledAt: undefined, life: { ...state.life, disabled: disabled || undefined } },
+    state: {
+      ...state,
+      disabledAt: undefined,
+      keyState: { ...state.keyState, disabled: disabled || undefined },
+    },
   };
 };

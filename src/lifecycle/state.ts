@@ -14,26 +14,30 @@ const FORMAT = 1;
  */
 export type KeySource = "random" | "generated" | "static" | "adopted" | "initial";
 
+/** The next key of a rotation, which Secrets get before the KDC does. It is derived from the nonce. */
 export interface StagedKey {
   readonly version: number;
   readonly type: number;
   readonly nonce: string;
 }
 
-/** What must outlive the volume, so the KDC and the Secrets' records both hold it. Times are in ms. */
+/** What must survive the loss of the KDC's data, so Secrets' records store it too. Its stored name is `life`. */
 export interface KeyState {
+  /** When its present namespace got the principal. Times are in milliseconds since 1970. */
   readonly claimedAt: number;
   readonly source: KeySource;
+  /** When the active key was made. */
   readonly keyedAt: number;
   readonly nonce?: string;
+  /** The password, encrypted with the realm's keys. */
   readonly sealed?: string;
-  /** A keyed hash that ties the active key to its password, which spares a slow derivation. */
+  /** A keyed hash of the active key and its password, so that checking a password needs no slow derivation. */
   readonly proof?: string;
   readonly rotatedAt?: number;
   readonly staged?: StagedKey;
   /** Older key versions, each with the time when its last ticket has expired. */
   readonly retiring?: ReadonlyArray<readonly [version: number, until: number]>;
-  /** Tokens of the requests that were carried out, stored with the keys so that each acts once. */
+  /** Tokens of the rotate and rekey requests that were carried out. Written with the keys, each acts once. */
   readonly handled?: ReadonlyArray<string>;
   /** The active key came from an adopted Secret, and has not changed since. */
   readonly imported?: true;
@@ -41,88 +45,81 @@ export interface KeyState {
   readonly disabled?: true;
 }
 
+/** What the operator stores in the KDC, in the attributes of each principal that it owns. */
 export interface PrincipalState {
   readonly namespace: string;
-  readonly life: KeyState;
-  /** One object that claims it, whose pass will notice when it no longer does. */
+  readonly keyState: KeyState;
+  /** One object that claims it. That object's pass revokes the principal when the last claim has gone. */
   readonly holder?: string;
+  /** Objects with `deletionPolicy: Retain`. While one is listed, the principal stays enabled without a claim. */
   readonly retainedBy?: ReadonlyArray<string>;
   /** When it was revoked. It is purged some time after. */
   readonly disabledAt?: number;
   /** The name is in the server's `deny`. */
   readonly denied?: true;
-  /** Tells the namespace from a later one of the same name. Absent where it could not be read. */
+  /** Distinguishes the namespace from a later one of the same name. Absent where it could not be read. */
   readonly namespaceUid?: string;
-  /** Since when the holder has been missing. It is stored so that a restart does not prolong the grace. */
+  /** Since when the holder has been missing. It is stored so that a restart does not prolong the grace period. */
   readonly orphanedAt?: number;
 }
 
-/** A principal of ours, while it is being decided on. */
+/** A principal that the operator owns. `state` is the newer of the two until `toPrincipal` writes it back. */
 export interface OwnedPrincipal {
   readonly principal: Principal;
   readonly state: PrincipalState;
 }
 
+type StoredState = Omit<PrincipalState, "keyState"> & { readonly v: number; readonly life: KeyState };
+
 export const namespaceOf = (principal: Principal): string | undefined =>
   principal.attributes[NAMESPACE_ATTRIBUTE];
 
-const parse = (text: string | undefined): PrincipalState | "newer" | undefined => {
+/** `newer` was written by a later operator, and `garbled` cannot be read. */
+export const parseState = ({ attributes }: Principal): PrincipalState | "newer" | "garbled" | undefined => {
+  const text = attributes[STATE_ATTRIBUTE];
   if (text === undefined) return undefined;
   try {
-    const { v, ...state } = JSON.parse(text) as PrincipalState & { v: number };
+    const { v, life: keyState, ...state } = JSON.parse(text) as StoredState;
     if (v > FORMAT) return "newer";
-    return typeof state.life.claimedAt === "number" ? state : undefined;
+    return typeof keyState.claimedAt === "number" ? { ...state, keyState } : "garbled";
   } catch {
-    return undefined;
+    return "garbled";
   }
 };
 
-const parsed = new WeakMap<Principal, PrincipalState | "newer" | undefined>();
-
-const stored = (principal: Principal): PrincipalState | "newer" | undefined => {
-  if (!parsed.has(principal)) parsed.set(principal, parse(principal.attributes[STATE_ATTRIBUTE]));
-  return parsed.get(principal);
-};
-
-/** Undefined for a principal that is not ours, or that an administrator has just handed over. */
+/** Undefined for a principal that the operator does not own, or that an administrator has just handed over. */
 export const stateOf = (principal: Principal): PrincipalState | undefined => {
-  const state = stored(principal);
-  return state !== "newer" && state?.namespace === namespaceOf(principal) ? state : undefined;
+  const state = parseState(principal);
+  return typeof state === "object" && state.namespace === namespaceOf(principal) ? state : undefined;
 };
 
-/** The state that a principal had before an administrator handed it to another namespace. */
+/** The state that a principal had before an administrator handed it over, by changing its namespace attribute. */
 export const formerStateOf = (principal: Principal): PrincipalState | undefined => {
-  const state = stored(principal);
-  return state !== "newer" && state?.namespace !== namespaceOf(principal) ? state : undefined;
+  const state = parseState(principal);
+  return typeof state === "object" && state.namespace !== namespaceOf(principal) ? state : undefined;
 };
 
 /** Whether the operator means it to be disabled. */
-export const isDisabled = ({ disabledAt, denied, life }: PrincipalState): boolean =>
-  disabledAt !== undefined || denied === true || life.disabled === true;
-
-/** Whether the state's attribute is there, but cannot be read. */
-export const hasGarbledState = (principal: Principal): boolean =>
-  principal.attributes[STATE_ATTRIBUTE] !== undefined && stored(principal) === undefined;
-
-export const isFromNewerOperator = (principal: Principal): boolean => stored(principal) === "newer";
+export const isDisabled = ({ disabledAt, denied, keyState }: PrincipalState): boolean =>
+  disabledAt !== undefined || denied === true || keyState.disabled === true;
 
 const unlessEmpty = <A>(list: ReadonlyArray<A> | undefined): ReadonlyArray<A> | undefined =>
   list?.length ? list : undefined;
 
-/** The fields in one fixed order, so that equal lives give equal JSON. */
-export const canonical = (life: KeyState): KeyState => ({
-  claimedAt: life.claimedAt,
-  source: life.source,
-  keyedAt: life.keyedAt,
-  nonce: life.nonce,
-  sealed: life.sealed,
-  proof: life.proof,
-  rotatedAt: life.rotatedAt,
-  staged: life.staged,
-  retiring: unlessEmpty(life.retiring),
-  handled: unlessEmpty(life.handled),
-  imported: life.imported,
-  disabled: life.disabled,
+/** The fields in one fixed order, so that equal states give equal JSON and cause no write. */
+export const canonical = (state: KeyState): KeyState => ({
+  claimedAt: state.claimedAt,
+  source: state.source,
+  keyedAt: state.keyedAt,
+  nonce: state.nonce,
+  sealed: state.sealed,
+  proof: state.proof,
+  rotatedAt: state.rotatedAt,
+  staged: state.staged,
+  retiring: unlessEmpty(state.retiring),
+  handled: unlessEmpty(state.handled),
+  imported: state.imported,
+  disabled: state.disabled,
 });
 
 export const toPrincipal = ({ principal, state }: OwnedPrincipal): Principal => ({
@@ -133,24 +130,24 @@ export const toPrincipal = ({ principal, state }: OwnedPrincipal): Principal => 
     [STATE_ATTRIBUTE]: JSON.stringify({
       v: FORMAT,
       namespace: state.namespace,
-      life: canonical(state.life),
+      life: canonical(state.keyState),
       holder: state.holder,
       retainedBy: unlessEmpty(state.retainedBy),
       disabledAt: state.disabledAt,
       denied: state.denied,
       namespaceUid: state.namespaceUid,
       orphanedAt: state.orphanedAt,
-    }),
+    } satisfies StoredState),
   },
 });
 
 export const withKeyState = (
   { principal, state }: OwnedPrincipal,
-  life: Partial<KeyState>,
+  changes: Partial<KeyState>,
   keys?: ReadonlyArray<KerberosKey>,
 ): OwnedPrincipal => ({
   principal: keys ? { ...principal, keys } : principal,
-  state: { ...state, life: { ...state.life, ...life } },
+  state: { ...state, keyState: { ...state.keyState, ...changes } },
 });
 
 export const versionOf = (principal: Principal): number => principal.keys[0]?.version ?? 0;

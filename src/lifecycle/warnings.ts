@@ -1,31 +1,26 @@
 import { sameKeys } from "../kerberos/keys.ts";
 import { timestamp } from "../runtime/conditions.ts";
-import type { Situation } from "./input.ts";
+import type { Failure } from "./failure.ts";
+import type { DecisionInput } from "./input.ts";
 import { isInNewNamespace } from "./ownership.ts";
 import { isDisabled, type OwnedPrincipal, stateOf, versionOf } from "./state.ts";
-
-/** A Warning event for a change that someone might not expect. */
-export interface Notice {
-  readonly reason: string;
-  readonly message: string;
-}
 
 const CUT_ACCESS =
   "To cut its access, set disabled: true on its entry, or add it to the KrbServer's spec.deny.";
 
-/** What differs from how the operator left the principal and is being put right, with the proper way to do it. */
+/** The edits by hand that this change undoes, each with the supported way to get the same effect. */
 const undoneEdits = (
   before: OwnedPrincipal,
   after: OwnedPrincipal,
-  situation: Situation,
+  input: DecisionInput,
 ): ReadonlyArray<string> => {
   const [was, now] = [before.principal, after.principal];
-  const { life } = before.state;
-  const published = situation.holdings.find(
-    (held) => held.life.claimedAt === life.claimedAt && held.life.keyedAt === life.keyedAt,
+  const { keyState } = before.state;
+  const published = input.copies.find(
+    (copy) => copy.keyState.claimedAt === keyState.claimedAt && copy.keyState.keyedAt === keyState.keyedAt,
   );
-  const isPerson = life.source === "initial";
-  const keptItsKind = isPerson === (after.state.life.source === "initial");
+  const isPerson = keyState.source === "initial";
+  const keptItsKind = isPerson === (after.state.keyState.source === "initial");
   const edits: ReadonlyArray<readonly [happened: boolean, text: string]> = [
     [
       !was.enabled && !isDisabled(before.state) && now.enabled,
@@ -55,23 +50,23 @@ const undoneEdits = (
   return edits.flatMap(([happened, text]) => (happened ? [text] : []));
 };
 
-/** What to tell of the step from the KDC's present entry to `after`. */
-export const noticesOf = (after: OwnedPrincipal, situation: Situation): ReadonlyArray<Notice> => {
-  const { name, current, now } = situation;
-  // With the time, the same edit is reported each time that it is made.
-  const undone = (text: string): Notice => ({
+/** Warning events for a change to `after` that someone might not expect. */
+export const warningsOf = (after: OwnedPrincipal, input: DecisionInput): ReadonlyArray<Failure> => {
+  const { name, current, now } = input;
+  // Repeated events are dropped, so the time makes sure that each edit is reported.
+  const undone = (text: string): Failure => ({
     reason: "HandEditUndone",
     message: `The principal ${name} ${text} (${timestamp(now)})`,
   });
-  if (!current && situation.holdings.some((held) => held.life.claimedAt === after.state.life.claimedAt)) {
+  if (!current && input.copies.some((copy) => copy.keyState.claimedAt === after.state.keyState.claimedAt)) {
     return [undone(`was missing from the KDC, and is back with the keys from its Secret. ${CUT_ACCESS}`)];
   }
 
   const state = current && stateOf(current);
-  if (!state || state.life.claimedAt !== after.state.life.claimedAt) return [];
+  if (!state || state.keyState.claimedAt !== after.state.keyState.claimedAt) return [];
   const before = { principal: current, state };
-  const notices = undoneEdits(before, after, situation).map(undone);
-  if (!isInNewNamespace(before, situation) || isInNewNamespace(after, situation)) return notices;
+  const warnings = undoneEdits(before, after, input).map(undone);
+  if (!isInNewNamespace(before, input) || isInNewNamespace(after, input)) return warnings;
   const message = `The principal ${name} keeps the keys that it had in an earlier namespace called ${state.namespace}. If that was another team's, set the rekey annotation on its Principals.`;
-  return [...notices, { reason: "NamespaceRecreated", message }];
+  return [...warnings, { reason: "NamespaceRecreated", message }];
 };

@@ -1,6 +1,7 @@
 import { Context, Data, type Effect } from "effect";
 import type { Principal } from "../kerberos/principal.ts";
 import type { Change } from "../lifecycle/change.ts";
+import type { KeyStrategy } from "../lifecycle/key-strategy.ts";
 
 /** The KDC as a whole cannot be reached or read. The message never holds a key or a password. */
 export class BackendError extends Data.TaggedError("BackendError")<{ readonly message: string }> {}
@@ -12,12 +13,15 @@ export interface Refusal {
   readonly message: string;
 }
 
-/** After a `Conflict`, someone else has changed the principal first, and `principals` shows it as it is now. */
+/**
+ * `Conflict` has the principal decided on again, as `principals` now shows it. It is the answer when someone else
+ * changed the principal first, and when the KDC chose another key version or salt than the change had.
+ */
 export type WriteResult = { readonly _tag: "Written" } | { readonly _tag: "Conflict" } | Refusal;
 
 /** Reads and writes one realm's principals. */
 export interface PrincipalStore {
-  /** The operator's copy of the KDC's entries, as of the last call below. */
+  /** A snapshot of the KDC's entries. A key that the KDC does not reveal has its version and type, and an empty value. */
   readonly principals: ReadonlyMap<string, Principal>;
   /** Reads the KDC again, since it cannot be watched. Returns the names that others added, changed or removed. */
   readonly refresh: Effect.Effect<ReadonlyArray<string>, BackendError>;
@@ -39,6 +43,9 @@ export interface Capacity {
 }
 
 export interface BackendService extends PrincipalStore {
+  readonly keyStrategy: KeyStrategy;
+  /** Adds these names to `principals` if the KDC has them. It does nothing where the whole KDC can be listed. */
+  readonly lookUp: (names: ReadonlyArray<string>) => Effect.Effect<void, BackendError>;
   readonly capacity: Capacity;
   /** Completes when every KDC that serves logins has all that was written before the call. */
   readonly replicated: Effect.Effect<void, BackendError>;

@@ -1,7 +1,7 @@
 export const MAX_BATCH = 200;
 // Below this, the fixed cost of a batch outweighs its changes.
 const MIN_BATCH = 8;
-// An edit waits for the batch that is under way, and one that also revokes waits twice.
+// An edit waits for the batch that is being written, and twice if it also revokes, so batches are kept this short.
 const TARGET_MS = 150;
 
 /** How many changes the next batch may have, after one of `size` that took `elapsedMs`. */

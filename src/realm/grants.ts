@@ -1,7 +1,7 @@
 import { DEFAULT_MAX_PRINCIPALS, type Grant, type LabelSelector } from "../api/krb-server.ts";
 import type { RealmServer } from "./realm.ts";
 
-type Labels = Readonly<Record<string, string>>;
+export type Labels = Readonly<Record<string, string>>;
 
 const selects = (selector: LabelSelector, labels: Labels): boolean =>
   Object.entries(selector.matchLabels ?? {}).every(([key, value]) => labels[key] === value) &&
@@ -12,7 +12,7 @@ const selects = (selector: LabelSelector, labels: Labels): boolean =>
     return (value !== undefined && values.includes(value)) === (operator === "In");
   });
 
-/** Takes each piece at its first place, which cannot backtrack as a regular expression would. */
+/** Matches `*` wildcards. It takes each piece at its first place, so it cannot backtrack as a regular expression would. */
 export const globMatches = (pattern: string, text: string): boolean => {
   const [head = "", ...pieces] = pattern.split("*");
   const tail = pieces.pop();

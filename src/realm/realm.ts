@@ -3,6 +3,7 @@ import type { Kind } from "../kube/kind.ts";
 import type { KubeObject } from "../kube/object.ts";
 import type { Policy } from "../lifecycle/input.ts";
 import type { BackendService } from "./backend.ts";
+import type { OwnerIndex } from "./owner-index.ts";
 
 /** The object that describes a realm, such as a KrbServer, with the rules on who may have which principal. */
 export interface RealmServer extends KubeObject {
@@ -18,6 +19,11 @@ export interface Realm extends Policy {
   /** Names that this server uses itself, now or after scaling, beyond those reserved in every realm. */
   readonly reserves: (name: string) => boolean;
   readonly backend: BackendService;
+}
+
+export interface IndexedRealm {
+  readonly realm: Realm;
+  readonly owners: OwnerIndex;
 }
 
 /** What a server's controller reports at the end of each pass. */

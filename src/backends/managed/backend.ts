@@ -3,6 +3,7 @@ import type { Kube } from "../../kube/kube.ts";
 import { Backend, type Capacity } from "../../realm/backend.ts";
 import type { Kadmin, Session } from "./kadmin/kadmin.ts";
 import { MAX_REPLY_BYTES } from "./kadmin/protocol.ts";
+import { keyStrategy } from "./key-strategy.ts";
 import { makeReplicaClient } from "./replicas/client.ts";
 import { type Kdcs, markLaggingUnready, trackWrites } from "./replicas/replication.ts";
 
@@ -32,6 +33,11 @@ export const managedBackend = (
     Effect.gen(function* () {
       const replicaClient = yield* makeReplicaClient;
       yield* Effect.forkScoped(markLaggingUnready(session, kdcs, replicaClient));
-      return { ...trackWrites(session, kdcs, replicaClient, onChange), capacity };
+      return {
+        ...trackWrites(session, kdcs, replicaClient, onChange),
+        capacity,
+        keyStrategy,
+        lookUp: () => Effect.void,
+      };
     }),
   );

@@ -2,7 +2,7 @@ import { Effect, type Scope } from "effect";
 import { Gauge } from "prom-client";
 import type { Condition } from "../../runtime/conditions.ts";
 import { registry } from "../../telemetry/metrics.ts";
-import type { Sources } from "./sources.ts";
+import type { ClusterState } from "./cluster-state.ts";
 
 const STATES = ["Ready", "Reconciling", "Stalled"] as const;
 
@@ -14,8 +14,11 @@ const stateOf = ({ status }: { status?: { conditions?: ReadonlyArray<Condition> 
 const seconds = (times: ReadonlyArray<string | undefined>): ReadonlyArray<number> =>
   times.flatMap((time) => (time === undefined ? [] : Date.parse(time) / 1000 || [])).sort((a, b) => a - b);
 
-/** Read from the statuses at each scrape, so only the leader has them. No label names an object. */
-export const exposeMetrics = ({ objects, servers }: Sources): Effect.Effect<void, never, Scope.Scope> => {
+/** Gauges that are computed from the cached statuses at each scrape, so only the leader has them. */
+export const exposeMetrics = ({
+  objects,
+  servers,
+}: ClusterState): Effect.Effect<void, never, Scope.Scope> => {
   const rotations = () => objects.values().map((object) => object.status?.rotation);
   const define = (name: string, help: string, labelNames: Array<string>, fill: (gauge: Gauge) => void) =>
     Effect.acquireRelease(

@@ -4,11 +4,11 @@ import { isAes, keyLength } from "../../../kerberos/encryption-types.ts";
 import { decodeKeytab } from "../../../kerberos/keytab.ts";
 import { parsePassword } from "../../../kerberos/names.ts";
 import type { KerberosKey } from "../../../kerberos/principal.ts";
-import type { Secret } from "../../../kube/kind.ts";
 import type { Failure } from "../../../lifecycle/failure.ts";
-import type { Import } from "../../../lifecycle/input.ts";
-import { MAX_PRINCIPALS, type Wanted } from "../spec/entries.ts";
-import { recordHeaderOf, unverifiedRecordOf } from "./record.ts";
+import type { ImportedKeys } from "../../../lifecycle/input.ts";
+import { MAX_PRINCIPALS, type PlannedEntry } from "../spec/plan.ts";
+import type { KeytabSecret } from "./keytab-secret.ts";
+import { unverifiedRecordOf } from "./record.ts";
 
 // The database holds a version in 16 bits, and later changes need room.
 const MAX_VERSION = 60_000;
@@ -30,31 +30,35 @@ const ordered = (
   return [...distinct.values()].sort((a, b) => b.version - a.version || rank(a) - rank(b)).slice(0, MAX_KEYS);
 };
 
-/** What two adopted Secrets hold of one principal. The one with the higher version has the last word. */
-export const mergeImports = (a: Import, b: Import, types: ReadonlyArray<number>): Import => {
+/** What two adopted Secrets hold of one principal. Where both have a version, the one whose newest key is later wins. */
+export const mergeImports = (
+  a: ImportedKeys,
+  b: ImportedKeys,
+  types: ReadonlyArray<number>,
+): ImportedKeys => {
   const [earlier, later] = a.keys[0]!.version >= b.keys[0]!.version ? [b, a] : [a, b];
   const versions = new Set(later.keys.map(({ version }) => version));
   const older = earlier.keys.filter(({ version }) => !versions.has(version));
   return { ...later, keys: ordered([...later.keys, ...older], types) };
 };
 
-/** The keys in a Secret that is handed over, by principal. It is refused if writing it would destroy others. */
+/** The keys in a Secret that is being adopted, by principal. Adoption fails if it would overwrite keys that it cannot import. */
 export const importsOf = (
-  secret: Secret,
-  wanted: ReadonlyArray<Wanted>,
+  { secret, header }: KeytabSecret,
+  entries: ReadonlyArray<PlannedEntry>,
   realm: string,
   types: ReadonlyArray<number>,
-): Either.Either<ReadonlyMap<string, Import>, Failure> => {
+): Either.Either<ReadonlyMap<string, ImportedKeys>, Failure> => {
   const data = secret.data ?? {};
   const refuse = (why: string): Either.Either<never, Failure> =>
     Either.left({
       reason: "AdoptionFailed",
       message: `Secret ${secret.metadata.name} is left as it is: ${why}.`,
     });
-  const overwritten = new Set(wanted.flatMap(({ keytab }) => keytab ?? []));
+  const overwritten = new Set(entries.flatMap(({ keytab }) => keytab ?? []));
   const dataBytes = Object.values(data).reduce((sum, { length }) => sum + length, 1);
   const record = unverifiedRecordOf(secret, RECORD_BYTES_PER_DATA_BYTE * dataBytes);
-  if (!record && recordHeaderOf(secret))
+  if (!record && header)
     return refuse(`its record cannot be read. Remove the annotation ${RECORD_ANNOTATION}`);
   // A key that was only staged never reached the old KDC.
   const active = new Map(record?.principals.map(({ name, version }) => [name, version]));
@@ -78,12 +82,12 @@ export const importsOf = (
     }
   }
   if (found.size > MAX_PRINCIPALS) return refuse(`it holds more than ${MAX_PRINCIPALS} principals`);
-  const unusable = wanted.find(({ name }) => found.get(name)?.length === 0);
+  const unusable = entries.find(({ name }) => found.get(name)?.length === 0);
   if (unusable)
     return refuse(`it has no AES key for ${unusable.name}, with a version from 1 to ${MAX_VERSION}`);
 
-  const passwords = new Map(wanted.map(({ name, passwordKey }) => [name, passwordKey && data[passwordKey]]));
-  const importOf = (name: string, keys: ReadonlyArray<KerberosKey>): Import => {
+  const passwords = new Map(entries.map(({ name, passwordKey }) => [name, passwordKey && data[passwordKey]]));
+  const importOf = (name: string, keys: ReadonlyArray<KerberosKey>): ImportedKeys => {
     const password = passwords.get(name);
     return {
       keys: ordered(keys, types),

@@ -1,75 +1,144 @@
-import { Redacted } from "effect";
+import { Either, Redacted } from "effect";
 import { isAes } from "../../../kerberos/encryption-types.ts";
 import type { KerberosKey } from "../../../kerberos/principal.ts";
-import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
-import type { Secret } from "../../../kube/kind.ts";
 import type { Password } from "../../../lifecycle/input.ts";
-import { knownPassword } from "../../../lifecycle/passwords.ts";
-import { stagedKey } from "../../../lifecycle/rotation.ts";
+import { knownPassword, matchesSpec } from "../../../lifecycle/passwords.ts";
+import type { PrincipalResult } from "../../../lifecycle/result.ts";
 import { canonical, type OwnedPrincipal, versionOf } from "../../../lifecycle/state.ts";
-import { publishedKeys, publishedOf } from "./published.ts";
+import type { Realm } from "../../../realm/realm.ts";
+import type { CheckedEntry } from "../admit.ts";
+import type { KeytabSecret } from "./keytab-secret.ts";
 import type { RecordedPrincipal } from "./record.ts";
 
 /** One principal's part of a Secret. */
-export interface Item {
+export interface SecretItem {
   readonly recorded: RecordedPrincipal;
   readonly keys: ReadonlyArray<KerberosKey>;
   readonly password?: Password;
 }
 
-export type Places = Pick<RecordedPrincipal, "keytabs" | "passwords">;
-
 export interface ItemContext {
-  readonly keys: RealmKeys;
-  readonly existing: Secret | undefined;
+  readonly realm: Realm;
+  readonly namespace: string;
+  /** What the KDC has for each name. */
+  readonly results: ReadonlyMap<string, PrincipalResult>;
   readonly now: number;
 }
 
-/** The principal as the KDC has it, with its staged key. A static password comes from the caller. */
-export const currentItem = (
-  managed: OwnedPrincipal,
-  places: Places,
-  given: Password | undefined,
-  at: ItemContext,
-): Item => {
-  const {
-    principal,
-    state: { life },
-  } = managed;
+/** The principal, if this namespace may have its present keys. */
+export const publishable = (
+  { results, namespace }: ItemContext,
+  name: string,
+): OwnedPrincipal | undefined => {
+  const result = results.get(name);
+  return result?._tag === "Owned" && result.publishable && result.state.namespace === namespace
+    ? result
+    : undefined;
+};
+
+/** The principal as the KDC has it, with its staged key. The operator stores no static password, so that is passed in. */
+const currentItem = (
+  { principal, state: { keyState } }: OwnedPrincipal,
+  dataKeys: Pick<RecordedPrincipal, "keytabs" | "passwords">,
+  staticPassword: Password | undefined,
+  existing: KeytabSecret | undefined,
+  { realm, now }: ItemContext,
+): SecretItem => {
   const { name } = principal;
-  const published = at.existing && publishedOf(at.keys, at.existing);
-  const before = published?.intact ? published.principals.get(name) : undefined;
-  // The wait starts again for a keytab that did not have the staged key.
-  const waited =
-    before?.life.staged?.nonce === life.staged?.nonce &&
-    places.keytabs?.every((key) => before?.keytabs?.includes(key));
-  const person = life.source === "initial";
-  const keys = person ? [] : principal.keys.filter((key) => isAes(key.type));
-  const password = places.passwords?.length ? (given ?? knownPassword(at.keys, name, life)) : undefined;
-  // A person's own change of password is none of the Secret's business.
-  const unchanged = person && before?.life.nonce === life.nonce ? before : undefined;
+  const { staged } = keyState;
+  const verified = existing?.verify(realm.keys);
+  const before = verified?.intact ? verified.principals.get(name) : undefined;
+  // The propagation delay starts again for a keytab that did not have the staged key.
+  const hadStagedKey =
+    before?.life.staged?.nonce === staged?.nonce &&
+    dataKeys.keytabs?.every((key) => before?.keytabs?.includes(key));
+  const isPerson = keyState.source === "initial";
+  const keys = isPerson ? [] : principal.keys.filter((key) => isAes(key.type));
+  const password = dataKeys.passwords?.length
+    ? (staticPassword ?? knownPassword(realm.keys, name, keyState))
+    : undefined;
+  // When a person changes their own password, the Secret with the first one stays as it is.
+  const unchanged = isPerson && before?.life.nonce === keyState.nonce ? before : undefined;
   return {
     recorded: {
       name,
       version: unchanged?.version ?? versionOf(principal),
       type: unchanged?.type ?? principal.keys[0]?.type ?? 0,
       service: principal.service,
-      life: canonical(life),
-      stagedSince: life.staged && ((waited ? before?.stagedSince : undefined) ?? at.now),
-      keytabs: keys.length > 0 && places.keytabs?.length ? places.keytabs : undefined,
-      passwords: password && places.passwords,
+      life: canonical(keyState),
+      stagedSince: staged && ((hadStagedKey ? before?.stagedSince : undefined) ?? now),
+      keytabs: keys.length > 0 && dataKeys.keytabs?.length ? dataKeys.keytabs : undefined,
+      passwords: password && dataKeys.passwords,
     },
-    keys: life.staged ? [stagedKey(at.keys, name, life.staged), ...keys] : keys,
+    keys: staged
+      ? [...realm.backend.keyStrategy.stagedKeytabKeys(staged, principal, realm.keys), ...keys]
+      : keys,
     password,
   };
 };
 
 /** The principal exactly as an intact Secret has it. */
-export const carriedItem = (secret: Secret, recorded: RecordedPrincipal): Item => {
-  const password = secret.data?.[recorded.passwords?.[0] ?? ""];
+export const unchangedItem = (existing: KeytabSecret, recorded: RecordedPrincipal): SecretItem => {
+  const password = existing.secret.data?.[recorded.passwords?.[0] ?? ""];
   return {
     recorded,
-    keys: publishedKeys(secret, recorded),
+    keys: existing.keysOf(recorded),
     password: password === undefined ? undefined : Redacted.make(Buffer.from(password, "base64").toString()),
   };
+};
+
+/** A principal under the data keys that it already has: with the KDC's keys if they may be published, else unchanged. */
+export const refreshedItem = (
+  existing: KeytabSecret,
+  recorded: RecordedPrincipal,
+  context: ItemContext,
+): SecretItem | undefined => {
+  const { keys } = context.realm;
+  const unchanged = existing.verify(keys)?.intact ? unchangedItem(existing, recorded) : undefined;
+  const owned = publishable(context, recorded.name);
+  if (!owned) return unchanged;
+  const { password } = unchanged ?? {};
+  const stillWorks = password && matchesSpec(keys, owned, { _tag: "Static", published: true, password });
+  return currentItem(owned, recorded, stillWorks ? password : undefined, existing, context);
+};
+
+const distinct = (keys: ReadonlyArray<string | undefined>): ReadonlyArray<string> => [
+  ...new Set(keys.filter((key) => key !== undefined)),
+];
+
+/** What one Secret is to have: its served entries, and what it had already of the `failed` principals. */
+export const itemsOf = (
+  entries: ReadonlyArray<CheckedEntry>,
+  existing: KeytabSecret | undefined,
+  failed: ReadonlySet<string>,
+  context: ItemContext,
+): ReadonlyArray<SecretItem> => {
+  const served = new Map<string, Array<CheckedEntry>>();
+  for (const entry of entries) {
+    if (Either.isRight(entry.outcome)) served.set(entry.name, [...(served.get(entry.name) ?? []), entry]);
+  }
+  const items = [...served].flatMap(([name, same]) => {
+    const owned = publishable(context, name);
+    const dataKeys = {
+      keytabs: distinct(same.map((entry) => entry.keytab)),
+      passwords: distinct(same.map((entry) => entry.passwordKey)),
+    };
+    const keySpec = Either.getOrThrow(same[0]!.outcome);
+    const password = keySpec._tag === "Static" ? keySpec.password : undefined;
+    return owned ? [currentItem(owned, dataKeys, password, existing, context)] : [];
+  });
+
+  const before = existing?.verify(context.realm.keys);
+  if (!existing || !before || failed.size === 0) return items;
+  const keytabs = new Set(items.flatMap(({ recorded }) => recorded.keytabs ?? []));
+  const passwords = new Set(items.flatMap(({ recorded }) => recorded.passwords ?? []));
+  const hasItsDataKeys = (recorded: RecordedPrincipal): boolean =>
+    !recorded.keytabs?.some((key) => passwords.has(key)) &&
+    !recorded.passwords?.some((key) => keytabs.has(key) || passwords.has(key));
+  const kept = before.record.principals
+    .filter((recorded) => failed.has(recorded.name) && !served.has(recorded.name) && hasItsDataKeys(recorded))
+    .flatMap((recorded) => refreshedItem(existing, recorded, context) ?? []);
+  const positions = new Map(entries.map((entry, index) => [entry.name, index]));
+  const positionOf = ({ recorded }: SecretItem): number => positions.get(recorded.name) ?? entries.length;
+  return [...items, ...kept].sort((a, b) => positionOf(a) - positionOf(b));
 };

@@ -2,10 +2,8 @@ import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import type { Secret } from "../../../kube/kind.ts";
 import type { ObjectKey } from "../../../kube/object.ts";
 import type { Indexes } from "../../../runtime/indexed-map.ts";
-import { publishedOf } from "./published.ts";
-import { formOf, type RecordHeader, recordHeaderOf, type SecretRecord } from "./record.ts";
-
-export type SecretIndex = "owner" | "principal" | "realm" | "deflated";
+import { KeytabSecret } from "./keytab-secret.ts";
+import { formOf, type RecordHeader, type SecretRecord } from "./record.ts";
 
 /** Under this value the index `deflated` has all such Secrets, and under a namespace's name those in it. */
 export const EVERYWHERE = "*";
@@ -23,51 +21,58 @@ interface KnownRealm {
 export class RecordIndex {
   /** By realm id. None is ever dropped, since an index must find the same values again to remove them. */
   readonly #realms = new Map<string, KnownRealm>();
-  readonly #admitted = new WeakSet<Secret>();
+  readonly #decoded = new WeakMap<Secret, KeytabSecret>();
+  readonly #readable = new WeakSet<Secret>();
   readonly #indexed = new WeakSet<Secret>();
 
   /** The cache must then index its `deflated` Secrets again. */
-  learn(realm: KnownRealm): void {
+  addRealm(realm: KnownRealm): void {
     this.#realms.set(realm.keys.id, realm);
   }
 
+  /** Returns the same object for each version of a Secret, so nothing in it is decoded twice. */
+  readonly read = (secret: Secret): KeytabSecret => {
+    if (!this.#decoded.has(secret)) this.#decoded.set(secret, new KeytabSecret(secret));
+    return this.#decoded.get(secret)!;
+  };
+
   /** Whether the Secret's record may be read at all. Once true, it stays so for that version of it. */
   mayRead(secret: Secret): boolean {
-    if (formOf(secret) !== "DeflatedWhole" || this.#admitted.has(secret)) return true;
+    if (formOf(secret) !== "DeflatedWhole" || this.#readable.has(secret)) return true;
     const isServed = [...this.#realms.values()].some((realm) =>
       realm.mayHaveGrant(secret.metadata.namespace!),
     );
-    if (isServed) this.#admitted.add(secret);
+    if (isServed) this.#readable.add(secret);
     return isServed;
   }
 
-  /** Whether a deflated record was looked at with its realm's keys, so that the index can tell no more of it. */
+  /** Whether a deflated record was checked with its realm's keys, so that indexing it again would add nothing. */
   isIndexed(secret: Secret): boolean {
     return this.#indexed.has(secret);
   }
 
-  #headOf(secret: Secret): RecordHeader | SecretRecord | undefined {
-    return this.mayRead(secret) ? recordHeaderOf(secret) : undefined;
+  #headerOf(secret: Secret): RecordHeader | SecretRecord | undefined {
+    return this.mayRead(secret) ? this.read(secret).header : undefined;
   }
 
   /** The key of the object that a Secret's record names, which need not exist. */
   readonly ownerKeysOf = (secret: Secret): ReadonlyArray<ObjectKey> => {
-    const head = this.#headOf(secret);
-    return head ? [`${head.namespace}/${head.owner}`] : [];
+    const header = this.#headerOf(secret);
+    return header ? [`${header.namespace}/${header.owner}`] : [];
   };
 
-  readonly indexes: Indexes<Secret, SecretIndex> = {
+  readonly indexes: Indexes<Secret, "owner" | "principal" | "realm" | "deflated"> = {
     owner: this.ownerKeysOf,
-    realm: (secret) => [this.#headOf(secret)?.realmId ?? []].flat(),
+    realm: (secret) => [this.#headerOf(secret)?.realmId ?? []].flat(),
     deflated: (secret) =>
       formOf(secret)?.startsWith("Deflated") ? [EVERYWHERE, secret.metadata.namespace!] : [],
     principal: (secret) => {
-      const head = this.#headOf(secret);
-      if (!head) return [];
-      const keys = this.#realms.get(head.realmId)?.keys;
-      if (keys && !("principals" in head)) this.#indexed.add(secret);
-      const record = "principals" in head ? head : keys && publishedOf(keys, secret)?.record;
-      return record?.principals.map(({ name }) => `${head.realmId}/${name}`) ?? [];
+      const header = this.#headerOf(secret);
+      if (!header) return [];
+      const keys = this.#realms.get(header.realmId)?.keys;
+      if (keys && !("principals" in header)) this.#indexed.add(secret);
+      const record = "principals" in header ? header : keys && this.read(secret).verify(keys)?.record;
+      return record?.principals.map(({ name }) => `${header.realmId}/${name}`) ?? [];
     },
   };
 }

@@ -12,6 +12,7 @@ const RecordedPrincipal = Schema.Struct({
   version: Schema.Number,
   type: Schema.Number,
   service: Schema.Boolean,
+  /** The `KeyState`, as the KDC also stores it. */
   life: Schema.Struct({
     claimedAt: Schema.Number,
     source: Schema.Literal("random", "generated", "static", "adopted", "initial"),
@@ -29,7 +30,7 @@ const RecordedPrincipal = Schema.Struct({
     disabled: Schema.optional(Schema.Literal(true)),
   }),
   stagedSince: Schema.optional(Schema.Number),
-  /** The data keys that hold its keys, and its password. */
+  /** The Secret's data keys for its keytabs and its password. */
   keytabs: Texts,
   passwords: Texts,
 });
@@ -54,6 +55,7 @@ const RecordHeader = Schema.Struct({
 });
 export type RecordHeader = typeof RecordHeader.Type;
 
+/** The signed annotation on a keytab Secret. With it, the Secret can restore its principals to a KDC that lost them. */
 const SecretRecord = Schema.Struct({
   ...RecordHeader.fields,
   principals: Schema.Array(RecordedPrincipal),
@@ -70,7 +72,7 @@ const NEWEST_FORMAT = 2;
 const PLAIN_LIMIT = 16 * 1024;
 const VERIFIED_LIMIT = 64 * 1024 * 1024;
 const UNVERIFIED_LIMIT = 4 * 1024 * 1024;
-// A true record is not this many times as long as its Secret, which holds the keys of all that it lists.
+// A genuine record is never this many times as long as its Secret, which has the keys of all that it lists.
 const MAX_INFLATION = 64;
 
 export const encodeRecord = (keys: RealmKeys, record: SecretRecord): string => {
@@ -119,7 +121,7 @@ const decoderOf = <A, I>(schema: Schema.Schema<A, I>): ((json: string | undefine
   const decode = Schema.decodeUnknownOption(Schema.parseJson(schema));
   return (json) => Option.getOrUndefined(decode(json));
 };
-const [decodeHead, decodeRecord] = [decoderOf(RecordHeader), decoderOf(SecretRecord)];
+const [decodeHeader, decodeRecord] = [decoderOf(RecordHeader), decoderOf(SecretRecord)];
 
 const afterDot = (body: string): string => body.slice(body.indexOf(".") + 1);
 
@@ -130,41 +132,41 @@ const textOf = ({ form, body }: Envelope, limit: number): string | undefined => 
   return principals && `{"principals":${principals},${afterDot(body).slice(1)}`;
 };
 
-const readHead = (secret: Secret): RecordHeader | SecretRecord | undefined => {
+/** What the Secret says of itself. Tenants can edit that, so only `verifiedRecordOf` can be trusted. */
+export const statedHeaderOf = (secret: Secret): RecordHeader | SecretRecord | undefined => {
   const envelope = envelopeOf(secret);
   if (envelope?.form === "Plain") return decodeRecord(envelope.body);
-  if (envelope?.form === "Deflated") return decodeHead(afterDot(envelope.body));
+  if (envelope?.form === "Deflated") return decodeHeader(afterDot(envelope.body));
   const start = envelope && textOf(envelope, budgetOf(secret))?.slice(0, PLAIN_LIMIT);
   // A copy, since a slice would keep the whole text in memory.
-  return start ? decodeHead(Buffer.from(`${start.split(',"principals":', 1)[0]}}`).toString()) : undefined;
+  return start ? decodeHeader(Buffer.from(`${start.split(',"principals":', 1)[0]}}`).toString()) : undefined;
 };
 
-const heads = new WeakMap<Secret, RecordHeader | SecretRecord | undefined>();
+export const unlessCopied = <H extends RecordHeader>(
+  header: H | undefined,
+  { metadata }: Secret,
+): H | undefined =>
+  header?.secret === metadata.name && header.namespace === metadata.namespace ? header : undefined;
 
-/** What the Secret says of itself. Tenants can edit it, so only `verifiedRecordOf` vouches for it. */
-export const statedHeaderOf = (secret: Secret): RecordHeader | SecretRecord | undefined => {
-  if (!heads.has(secret)) heads.set(secret, readHead(secret));
-  return heads.get(secret);
-};
-
-const unlessCopied = <H extends RecordHeader>(head: H | undefined, { metadata }: Secret): H | undefined =>
-  head?.secret === metadata.name && head.namespace === metadata.namespace ? head : undefined;
-
-/** As stated, unless the Secret is a copy under another name. A short record comes whole. */
+/** The stated header, unless the Secret is a copy under another name. A short record comes whole. */
 export const recordHeaderOf = (secret: Secret): RecordHeader | SecretRecord | undefined =>
   unlessCopied(statedHeaderOf(secret), secret);
 
 /** The record, if `keys` wrote it for this Secret. No long one is parsed before its MAC is checked. */
-export const verifiedRecordOf = (keys: RealmKeys, secret: Secret): SecretRecord | undefined => {
-  const [head, envelope] = [recordHeaderOf(secret), envelopeOf(secret)];
-  if (!head || !envelope) return undefined;
+export const verifiedRecordOf = (
+  keys: RealmKeys,
+  secret: Secret,
+  header: RecordHeader | SecretRecord,
+): SecretRecord | undefined => {
+  const envelope = envelopeOf(secret);
+  if (!envelope) return undefined;
   const { form, mac, body } = envelope;
   if (form === "Deflated") {
     return keys.mac("record/2", body) === mac ? decodeRecord(textOf(envelope, VERIFIED_LIMIT)) : undefined;
   }
   const json = textOf(envelope, budgetOf(secret));
   if (json === undefined || keys.mac("record", json) !== mac) return undefined;
-  return "principals" in head ? head : decodeRecord(json);
+  return "principals" in header ? header : decodeRecord(json);
 };
 
 /** The whole record as stated, for a reader that lacks its realm's keys. It may be forged, and slow to read. */

@@ -7,28 +7,24 @@ import {
   OWNER_LABEL,
   RECORD_ANNOTATION,
 } from "../../../api/names.ts";
-import type { PrincipalsSpec } from "../../../api/principals.ts";
+import { Principalss, type PrincipalsSpec, type StoredPrincipals } from "../../../api/principals.ts";
 import { encodeKeytab, type KeytabEntry } from "../../../kerberos/keytab.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import type { Secret } from "../../../kube/kind.ts";
 import type { OwnerReference } from "../../../kube/object.ts";
-import type { Requests } from "../spec/requests.ts";
-import type { Item } from "./items.ts";
-import { publishedOf } from "./published.ts";
-import {
-  contentsOf,
-  dataKeysOf,
-  encodeRecord,
-  type RecordHeader,
-  recordHeaderOf,
-  type SecretRecord,
-} from "./record.ts";
-import { isPrincipalsOwner, ownerLabel } from "./tenure.ts";
+import type { Realm } from "../../../realm/realm.ts";
+import { ownerReference } from "../../../runtime/owners.ts";
+import type { ParsedSpec } from "../spec/parse.ts";
+import { handledRequestsOf, type Requests, requestsOf } from "../spec/requests.ts";
+import type { SecretItem } from "./items.ts";
+import type { KeytabSecret } from "./keytab-secret.ts";
+import { isPrincipalsOwner, ownerLabel } from "./ownership.ts";
+import { contentsOf, dataKeysOf, encodeRecord, type RecordHeader, type SecretRecord } from "./record.ts";
 
 type Texts = Readonly<Record<string, string>>;
 
 /** What is the same for all Secrets of one object. */
-export interface Frame {
+export interface SecretSettings {
   readonly keys: RealmKeys;
   readonly server: string;
   readonly namespace: string;
@@ -38,6 +34,25 @@ export interface Frame {
   readonly krb5Conf: string;
   readonly handled: Requests;
 }
+
+export const settingsOf = (
+  object: StoredPrincipals,
+  { spec, server }: ParsedSpec,
+  { keys, krb5Conf }: Realm,
+  secrets: ReadonlyArray<KeytabSecret>,
+): SecretSettings => {
+  const [requested, before] = [requestsOf(object), handledRequestsOf(object, () => secrets)];
+  return {
+    keys,
+    server,
+    namespace: object.metadata.namespace!,
+    owner: ownerReference(Principalss, object),
+    retain: spec.deletionPolicy === "Retain",
+    template: spec.secretTemplate,
+    krb5Conf,
+    handled: { rotate: requested.rotate ?? before.rotate, rekey: requested.rekey ?? before.rekey },
+  };
+};
 
 const base64 = (bytes: string | Buffer): string => Buffer.from(bytes).toString("base64");
 
@@ -49,10 +64,10 @@ const without = (texts: Texts | undefined, keys: ReadonlyArray<string> = []): Te
 const namesIn = (texts: Texts | undefined): ReadonlyArray<string> | undefined =>
   texts && Object.keys(texts).length > 0 ? Object.keys(texts).sort() : undefined;
 
-const byName = (a: Item, b: Item): number => (a.recorded.name < b.recorded.name ? -1 : 1);
+const byName = (a: SecretItem, b: SecretItem): number => (a.recorded.name < b.recorded.name ? -1 : 1);
 
 // Some clients take a keytab's first principal as their own, so the entries keep the order of the spec.
-const dataOf = (realm: string, items: ReadonlyArray<Item>): Texts => {
+const dataOf = (realm: string, items: ReadonlyArray<SecretItem>): Texts => {
   const keytabs = new Map<string, Array<KeytabEntry>>();
   const data = new Map<string, string>();
   for (const { recorded, keys, password } of items) {
@@ -74,7 +89,7 @@ export const withItems = (
   secret: Secret,
   keys: RealmKeys,
   record: RecordHeader | SecretRecord,
-  items: ReadonlyArray<Item>,
+  items: ReadonlyArray<SecretItem>,
 ): Secret => {
   const data = { ...without(secret.data, listedKeys(record)), ...dataOf(keys.realm, items) };
   const principals = items.toSorted(byName).map((item) => item.recorded);
@@ -85,7 +100,7 @@ export const withItems = (
 
 const DEFAULT_CONF_KEY = "krb5.conf";
 
-/** The data keys that the operator wrote along with this record. A long one of another realm tells only of krb5.conf. */
+/** The data keys that the operator wrote with this record. Of another realm's deflated record, only krb5.conf is known. */
 const writtenKeys = (record: RecordHeader | SecretRecord): ReadonlyArray<string> => {
   const { conf = DEFAULT_CONF_KEY, kept } = record;
   return [...listedKeys(record), ...(kept?.includes(conf) ? [] : [conf])];
@@ -94,20 +109,21 @@ const writtenKeys = (record: RecordHeader | SecretRecord): ReadonlyArray<string>
 /** The whole Secret as it should be. Other people's data keys, labels, annotations and owners stay. */
 export const renderSecret = (
   name: string,
-  existing: Secret | undefined,
-  items: ReadonlyArray<Item>,
-  frame: Frame,
+  previous: KeytabSecret | undefined,
+  items: ReadonlyArray<SecretItem>,
+  settings: SecretSettings,
 ): Secret => {
-  const { keys, namespace, owner, template } = frame;
-  const before = existing && (publishedOf(keys, existing)?.record ?? recordHeaderOf(existing));
-  const conf = template.krb5ConfKey ? { [template.krb5ConfKey]: base64(frame.krb5Conf) } : {};
-  const annotations = { ...(frame.retain ? NO_PRUNING : {}), ...template.annotations };
+  const { keys, namespace, owner, template } = settings;
+  const existing = previous?.secret;
+  const before = previous?.verify(keys)?.record ?? previous?.header;
+  const conf = template.krb5ConfKey ? { [template.krb5ConfKey]: base64(settings.krb5Conf) } : {};
+  const annotations = { ...(settings.retain ? NO_PRUNING : {}), ...template.annotations };
   const owners = (existing?.metadata.ownerReferences ?? []).filter((other) => !isPrincipalsOwner(other));
   // An object has one controller at most, and an adopted Secret may have it already.
-  if (!frame.retain)
+  if (!settings.retain)
     owners.push(owners.some((other) => other.controller) ? { ...owner, controller: false } : owner);
 
-  const shell: Secret = {
+  const withoutItems: Secret = {
     ...existing,
     type: existing?.type ?? "Opaque",
     metadata: {
@@ -132,14 +148,14 @@ export const renderSecret = (
   const record = {
     realm: keys.realm,
     realmId: keys.id,
-    server: frame.server,
+    server: settings.server,
     namespace,
     secret: name,
     owner: owner.name,
-    handled: frame.handled,
+    handled: settings.handled,
     labels: namesIn(template.labels),
     annotations: namesIn(annotations),
     conf: template.krb5ConfKey === DEFAULT_CONF_KEY ? undefined : template.krb5ConfKey,
   };
-  return withItems(shell, keys, record, items);
+  return withItems(withoutItems, keys, record, items);
 };

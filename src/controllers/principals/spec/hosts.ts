@@ -6,27 +6,27 @@ export interface Workload {
   readonly serviceName: string | undefined;
 }
 
-export interface Surroundings {
+export interface HostContext {
   readonly namespace: string;
   readonly clusterDomain: string;
   readonly statefulSet: (name: string) => Workload | undefined;
-  /** The principals that the object has now, of those that are found under this `indexKeys` key. */
-  readonly held: (key: string) => ReadonlyArray<string>;
+  /** The principals that the object already has, and that this key from `indexKeys` stands for. */
+  readonly existing: (key: string) => ReadonlyArray<string>;
 }
 
 export interface Expansion {
   /** The names are made only on request, so a huge replica count costs nothing. */
   readonly size: number;
   readonly names: () => ReadonlyArray<string>;
-  /** The principals among those that the object has now. */
-  readonly held: () => ReadonlyArray<string>;
-  /** A StatefulSet without which the names cannot be told. */
+  /** Those of the names that the object already has. */
+  readonly existing: () => ReadonlyArray<string>;
+  /** A StatefulSet that must exist before its pods' names are known. */
   readonly missing: string | undefined;
 }
 
 const podsKey = (service: string, statefulSet: string): string => `${service}/${statefulSet}-*`;
 
-/** Keys under which an entry can be found without expanding it. One is among each of its principals' `lookupKeys`. */
+/** Keys under which to index an entry without making its names. The `lookupKeys` of each name include one of them. */
 export const indexKeys = (service: string, hosts: Hosts | undefined): ReadonlyArray<string> =>
   hosts
     ? [
@@ -45,15 +45,15 @@ export const lookupKeys = (principal: string): ReadonlyArray<string> => {
   return [principal, `${service}/${label}.*`, ...(statefulSet ? [podsKey(service, statefulSet)] : [])];
 };
 
-/** The principals that `service` stands for. */
-export const expandHosts = (service: string, hosts: Hosts, around: Surroundings): Expansion => {
-  const { namespace, clusterDomain } = around;
+/** The principals SERVICE/HOST that an entry with `hosts` stands for. */
+export const expandHosts = (service: string, hosts: Hosts, context: HostContext): Expansion => {
+  const { namespace, clusterDomain } = context;
   const full = (prefix: string): string => `${prefix}.${namespace}.svc.${clusterDomain}`;
   const services = (hosts.services ?? []).flatMap(({ name, shortNames }) =>
     shortNames ? [full(name), `${name}.${namespace}.svc`, `${name}.${namespace}`, name] : [full(name)],
   );
   const sets = (hosts.statefulSets ?? []).map(({ name, minReplicas, serviceName }) => {
-    const workload = around.statefulSet(name);
+    const workload = context.statefulSet(name);
     const subdomain = serviceName ?? workload?.serviceName;
     return {
       name,
@@ -62,7 +62,7 @@ export const expandHosts = (service: string, hosts: Hosts, around: Surroundings)
       pod: (_: unknown, index: number) =>
         full(`${name}-${(workload?.firstOrdinal ?? 0) + index}.${subdomain}`),
       // A StatefulSet is often deleted only to be made again, so its absence removes nothing.
-      kept: workload ? [] : around.held(podsKey(service, name)),
+      kept: workload ? [] : context.existing(podsKey(service, name)),
     };
   });
   const all = (): ReadonlyArray<string> => [
@@ -78,7 +78,7 @@ export const expandHosts = (service: string, hosts: Hosts, around: Surroundings)
     names: () => [
       ...new Set([...all().map((host) => `${service}/${host}`), ...sets.flatMap((set) => set.kept)]),
     ],
-    held: () => [...new Set(indexKeys(service, hosts))].flatMap(around.held),
+    existing: () => [...new Set(indexKeys(service, hosts))].flatMap(context.existing),
     missing: sets.find((set) => set.missing)?.name,
   };
 };

@@ -2,9 +2,9 @@ import { Either } from "effect";
 import { reservedKeyIn, SERVER_LABEL } from "../../../api/names.ts";
 import { decodePrincipalsSpec, type PrincipalsSpec, type StoredPrincipals } from "../../../api/principals.ts";
 import type { ObjectKey } from "../../../kube/object.ts";
-import { secretNameOf } from "./entries.ts";
+import { secretNameOf } from "./plan.ts";
 
-/** A Principals that can be acted on. */
+/** A valid spec of a Principals, with the other objects that it names. */
 export interface ParsedSpec {
   readonly spec: PrincipalsSpec;
   readonly server: ObjectKey;
@@ -17,7 +17,8 @@ export interface ParsedSpec {
 
 const distinct = (names: ReadonlyArray<string>): ReadonlyArray<string> => [...new Set(names)];
 
-const read = ({ metadata, spec: raw }: StoredPrincipals): Either.Either<ParsedSpec, string> =>
+/** Left says what is wrong with the object as a whole. */
+export const parseSpec = ({ metadata, spec: raw }: StoredPrincipals): Either.Either<ParsedSpec, string> =>
   Either.flatMap(decodePrincipalsSpec(raw), (spec) => {
     const label = metadata.labels?.[SERVER_LABEL];
     const name = spec.serverRef?.name ?? label;
@@ -37,30 +38,9 @@ const read = ({ metadata, spec: raw }: StoredPrincipals): Either.Either<ParsedSp
     });
   });
 
-const readings = new WeakMap<
-  object,
-  { label: string | undefined; reading: Either.Either<ParsedSpec, string> }
->();
-
-/** Left says what is wrong with the object as a whole. Versions that share their `spec` are read once. */
-export const parseSpec = (object: StoredPrincipals): Either.Either<ParsedSpec, string> => {
-  const spec = (object.spec ?? object) as object;
-  const label = object.metadata.labels?.[SERVER_LABEL];
-  const known = readings.get(spec);
-  if (known && known.label === label) return known.reading;
-  const reading = read(object);
-  readings.set(spec, { label, reading });
-  return reading;
-};
-
 export const validSpecOf = (object: StoredPrincipals): ParsedSpec | undefined =>
   Either.getOrUndefined(parseSpec(object));
 
 /** Read without decoding, since an object that no longer decodes can still be deleted. */
 export const retains = (object: StoredPrincipals): boolean =>
   (object.spec as { deletionPolicy?: unknown } | undefined)?.deletionPolicy === "Retain";
-
-export const modeOf = (object: StoredPrincipals): "active" | "frozen" | "leaving" => {
-  if (object.metadata.deletionTimestamp) return "leaving";
-  return validSpecOf(object)?.spec.suspend === false ? "active" : "frozen";
-};

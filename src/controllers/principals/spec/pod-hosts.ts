@@ -1,8 +1,8 @@
 import type { PrincipalsSpec } from "../../../api/principals.ts";
 import { type ObjectKey, refOf } from "../../../kube/object.ts";
 import type { Failure } from "../../../lifecycle/failure.ts";
-import { MAX_PRINCIPALS } from "./entries.ts";
-import type { Surroundings } from "./hosts.ts";
+import type { HostContext } from "./hosts.ts";
+import { MAX_PRINCIPALS } from "./plan.ts";
 
 export const MAX_POD_HOSTS = 50_000;
 
@@ -12,7 +12,7 @@ export const TOO_MANY_POD_HOSTS: Failure = {
 };
 
 /** How many names a spec's StatefulSets stand for, without making them. */
-export const podHostsOf = ({ list }: PrincipalsSpec, statefulSet: Surroundings["statefulSet"]): number =>
+export const podHostsOf = ({ list }: PrincipalsSpec, statefulSet: HostContext["statefulSet"]): number =>
   Math.min(
     MAX_PRINCIPALS,
     list
@@ -28,12 +28,12 @@ export class PodHostQuota {
   readonly #byObject = new Map<ObjectKey, number>();
   readonly #byNamespace = new Map<string | undefined, number>();
 
-  /** Makes `count` the object's share, if that fits. Otherwise it has none. */
+  /** Sets the object's share to `count` and returns true if that fits. Otherwise its share becomes 0. */
   reserve(object: ObjectKey, count: number): boolean {
-    const held = this.#byObject.get(object) ?? 0;
-    if (held === count) return true;
+    const before = this.#byObject.get(object) ?? 0;
+    if (before === count) return true;
     const { namespace } = refOf(object);
-    const others = (this.#byNamespace.get(namespace) ?? 0) - held;
+    const others = (this.#byNamespace.get(namespace) ?? 0) - before;
     const share = others + count <= MAX_POD_HOSTS ? count : 0;
     if (share > 0) this.#byObject.set(object, share);
     else this.#byObject.delete(object);

@@ -1,10 +1,9 @@
 import { createHash } from "node:crypto";
 import { REKEY_ANNOTATION, ROTATE_ANNOTATION } from "../../../api/names.ts";
 import type { StoredPrincipals } from "../../../api/principals.ts";
-import type { Secret } from "../../../kube/kind.ts";
-import { recordHeaderOf } from "../secrets/record.ts";
+import type { KeytabSecret } from "../secrets/keytab-secret.ts";
 
-/** Texts of the two request annotations. */
+/** The texts of the rotate and rekey annotations. */
 export interface Requests {
   readonly rotate?: string;
   readonly rekey?: string;
@@ -22,17 +21,22 @@ export const requestsOf = ({ metadata: { annotations } }: StoredPrincipals): Req
   rekey: shortened(annotations?.[REKEY_ANNOTATION]),
 });
 
-/** By the status, else by a Secret that this very object wrote. With neither it is new, and nothing acts. */
+/**
+ * The texts that were last handled, from the status, or else from a Secret that this same object wrote. With
+ * neither the object is new, and the annotations that it was created with count as handled.
+ */
 export const handledRequestsOf = (
   object: StoredPrincipals,
-  secrets: () => ReadonlyArray<Secret>,
+  secrets: () => ReadonlyArray<KeytabSecret>,
 ): Requests => {
   const { status, metadata } = object;
   if (status?.observedGeneration !== undefined) {
     return { rotate: status.rotation?.lastHandledRotate, rekey: status.rotation?.lastHandledRekey };
   }
-  const own = secrets().find((secret) => secret.metadata.creationTimestamp! >= metadata.creationTimestamp!);
-  return (own && recordHeaderOf(own)?.handled) ?? requestsOf(object);
+  const own = secrets().find(
+    ({ secret }) => secret.metadata.creationTimestamp! >= metadata.creationTimestamp!,
+  );
+  return own?.header?.handled ?? requestsOf(object);
 };
 
 /** The kinds of request whose annotation an edit has set to the text that was handled last. */
@@ -41,22 +45,27 @@ export const repeatedRequests = (
   after: StoredPrincipals,
 ): ReadonlyArray<keyof Requests> => {
   if (before.status?.observedGeneration === undefined) return [];
-  const [was, asked, handled] = [requestsOf(before), requestsOf(after), handledRequestsOf(before, () => [])];
+  const [was, requested, handled] = [
+    requestsOf(before),
+    requestsOf(after),
+    handledRequestsOf(before, () => []),
+  ];
   return (["rotate", "rekey"] as const).filter(
-    (kind) => asked[kind] !== undefined && asked[kind] !== was[kind] && asked[kind] === handled[kind],
+    (kind) =>
+      requested[kind] !== undefined && requested[kind] !== was[kind] && requested[kind] === handled[kind],
   );
 };
 
-/** A token for each open request. It is stored with the keys that the request changes. */
-export const tokensOf = (object: StoredPrincipals, secrets: () => ReadonlyArray<Secret>): Requests => {
-  const asked = requestsOf(object);
-  if (asked.rotate === undefined && asked.rekey === undefined) return asked;
+/** A token for each open request. The KDC stores it in the write that changes the key, so a request acts once. */
+export const tokensOf = (object: StoredPrincipals, secrets: () => ReadonlyArray<KeytabSecret>): Requests => {
+  const requested = requestsOf(object);
+  if (requested.rotate === undefined && requested.rekey === undefined) return requested;
   const handled = handledRequestsOf(object, secrets);
   const token = (kind: keyof Requests): string | undefined =>
-    asked[kind] === undefined || asked[kind] === handled[kind]
+    requested[kind] === undefined || requested[kind] === handled[kind]
       ? undefined
       : createHash("sha256")
-          .update(`${kind}/${object.metadata.name}/${asked[kind]}`)
+          .update(`${kind}/${object.metadata.name}/${requested[kind]}`)
           .digest("base64url")
           .slice(0, 11);
   return { rotate: token("rotate"), rekey: token("rekey") };

@@ -1,0 +1,188 @@
+import { Array as Arr, Either } from "effect";
+import { typeName } from "../../kerberos/encryption-types.ts";
+import { isReserved, parseName } from "../../kerberos/names.ts";
+import { keyOf } from "../../kube/object.ts";
+import { unreadableKey } from "../../lifecycle/decide.ts";
+import { type Failure, notGranted, SERVER_NOT_READY } from "../../lifecycle/failure.ts";
+import type { CreatePermit, KeySpec } from "../../lifecycle/input.ts";
+import { matchesSpec } from "../../lifecycle/passwords.ts";
+import type { OwnedResult, PrincipalResult } from "../../lifecycle/result.ts";
+import { NAMESPACE_ATTRIBUTE, versionOf } from "../../lifecycle/state.ts";
+import { grantOf } from "../../realm/decision-input.ts";
+import { isDenied } from "../../realm/grants.ts";
+import type { IndexedRealm, Realm } from "../../realm/realm.ts";
+import type { ClusterState } from "./cluster-state.ts";
+import type { Passwords } from "./passwords.ts";
+import { importsOf, mergeImports } from "./secrets/adoption.ts";
+import type { KeytabSecret } from "./secrets/keytab-secret.ts";
+import { layoutFailures } from "./secrets/layout.ts";
+import { type Ownership, ownershipOf, type SecretOwner } from "./secrets/ownership.ts";
+import type { Plan, PlannedEntry } from "./spec/plan.ts";
+
+/** A planned entry with the key that it asks for, or with the reason why it is not served. */
+export interface CheckedEntry extends PlannedEntry {
+  readonly outcome: Either.Either<KeySpec, Failure>;
+}
+
+/** One of an object's Secrets, with the entries that go into it. */
+export interface TargetSecret {
+  readonly name: string;
+  readonly existing: KeytabSecret | undefined;
+  readonly ownership: Ownership["_tag"];
+  readonly entries: ReadonlyArray<CheckedEntry>;
+}
+
+export interface AdmitContext {
+  readonly cluster: ClusterState;
+  readonly passwords: Passwords;
+  readonly open: IndexedRealm;
+  readonly namespace: string;
+  readonly owner: SecretOwner;
+  readonly krb5ConfKey: string;
+}
+
+export const failureOf = ({ outcome }: CheckedEntry): Failure | undefined =>
+  Either.isLeft(outcome) ? outcome.left : undefined;
+
+/** The target with the failures that `check` finds in its entries. An entry keeps its first failure. */
+export const withFailures = (
+  target: TargetSecret,
+  check: (entry: CheckedEntry, keySpec: KeySpec) => Failure | undefined,
+): TargetSecret => ({
+  ...target,
+  entries: target.entries.map((entry) => {
+    const failure = Either.isRight(entry.outcome) && check(entry, entry.outcome.right);
+    return failure ? { ...entry, outcome: Either.left(failure) } : entry;
+  }),
+});
+
+const grantFailure = (
+  { cluster, open: { realm }, namespace }: AdmitContext,
+  name: string,
+): Failure | undefined => {
+  const server = keyOf(realm.server.metadata);
+  const granted = grantOf(cluster, realm, namespace, name);
+  if (granted === false) return notGranted(server, namespace);
+  if (isDenied(realm.server, namespace, name)) {
+    const message = `KrbServer ${server} denies this name, so it cannot log in. Ask its owner to take it out of spec.deny.`;
+    return { reason: "Denied", message };
+  }
+  if (granted) return undefined;
+  const forbidden = cluster.namespaces.failure();
+  return forbidden
+    ? {
+        reason: "Forbidden",
+        message: `a grant by namespaceSelector needs this namespace's labels. ${forbidden.message}`,
+      }
+    : { reason: "NamespaceNotFound", message: "the operator has not yet seen this namespace's labels." };
+};
+
+/** Checks one Secret's entries in order: the grant, the Secret's owner, the password, and room in the Secret. */
+const checkTarget = (
+  name: string,
+  planned: ReadonlyArray<PlannedEntry>,
+  existing: KeytabSecret | undefined,
+  context: AdmitContext,
+): TargetSecret => {
+  const { cluster, passwords, namespace } = context;
+  const { server, keys, krb5Conf } = context.open.realm;
+  if (existing && !cluster.records.mayRead(existing.secret)) {
+    const outcome = Either.left(notGranted(keyOf(server.metadata), namespace));
+    return { name, existing, ownership: "Refused", entries: planned.map((entry) => ({ ...entry, outcome })) };
+  }
+  const ownership = ownershipOf(name, existing, context.owner);
+  const entries = planned.map((entry): CheckedEntry => {
+    const failure =
+      grantFailure(context, entry.name) ?? (ownership._tag === "Refused" ? ownership : undefined);
+    return { ...entry, outcome: failure ? Either.left(failure) : passwords.keySpecOf(namespace, entry) };
+  });
+  const failures = layoutFailures(
+    entries.filter((entry) => !failureOf(entry)),
+    {
+      realm: keys.realm,
+      confKey: context.krb5ConfKey,
+      confBytes: krb5Conf.length,
+      verified: existing?.verify(keys),
+    },
+  );
+  return withFailures({ name, existing, ownership: ownership._tag, entries }, (entry) => failures.get(entry));
+};
+
+/** Decides which entries may go to the KDC. No principal is made for an entry that could not be published. */
+export const admit = (
+  plan: Plan,
+  existing: ReadonlyMap<string, KeytabSecret>,
+  context: AdmitContext,
+): {
+  readonly targets: ReadonlyArray<TargetSecret>;
+  readonly createPermits: ReadonlyMap<string, CreatePermit>;
+} => {
+  const { keys, types, reserves } = context.open.realm;
+  const permit = { namespace: context.namespace, object: context.owner.object };
+  const createPermits = new Map<string, CreatePermit>();
+  const mayClaim = (name: string): boolean =>
+    Either.isRight(parseName(name, keys.realm)) &&
+    !name.includes("@") &&
+    !isReserved(name) &&
+    !reserves(name);
+
+  /** Adds the keys of a Secret that is being adopted to the permits, those that no entry lists included. */
+  const adopt = (target: TargetSecret): TargetSecret => {
+    if (target.entries.every((entry) => failureOf(entry)?.reason === "NotGranted")) return target;
+    const imports = importsOf(target.existing!, target.entries, keys.realm, types);
+    if (Either.isLeft(imports)) return withFailures(target, () => imports.left);
+    const failed = new Set(target.entries.filter(failureOf).map(({ name }) => name));
+    for (const [name, imported] of imports.right) {
+      if (!mayClaim(name) || failed.has(name) || imported.keys.length === 0) continue;
+      const other = createPermits.get(name)?.imported;
+      createPermits.set(name, {
+        ...permit,
+        imported: other ? mergeImports(other, imported, types) : imported,
+      });
+    }
+    return target;
+  };
+
+  const targets = Object.entries(Arr.groupBy([...plan.entries.values()].flat(), (entry) => entry.secret))
+    .map(([name, planned]) => checkTarget(name, planned, existing.get(name), context))
+    .map((target) => (target.ownership === "Adoptable" ? adopt(target) : target));
+  for (const entry of targets.flatMap((target) => target.entries)) {
+    if (!failureOf(entry) && !createPermits.has(entry.name)) createPermits.set(entry.name, permit);
+  }
+  return { targets, createPermits };
+};
+
+export const TYPE_NOT_PERMITTED = "EncryptionTypeNotPermitted";
+
+const typeFailure = ({ permitted }: Realm, { principal }: OwnedResult): Failure | undefined => {
+  const active = principal.keys.filter(({ version }) => version === versionOf(principal));
+  if (active.some(({ type }) => permitted.has(type))) return undefined;
+  const message = `its key is of the type ${typeName(active[0]!.type)}, which the KrbServer's spec.clientConfig does not permit, so its Secret keeps the krb5.conf that it has. Rotate, rekey or change its password, or have that type permitted.`;
+  return { reason: TYPE_NOT_PERMITTED, message };
+};
+
+/** Why an entry that was admitted cannot be published after all, given the KDC's result for its name. */
+export const resultFailure = (
+  context: AdmitContext,
+  name: string,
+  keySpec: KeySpec,
+  result: PrincipalResult | undefined,
+): Failure | undefined => {
+  const { namespace, open } = context;
+  if (result?._tag === "Refused") return result.failure;
+  if (result?._tag === "Absent") return grantFailure(context, name) ?? SERVER_NOT_READY;
+  if (result?._tag !== "Owned" || result.state.namespace !== namespace) {
+    const message = `the principal belongs to another namespace, or was made by hand. Choose another name, or have an administrator run: setstr ${name} ${NAMESPACE_ATTRIBUTE} ${namespace}`;
+    return { reason: "PrincipalTaken", message };
+  }
+  if (result.principal.unreadable) return unreadableKey(name);
+  // The server changed after the entry was admitted, and another pass is already queued.
+  if (!result.publishable) return grantFailure(context, name) ?? SERVER_NOT_READY;
+  if (matchesSpec(open.realm.keys, result, keySpec)) return typeFailure(open.realm, result);
+  if (result.postponed) return result.postponed;
+  const message =
+    result.state.keyState.source === "random" && keySpec._tag === "Random"
+      ? "its key, which another entry shares, has no password to publish. Request a rekey, or publish the password in every entry."
+      : "another entry shares it with a different password, and the one that the KDC has wins. Give all of them the same.";
+  return { reason: "PasswordConflict", message };
+};

@@ -1,0 +1,97 @@
+import { Either } from "effect";
+import { decodeKeytab } from "../../../kerberos/keytab.ts";
+import type { KerberosKey } from "../../../kerberos/principal.ts";
+import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
+import type { Secret } from "../../../kube/kind.ts";
+import type { SecretCopy } from "../../../lifecycle/input.ts";
+import {
+  contentsOf,
+  type RecordedPrincipal,
+  type RecordHeader,
+  type SecretRecord,
+  statedHeaderOf,
+  unlessCopied,
+  verifiedRecordOf,
+} from "./record.ts";
+
+/** A record that the realm signed for this Secret. */
+export interface VerifiedRecord {
+  readonly record: SecretRecord;
+  readonly principals: ReadonlyMap<string, RecordedPrincipal>;
+  /** Whether the keytabs and passwords are still those that the record was written for. */
+  readonly intact: boolean;
+}
+
+/** One version of a Secret, whose record and keytabs are each decoded once, when they are first needed. */
+export class KeytabSecret {
+  // Null stands for a record that was read and is not valid.
+  #stated?: RecordHeader | SecretRecord | null;
+  #verified?: VerifiedRecord | null;
+  #keytabs?: Map<string, ReadonlyMap<string, ReadonlyArray<KerberosKey>>>;
+
+  constructor(readonly secret: Secret) {}
+
+  get name(): string {
+    return this.secret.metadata.name;
+  }
+
+  /** What the record says, unverified, even if it was written for a Secret of another name. */
+  get statedHeader(): RecordHeader | SecretRecord | undefined {
+    if (this.#stated === undefined) this.#stated = statedHeaderOf(this.secret) ?? null;
+    return this.#stated ?? undefined;
+  }
+
+  /** What the record says of this Secret, unverified. A short record comes whole. */
+  get header(): RecordHeader | SecretRecord | undefined {
+    return unlessCopied(this.statedHeader, this.secret);
+  }
+
+  verify(keys: RealmKeys): VerifiedRecord | undefined {
+    const { header, secret } = this;
+    if (keys.masterOnly || header?.realmId !== keys.id) return undefined;
+    if (this.#verified === undefined) {
+      const record = verifiedRecordOf(keys, secret, header) ?? null;
+      this.#verified = record && {
+        record,
+        principals: new Map(record.principals.map((principal) => [principal.name, principal])),
+        intact: record.contents === contentsOf(keys, record.principals, secret.data ?? {}),
+      };
+    }
+    return this.#verified ?? undefined;
+  }
+
+  /** The principals that the realm's record lists. */
+  namesIn(keys: RealmKeys): ReadonlyArray<string> {
+    return [...(this.verify(keys)?.principals.keys() ?? [])];
+  }
+
+  /** The principal's keys as its keytab has them, in the order in which they were written. */
+  keysOf({ name, keytabs: [dataKey] = [] }: RecordedPrincipal): ReadonlyArray<KerberosKey> {
+    if (dataKey === undefined) return [];
+    this.#keytabs ??= new Map();
+    if (!this.#keytabs.has(dataKey)) {
+      const byName = new Map<string, Array<KerberosKey>>();
+      const entries = decodeKeytab(Buffer.from(this.secret.data?.[dataKey] ?? "", "base64"));
+      for (const { name, key } of Either.getOrElse(entries, () => []))
+        byName.set(name, [...(byName.get(name) ?? []), key]);
+      this.#keytabs.set(dataKey, byName);
+    }
+    return this.#keytabs.get(dataKey)!.get(name) ?? [];
+  }
+
+  /** Undefined unless the realm signed the record, and nobody has edited the keytabs or passwords since. */
+  copyOf(keys: RealmKeys, name: string): SecretCopy | undefined {
+    const verified = this.verify(keys);
+    const recorded = verified?.intact && verified.principals.get(name);
+    if (!recorded) return undefined;
+    const { namespace, owner } = verified.record;
+    return {
+      ...recorded,
+      keyState: recorded.life,
+      namespace,
+      owner,
+      secret: this.name,
+      keys: () => this.keysOf(recorded),
+    };
+  }
+}

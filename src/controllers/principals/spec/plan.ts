@@ -1,0 +1,132 @@
+import { Either, Redacted } from "effect";
+import type { SecretKeyRef } from "../../../api/fields.ts";
+import type { Entry, PrincipalsSpec, Problem } from "../../../api/principals.ts";
+import { isReserved, parseName, passwordProblem } from "../../../kerberos/names.ts";
+import { type Failure, invalid } from "../../../lifecycle/failure.ts";
+import type { Password } from "../../../lifecycle/input.ts";
+import { expandHosts, type HostContext } from "./hosts.ts";
+
+export const MAX_PRINCIPALS = 5000;
+
+export type PasswordSource =
+  | { readonly _tag: "Random" }
+  | { readonly _tag: "Initial" }
+  | { readonly _tag: "Inline"; readonly password: Password }
+  | { readonly _tag: "Referenced"; readonly ref: SecretKeyRef }
+  | { readonly _tag: "Invalid"; readonly failure: Failure };
+
+/** One principal that an entry asks for, with the Secret and the data keys for its keytab and its password. */
+export interface PlannedEntry {
+  readonly name: string;
+  readonly password: PasswordSource;
+  readonly service: boolean;
+  readonly disabled?: boolean;
+  readonly secret: string;
+  readonly keytab?: string;
+  readonly passwordKey?: string;
+}
+
+export interface Plan {
+  /** By principal. One principal can go into several Secrets and keytabs. */
+  readonly entries: ReadonlyMap<string, ReadonlyArray<PlannedEntry>>;
+  /** Entries that could not be turned into principals. */
+  readonly problems: ReadonlyArray<Problem>;
+}
+
+export interface PlanContext extends HostContext {
+  readonly object: string;
+  readonly realm: string;
+  readonly reserves: (name: string) => boolean;
+  /** Why the pods of StatefulSets are not to be turned into names. What the object already has stays. */
+  readonly refusal?: Failure;
+}
+
+const MAX_NAME = 300;
+
+export const problemOf = (entry: string, { reason, message }: Failure): Problem => ({
+  name: entry.slice(0, MAX_NAME),
+  reason,
+  message,
+});
+
+const RANDOM: PasswordSource = { _tag: "Random" };
+
+const sourceOf = ({ password = {}, service }: Entry): PasswordSource => {
+  const { type, value, valueFrom } = password;
+  const refuse = (message: string): PasswordSource => ({ _tag: "Invalid", failure: invalid(message) });
+  const given = value !== undefined || valueFrom !== undefined;
+  if (type === "initial" && given)
+    return refuse("an initial password is made by the operator. Remove its value.");
+  if (type === "initial" && service) return refuse("a person is never a service. Remove service: true.");
+  if (type === "initial") return { _tag: "Initial" };
+  if (type === "random" || (type === undefined && !given)) return RANDOM;
+  if (valueFrom && value === undefined) return { _tag: "Referenced", ref: valueFrom.secretKeyRef };
+  if (valueFrom || value === undefined) return refuse("a static password needs either value or valueFrom.");
+  const problem = passwordProblem(value);
+  return problem ? refuse(`the password ${problem}.`) : { _tag: "Inline", password: Redacted.make(value) };
+};
+
+const asDataKey = (name: string): string => name.replace(/[^-._A-Za-z0-9]|^\.(?=\.|$)/g, "_").slice(0, 253);
+
+const checkName = (text: string, context: PlanContext): Either.Either<string, Failure> =>
+  Either.flatMap(
+    Either.mapLeft(parseName(text, context.realm), (cause) => invalid(`the name ${cause}.`)),
+    (name) =>
+      isReserved(name) || context.reserves(name)
+        ? Either.left({ reason: "ReservedName", message: "the realm itself uses this name. Choose another." })
+        : Either.right(name),
+  );
+
+export const secretNameOf = (entry: Entry, object: string): string => entry.secret?.name ?? object;
+
+/** The principals that a spec asks for. A bad entry becomes a problem, and does not affect the others. */
+export const planOf = (spec: PrincipalsSpec, context: PlanContext): Plan => {
+  const entries = new Map<string, Array<PlannedEntry>>();
+  const problems: Array<Problem> = [];
+  let count = 0;
+
+  const namesOf = (entry: Entry): ReadonlyArray<string> => {
+    if (!entry.hosts) return [entry.name];
+    const report = (failure: Failure): number => problems.push(problemOf(entry.name, failure));
+    const service = checkName(entry.name, context);
+    if (Either.isLeft(service)) return [entry.name];
+    const { size, names, existing, missing } = expandHosts(service.right, entry.hosts, context);
+    if (context.refusal && entry.hosts.statefulSets?.length) {
+      report(context.refusal);
+      return existing().filter((name) => !entries.has(name));
+    }
+    if (missing) {
+      const message = `StatefulSet ${missing} does not exist or has no serviceName. Create it, or set minReplicas and serviceName here.`;
+      report({ reason: "StatefulSetNotFound", message });
+    }
+    if (count + size <= MAX_PRINCIPALS) return names();
+    report(invalid(`its hosts take this object past ${MAX_PRINCIPALS} principals. Split the object.`));
+    return existing().filter((name) => !entries.has(name));
+  };
+
+  for (const entry of spec.list) {
+    const password = sourceOf(entry);
+    const isPerson = entry.password?.type === "initial";
+    const published = isPerson || entry.secret?.type === "KeytabAndPassword";
+    for (const text of namesOf(entry)) {
+      count++;
+      const checked = checkName(text, context);
+      if (Either.isLeft(checked)) {
+        problems.push(problemOf(text, checked.left));
+        continue;
+      }
+      const name = checked.right;
+      if (!entries.has(name)) entries.set(name, []);
+      entries.get(name)!.push({
+        name,
+        password,
+        service: entry.service ?? !isPerson,
+        disabled: entry.disabled,
+        secret: secretNameOf(entry, context.object),
+        keytab: isPerson ? undefined : entry.keytab,
+        passwordKey: published ? (entry.secret?.passwordKey ?? asDataKey(text)) : undefined,
+      });
+    }
+  }
+  return { entries, problems };
+};

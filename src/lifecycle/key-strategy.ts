@@ -1,0 +1,34 @@
+import type { KerberosKey, Principal } from "../kerberos/principal.ts";
+import type { RealmKeys } from "../kerberos/realm-keys.ts";
+import type { DecisionInput, KeySpec, NamespaceInput } from "./input.ts";
+import type { KeyState, OwnedPrincipal, StagedKey } from "./state.ts";
+
+/** A key version to write to the KDC, and what to remember of where it came from. */
+export interface NewKey extends Pick<Principal, "keys" | "password"> {
+  readonly keyState: Pick<KeyState, "source" | "nonce" | "sealed" | "proof">;
+}
+
+/**
+ * How one kind of KDC makes and switches keys. Its backend names it. When that happens, and all else about a
+ * principal, is the same for every KDC and is decided in this folder. All functions are pure.
+ */
+export interface KeyStrategy {
+  /** False for a KDC that takes only passwords. No Secret's keys are then adopted, or put back after a loss. */
+  readonly setsKeys: boolean;
+  /** The principal's keys. If the KDC does not reveal them, they come from its password and its Secrets. */
+  readonly knownKeys: (owned: OwnedPrincipal, input: DecisionInput) => ReadonlyArray<KerberosKey>;
+  /** A key that replaces the active one at once: for a new principal, a changed password or a rekey. */
+  readonly newKey: (keySpec: KeySpec, version: number, input: NamespaceInput) => NewKey;
+  /** Whether a next key can be published early without breaking logins with the active one. */
+  readonly canStage: (owned: OwnedPrincipal, input: NamespaceInput) => boolean;
+  /** Chooses the next key, and notes it in the state. Returns `owned` itself if that has a usable staged key. */
+  readonly stage: (owned: OwnedPrincipal, input: NamespaceInput) => OwnedPrincipal;
+  /** The staged key, for the switch. */
+  readonly stagedKey: (staged: StagedKey, input: NamespaceInput) => NewKey;
+  /** What a keytab gets beside the principal's own keys while a key is staged, in the order of the file. */
+  readonly stagedKeytabKeys: (
+    staged: StagedKey,
+    principal: Principal,
+    keys: RealmKeys,
+  ) => ReadonlyArray<KerberosKey>;
+}

@@ -1,0 +1,210 @@
+import { Clock, Deferred, Effect, Exit, Mailbox, type Scope } from "effect";
+import { Principalss } from "../api/principals.ts";
+import type { ObjectKey } from "../kube/object.ts";
+import { decide, type Decision, resultIfUnwritten } from "../lifecycle/decide.ts";
+import type { Failure } from "../lifecycle/failure.ts";
+import type { CreatePermit, DecisionInput } from "../lifecycle/input.ts";
+import type { PrincipalResult } from "../lifecycle/result.ts";
+import { namespaceOf } from "../lifecycle/state.ts";
+import { Events, warnAndLog } from "../runtime/events.ts";
+import { BackendError, type WriteResult } from "./backend.ts";
+import { MAX_BATCH, nextBatchLimit } from "./batch-limit.ts";
+import { Claims } from "./claims.ts";
+import { decisionInput } from "./decision-input.ts";
+import { growthFailure } from "./quota.ts";
+import type { IndexedRealm } from "./realm.ts";
+import { Revocations } from "./revocations.ts";
+
+export interface ConvergeRequest {
+  readonly names: Iterable<string>;
+  readonly createPermits?: ReadonlyMap<string, CreatePermit>;
+  /** The object that asks. The other objects that use a principal are requeued when it changes. */
+  readonly requester?: ObjectKey;
+  /** Urgent requests have every second batch to themselves. */
+  readonly urgent?: boolean;
+}
+
+export interface ConvergeResult {
+  readonly results: Map<string, PrincipalResult>;
+  /** The principals that changed in a way that clients can notice. */
+  readonly changed: Set<string>;
+}
+
+export interface PrincipalWriter {
+  /** Brings principals to the state that all their claims ask for. It fails only if the KDC as a whole does. */
+  readonly converge: (request: ConvergeRequest) => Effect.Effect<ConvergeResult, BackendError>;
+  /** Lets the requests that were made finish, and refuses later ones. */
+  readonly close: Effect.Effect<void>;
+}
+
+/** A realm whose KDC is open. `realm` is replaced whenever the server's spec changes. */
+export type RealmHandle = IndexedRealm & PrincipalWriter;
+
+/** A request that is being worked on. */
+interface Job extends ConvergeRequest, ConvergeResult {
+  /** The names still to decide on, the next one last. */
+  readonly remaining: Array<string>;
+  /** How often someone else has changed each name just before it was written. */
+  readonly conflicts: Map<string, number>;
+  readonly done: Deferred.Deferred<ConvergeResult, BackendError>;
+  defect?: Exit.Exit<never>;
+}
+
+interface BatchItem extends Decision {
+  readonly job: Job;
+  readonly input: DecisionInput;
+}
+
+// Deriving keys from passwords is slow, and must not keep the other objects waiting.
+const MAX_DECIDING_MS = 30;
+const MAX_CONFLICTS = 3;
+
+const CONTENDED: Failure = {
+  reason: "KdcRefused",
+  message: "someone keeps changing it in the KDC. It is tried again.",
+};
+
+// Fibers run as microtasks, so without this no socket would be read, and no request arrive, between batches.
+const nextEventLoopTurn = Effect.async<void>((resume) => void setImmediate(() => resume(Effect.void)));
+
+/**
+ * The one writer of a realm's principals. It batches the requests of many passes, and decides on each principal
+ * just before it writes, so two objects that share one never work from different facts. Effect's request
+ * batching cannot replace the batching here, which is fair among requests and puts edits ahead of bulk work.
+ */
+export const makePrincipalWriter = (
+  open: IndexedRealm,
+): Effect.Effect<PrincipalWriter, never, Claims | Revocations | Events | Scope.Scope> =>
+  Effect.gen(function* () {
+    const [claims, revocations, events, clock] = yield* Effect.all([
+      Claims,
+      Revocations,
+      Events,
+      Effect.clock,
+    ]);
+    const { backend } = open.realm;
+    const incoming = yield* Mailbox.make<Job>();
+    /** The job that was served longest ago comes first. */
+    const jobs = new Set<Job>();
+    let limit = MAX_BATCH;
+    let urgentOnly = false;
+
+    const decideOn = (job: Job, name: string, now: number): BatchItem => {
+      const [current, createPermit] = [backend.principals.get(name), job.createPermits?.get(name)];
+      const input = decisionInput(claims, open, { name, now, current, createPermit });
+      const decision = decide(input);
+      const { change } = decision;
+      const failure = change && growthFailure(open.owners, change);
+      if (failure)
+        return { job, input, result: resultIfUnwritten(decision, failure, input), affectsClients: false };
+      if (change && change._tag !== "Remove") open.owners.reserve(current, change.after);
+      return { ...decision, job, input };
+    };
+
+    /** Takes one name from each job in turn. A name that the batch already changes waits for the next batch. */
+    const nextBatch = (now: number): ReadonlyArray<BatchItem> => {
+      const batch: Array<BatchItem> = [];
+      const changing = new Set<string>();
+      const urgent = [...jobs].filter((job) => job.urgent);
+      urgentOnly = !urgentOnly && urgent.length > 0;
+      const turns = urgentOnly ? urgent : [...jobs];
+      for (const job of turns) {
+        const isLate = batch.length > 0 && clock.unsafeCurrentTimeMillis() > now + MAX_DECIDING_MS;
+        if (changing.size >= limit || isLate) break;
+        const name = job.remaining.at(-1);
+        if (name === undefined || changing.has(name)) continue;
+        job.remaining.pop();
+        try {
+          batch.push(decideOn(job, name, now));
+          if (batch.at(-1)!.change) changing.add(name);
+          turns.push(job);
+          jobs.delete(job);
+          jobs.add(job);
+        } catch (defect) {
+          // The job's other names are still written, since they may be revocations.
+          job.defect ??= Exit.die(defect);
+        }
+      }
+      return batch;
+    };
+
+    /** Stores the name's result, or puts the name back to be decided on again. Returns whether it was written. */
+    const finish = (item: BatchItem, write: WriteResult | undefined): boolean => {
+      const { job, change, input } = item;
+      const { name } = input;
+      const fail = (failure: Failure): void =>
+        void job.results.set(name, resultIfUnwritten(item, failure, input));
+      if (write?._tag === "Conflict") {
+        const found = backend.principals.get(name);
+        claims.requeue(claims.objectsUsing(open.realm, found && namespaceOf(found), name));
+        job.conflicts.set(name, (job.conflicts.get(name) ?? 0) + 1);
+        if (job.conflicts.get(name)! > MAX_CONFLICTS) fail(CONTENDED);
+        else job.remaining.push(name);
+      } else if (change && write?._tag === "Refused")
+        fail({ reason: write.reason, message: `${write.message}.` });
+      else job.results.set(name, item.result);
+      if (!change || write?._tag !== "Written") return false;
+
+      revocations.rememberChange(open.realm, change);
+      if (change._tag !== "Remove") open.owners.add(change.after);
+      if (!item.affectsClients) return true;
+      job.changed.add(name);
+      const namespace = namespaceOf(change._tag === "Remove" ? change.before : change.after);
+      claims.requeue(claims.objectsUsing(open.realm, namespace, name).filter((key) => key !== job.requester));
+      return true;
+    };
+
+    /** On the server, where its administrator looks, and on the object, where its tenant does. */
+    const warn = ({ result, warnings = [] }: BatchItem): Effect.Effect<void, never, Events> =>
+      Effect.forEach(warnings, ({ reason, message }) => {
+        const holder =
+          result._tag === "Owned" && claims.object(`${result.state.namespace}/${result.state.holder ?? ""}`);
+        return Effect.zipRight(
+          holder ? events.warning(Principalss, holder, reason, message) : Effect.void,
+          warnAndLog(open.realm.kind, open.realm.server, reason, message),
+        );
+      });
+
+    const end = (job: Job, exit: Exit.Exit<ConvergeResult, BackendError>): void => {
+      jobs.delete(job);
+      Deferred.unsafeDone(job.done, exit);
+    };
+
+    const writeBatch = Effect.gen(function* () {
+      const batch = nextBatch(yield* Clock.currentTimeMillis);
+      const changes = batch.flatMap((item) => item.change ?? []);
+      const startedAt = yield* Clock.currentTimeMillis;
+      const writes = changes.length > 0 ? yield* backend.apply(changes) : undefined;
+      limit = nextBatchLimit(limit, changes.length, (yield* Clock.currentTimeMillis) - startedAt);
+      const written = batch.filter((item) => finish(item, writes?.get(item.input.name)));
+      for (const item of written) if (item.warnings?.length) yield* warn(item);
+      for (const job of jobs) if (job.remaining.length === 0) end(job, job.defect ?? Exit.succeed(job));
+    }).pipe(
+      Effect.catchAllCause((cause) =>
+        Effect.sync(() => jobs.forEach((job) => end(job, Exit.failCause(cause)))),
+      ),
+    );
+
+    // It ends when the mailbox is closed and empty, since `take` then fails.
+    yield* Effect.gen(function* () {
+      if (jobs.size === 0) jobs.add(yield* incoming.take);
+      yield* nextEventLoopTurn;
+      for (const job of yield* incoming.clear) jobs.add(job);
+      yield* writeBatch;
+    }).pipe(Effect.forever, Effect.ignore, Effect.interruptible, Effect.forkScoped);
+
+    const converge: PrincipalWriter["converge"] = (request) =>
+      Effect.gen(function* () {
+        const empty: ConvergeResult = { results: new Map(), changed: new Set() };
+        const remaining = [...new Set(request.names)].reverse();
+        if (remaining.length === 0) return empty;
+        yield* backend.lookUp(remaining);
+        const done = yield* Deferred.make<ConvergeResult, BackendError>();
+        const isOpen = yield* incoming.offer({ ...request, ...empty, remaining, conflicts: new Map(), done });
+        return yield* isOpen
+          ? Deferred.await(done)
+          : new BackendError({ message: "The connection to the KDC was closed" });
+      });
+
+    return { converge, close: Effect.asVoid(incoming.end) };
+  });

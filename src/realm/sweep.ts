@@ -1,0 +1,60 @@
+import { Clock, Effect } from "effect";
+import type { Principal } from "../kerberos/principal.ts";
+import { isMissing } from "../lifecycle/input.ts";
+import { isDisabled, stateOf } from "../lifecycle/state.ts";
+import type { BackendError } from "./backend.ts";
+import type { ClaimsService } from "./claims.ts";
+import { grantOf } from "./decision-input.ts";
+import { isDenied } from "./grants.ts";
+import type { RealmHandle } from "./principal-writer.ts";
+import type { IndexedRealm } from "./realm.ts";
+
+export interface UnclaimedPrincipal {
+  readonly name: string;
+  readonly namespace: string;
+}
+
+/** A cheap test for whether the principal needs a decision that no object's pass would ask for. */
+const isDue = (claims: ClaimsService, open: IndexedRealm, principal: Principal, now: number): boolean => {
+  const state = stateOf(principal);
+  if (state === undefined) return false;
+  const { namespace, holder, retainedBy, disabledAt, orphanedAt, denied = false } = state;
+  if (isDenied(open.realm.server, namespace, principal.name) !== denied) return true;
+  if (principal.enabled && isDisabled(state)) return true;
+  if (disabledAt !== undefined) return disabledAt + open.realm.purgeAfter <= now;
+  if (grantOf(claims, open.realm, namespace, principal.name) === false) return true;
+  if (retainedBy || holder === undefined) return false;
+  // Its holder is gone for good, or has gone missing or come back since that was last stored.
+  const objectState = claims.objectState(open, namespace, holder);
+  return objectState === "gone" || (objectState === "missing") !== (orphanedAt !== undefined);
+};
+
+export const rebuildIndex = (claims: ClaimsService, { realm, owners }: IndexedRealm, now: number): void =>
+  owners.rebuild(realm.backend.principals.values(), (key) => claims.object(key) !== undefined, now);
+
+/** Disables what is denied or has lost its grant or its object, and purges what has been revoked for long enough. */
+export const sweep = (claims: ClaimsService, handle: RealmHandle): Effect.Effect<void, BackendError> =>
+  Effect.gen(function* () {
+    const now = yield* Clock.currentTimeMillis;
+    rebuildIndex(claims, handle, now);
+    const due = [...handle.realm.backend.principals.values()].filter((one) =>
+      isDue(claims, handle, one, now),
+    );
+    const { results } = yield* handle.converge({ names: due.map(({ name }) => name), urgent: true });
+    for (const [name, result] of results) {
+      if (result._tag === "Refused")
+        yield* Effect.logWarning(`The principal ${name}: ${result.failure.message}`);
+    }
+  });
+
+/** The operator's enabled principals that no object asks for, as far as it can see. */
+export const unclaimedIn = (claims: ClaimsService, open: IndexedRealm): ReadonlyArray<UnclaimedPrincipal> =>
+  [...open.realm.backend.principals.values()].flatMap((principal) => {
+    const { name, enabled } = principal;
+    const state = stateOf(principal);
+    if (!enabled || !state) return [];
+    const { namespace, holder } = state;
+    // A holder that exists revokes what it stops asking for, so its spec need not be looked at.
+    const hasHolder = holder !== undefined && !isMissing(claims.objectState(open, namespace, holder));
+    return hasHolder || claims.claimsOn(open, namespace, name).length > 0 ? [] : [{ name, namespace }];
+  });

@@ -1,4 +1,5 @@
 # Paths and helpers that the sandbox's scripts share.
+# shellcheck disable=SC2034 # The scripts that source this file use its variables.
 
 ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 HERE=$ROOT/test/sandbox
@@ -48,7 +49,7 @@ once() (
   [[ -e $1/.complete ]] && return
   rm -rf "$1"
   mkdir "$1"
-  cd "$1"
+  cd "$1" || exit
   step "${@:2}"
   touch .complete
 )

@@ -64,7 +64,7 @@ import() {
   mkdir -p "$layout"
   rm -f "$layout/index.json"
   buildah push --disable-compression "${1#*:}" "oci:$layout:$1"
-  blobs=$(comm -23 <(ls "$layout/blobs/sha256") <(ctr content list --quiet | cut -d: -f2 | sort) | sed 's|^|blobs/sha256/|')
-  tar --create --directory "$layout" oci-layout index.json $blobs | ctr images import -
+  mapfile -t blobs < <(comm -23 <(ls "$layout/blobs/sha256") <(ctr content list --quiet | cut -d: -f2 | sort))
+  tar --create --directory "$layout" oci-layout index.json "${blobs[@]/#/blobs/sha256/}" | ctr images import -
   ctr images tag --force "$1" "${1%:*}:dev"
 }

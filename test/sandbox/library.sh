@@ -1,9 +1,13 @@
 # Everything that sandbox.sh, demo.sh and test.sh are made of.
 set -euo pipefail
 
-for part in common tools base-images images releases lifecycle install; do
-  source "$(dirname "${BASH_SOURCE[0]}")/$part.sh"
-done
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+source "$HERE/tools.sh"
+source "$HERE/base-images.sh"
+source "$HERE/images.sh"
+source "$HERE/releases.sh"
+source "$HERE/lifecycle.sh"
+source "$HERE/install.sh"
 
 # Names the release that stands in for the current code, if one does. The tests read it.
 INSTALLED_RELEASE=$CLUSTER/release
@@ -33,6 +37,7 @@ prepare() {
   load kdc
 }
 
+# shellcheck disable=SC2120 # sandbox.sh passes Helm arguments.
 sandbox_up() {
   prepare all_parts
   load operator

@@ -13,7 +13,7 @@ cluster_pid() {
 is_running() { [[ -e $CLUSTER/ready ]] && cluster_pid >/dev/null; }
 
 free_port() {
-  node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log(`${s.address().port}`); s.close(); })'
+  node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log(String(s.address().port)); s.close(); })'
 }
 
 start_cluster() {

@@ -58,6 +58,6 @@ case ${1:-} in
   release-images) images_of_release "${2:-}" ;;
   down) sandbox_down ;;
   status) is_running || fail "the cluster is not running" ;;
-  env) printf 'export KUBECONFIG=%q PATH=%q:"$PATH"\n' "$STATE/kubeconfig" "$KUBERNETES/env/bin" ;;
+  env) printf "export KUBECONFIG=%q PATH=%q:\"\$PATH\"\n" "$STATE/kubeconfig" "$KUBERNETES/env/bin" ;;
   *) fail "$USAGE" ;;
 esac

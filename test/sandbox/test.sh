@@ -4,6 +4,7 @@ source "$(dirname "$0")/library.sh"
 
 static_checks() {
   npm run lint
+  npm run lint:shell
   npm run format:check
   npm run typecheck
 }

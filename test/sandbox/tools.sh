@@ -11,7 +11,10 @@ RUNTIME=$CACHE/runtime-$(digest <<<"${RUNTIME_PACKAGES[*]} $(cat /etc/os-release
 KUBERNETES=$CACHE/kubernetes-$(digest <<<"${CONDA_PACKAGES[*]}")
 PROMETHEUS=$CACHE/prometheus
 AGE=$CACHE/age
-export PATH=$KUBERNETES/env/bin:$RUNTIME/usr/bin:$RUNTIME/usr/sbin:$PROMETHEUS/usr/bin:$AGE/usr/bin:$PATH:/usr/sbin:/sbin
+# One version everywhere, since each release of shellcheck adds checks.
+SHELLCHECK_VERSION=0.11
+SHELLCHECK=$CACHE/shellcheck-$SHELLCHECK_VERSION
+export PATH=$KUBERNETES/env/bin:$SHELLCHECK/env/bin:$RUNTIME/usr/bin:$RUNTIME/usr/sbin:$PROMETHEUS/usr/bin:$AGE/usr/bin:$PATH:/usr/sbin:/sbin
 
 need() { command -v "$1" >/dev/null || fail "$1 is missing. $2"; }
 
@@ -22,7 +25,7 @@ To use a cluster that you already have instead, see docs/contributing.md."
 }
 
 need_micromamba() {
-  need micromamba "It fetches Kubernetes from conda-forge. To install it, see https://mamba.readthedocs.io/"
+  need micromamba "It fetches Kubernetes and other tools from conda-forge. To install it, see https://mamba.readthedocs.io/"
 }
 
 check_prerequisites() {
@@ -74,6 +77,10 @@ unpack_prometheus() {
 prometheus_tools() {
   [[ -e $PROMETHEUS/.complete ]] || refresh_apt
   once "$PROMETHEUS" "unpacking from Debian: prometheus" unpack_prometheus
+}
+
+shellcheck_tools() {
+  once "$SHELLCHECK" "fetching shellcheck from conda-forge" conda_install "shellcheck=$SHELLCHECK_VERSION"
 }
 
 age_tools() {

@@ -30,13 +30,13 @@ control_plane() {
     --listen-peer-urls http://127.0.0.1:2380 \
     --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379
   start kube-apiserver --etcd-servers http://127.0.0.1:2379 \
-    --advertise-address $NODE_IP --bind-address $NODE_IP --service-cluster-ip-range 10.96.0.0/16 \
+    --advertise-address "$NODE_IP" --bind-address "$NODE_IP" --service-cluster-ip-range 10.96.0.0/16 \
     --tls-cert-file api.crt --tls-private-key-file api.key --token-auth-file tokens.csv \
     --authorization-mode RBAC --enable-admission-plugins OwnerReferencesPermissionEnforcement \
     --service-account-key-file accounts.key --service-account-signing-key-file accounts.key \
     --service-account-issuer https://kubernetes.default.svc --kubelet-preferred-address-types InternalIP \
     --audit-policy-file "$SCRIPTS/audit-policy.yaml" --audit-log-path log/audit --audit-log-maxsize 4096
-  start socat -b 65536 UNIX-LISTEN:/run/api.sock,fork,backlog=256 TCP:$NODE_IP:6443,nodelay
+  start socat -b 65536 UNIX-LISTEN:/run/api.sock,fork,backlog=256 "TCP:$NODE_IP:6443,nodelay"
   await kubectl get --raw /readyz
   start kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 \
     --service-account-private-key-file accounts.key --root-ca-file api.crt \

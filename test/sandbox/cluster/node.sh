@@ -59,7 +59,7 @@ EOT
   }
 }
 EOT
-  start kubelet --config kubelet.yaml --kubeconfig "$KUBECONFIG" --node-ip $NODE_IP
+  start kubelet --config kubelet.yaml --kubeconfig "$KUBECONFIG" --node-ip "$NODE_IP"
   start kube-proxy --kubeconfig "$KUBECONFIG" --cluster-cidr 10.244.0.0/24 --conntrack-max-per-core 0 \
     --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0 --iptables-min-sync-period 200ms
   start coredns -conf Corefile

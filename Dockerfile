@@ -14,7 +14,7 @@ COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund && npm cache clean --force
 COPY . .
 # package.json says that the bundle is an ES module.
-RUN npm run build && mkdir /out && cp -r package.json dist templates /out && chmod -R a+rX /out && chmod a+x /out/dist/bin/*
+RUN npm run build && mkdir /out && cp -r package.json dist templates /out && chmod -R a+rX /out && chmod a+x /out/dist/bin/*.js
 
 FROM docker.io/library/node:24-trixie-slim AS operator
 RUN ln -s /app/dist/bin/krb-operator.js /usr/local/bin/krb-operator

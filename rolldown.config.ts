@@ -1,4 +1,5 @@
 import { defineConfig, type Plugin } from "rolldown";
+import license from "rollup-plugin-license";
 
 const UNUSED = "\0unused";
 
@@ -12,10 +13,36 @@ const withoutGeneratedApi: Plugin = {
   load: (id) => (id === UNUSED ? "export let Headers, createConfiguration, ServerConfiguration;" : null),
 };
 
+/**
+ * Writes the licence and notice of each package that has code in the bundle. A package that names no licence,
+ * or lacks the text of it, fails the build.
+ */
+export const thirdPartyNotices = (file: string): Plugin =>
+  license({
+    thirdParty: {
+      includePrivate: true,
+      multipleVersions: true,
+      allow: {
+        test: ({ license, licenseText }) => Boolean(license && license !== "UNLICENSED" && licenseText),
+        failOnUnlicensed: true,
+        failOnViolation: true,
+      },
+      output: file,
+    },
+  }) as Plugin;
+
 // Two folders deep, like every source file, so `../../templates` resolves from both.
 export default defineConfig({
   input: "src/cli/main.ts",
   platform: "node",
-  plugins: [withoutGeneratedApi],
-  output: { file: "dist/bin/krb-operator.js", codeSplitting: false, minify: true },
+  plugins: [withoutGeneratedApi, thirdPartyNotices("dist/THIRD-PARTY-NOTICES.txt")],
+  output: {
+    file: "dist/bin/krb-operator.js",
+    codeSplitting: false,
+    // A stack trace takes its function names from the bundle, and its files and lines from the source map.
+    minify: { compress: { keepNames: { function: true, class: true } }, mangle: { keepNames: true } },
+    sourcemap: true,
+    sourcemapFileNames: "krb-operator.js.map",
+    sourcemapExcludeSources: true,
+  },
 });

@@ -1,5 +1,6 @@
 import { Cause, Layer, Logger, LogLevel } from "effect";
 import { type DestinationStream, type Level, pino } from "pino";
+import { makeStackMapper } from "./stack-trace.ts";
 
 export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
 export type LogLevelName = (typeof LOG_LEVELS)[number];
@@ -31,10 +32,11 @@ export const loggerLayer = (level: LogLevelName, destination?: DestinationStream
     { level: "debug", base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters },
     destination,
   );
+  const mapStack = makeStackMapper();
   const logger = Logger.make(({ logLevel, message, annotations, cause }) => {
     const fields: Record<string, unknown> = {};
     for (const [name, value] of annotations) fields[name] = plain(value);
-    if (!Cause.isEmpty(cause)) fields["error"] = describe(cause);
+    if (!Cause.isEmpty(cause)) fields["error"] = mapStack(describe(cause));
     output[PINO[logLevel._tag] ?? "debug"](fields, [message].flat().map(plain).join(" "));
   });
   return Layer.merge(Logger.replace(Logger.defaultLogger, logger), Logger.minimumLogLevel(MINIMUM[level]));

@@ -1,16 +1,17 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import manifest from "../../../package.json" with { type: "json" };
-import { cluster, CLUSTER_FLAGS } from "../support/cluster.ts";
+import { cluster, CLUSTER_FLAGS, kubectl } from "../support/cluster.ts";
 import { stopInstalledOperator } from "../support/host-operator.ts";
 import { readManifests } from "../support/manifests.ts";
 import { createNamespace } from "../support/namespace.ts";
+import { OPERATOR } from "../support/operator.ts";
 import { ROOT, run, tool } from "../support/process.ts";
 import { waitReady } from "../support/status.ts";
 
@@ -24,12 +25,28 @@ const install = (prefix: string, source: string) =>
     { cwd },
   );
 
+const SHIPPED = ["dist/bin/krb-operator.js.map", "dist/THIRD-PARTY-NOTICES.txt"];
+let inImage: string[];
+
 beforeAll(async () => {
+  const exec = ["exec", "-n", OPERATOR, `deployment/${OPERATOR}`, "--"];
+  inImage = await Promise.all(SHIPPED.map((path) => kubectl(...exec, "cat", `/app/${path}`)));
   await run("npm", ["pack", "--pack-destination", cwd]);
   await install("pack", `./krb-operator-${manifest.version}.tgz`);
   await install("git", `git+${pathToFileURL(ROOT).href.replace(/\/$/, "")}`);
   await stopInstalledOperator();
 });
+
+test.each(["pack", "git", "image"])(
+  "the source map and the third-party notices are in the %s install",
+  (source) => {
+    const root = join(cwd, source, "lib/node_modules/krb-operator");
+    const [map, notices] =
+      source === "image" ? inImage : SHIPPED.map((path) => readFileSync(join(root, path), "utf8"));
+    expect(JSON.parse(map).sources).toContain("../../src/runtime/controller.ts");
+    expect(notices).toMatch(/^Name: effect$/m);
+  },
+);
 
 test.each([
   { source: "pack", ending: "SIGTERM" },
@@ -66,11 +83,11 @@ test.each([
     expect(logs[0]).toMatchObject({ level: "warn", msg: expect.stringContaining("KRB5_IMAGE is not used") });
 
     const plugin = { cwd, env: { PATH: bin + delimiter + process.env.PATH } };
-    const kubectl = async (...args: string[]) => run(await tool("kubectl"), args, plugin);
-    expect(await kubectl("krb", "check", ...CLUSTER_FLAGS, "-n", ns.name)).toBe(
+    const withPlugin = async (...args: string[]) => run(await tool("kubectl"), args, plugin);
+    expect(await withPlugin("krb", "check", ...CLUSTER_FLAGS, "-n", ns.name)).toBe(
       "3 of 3 logins worked. No problems.\n",
     );
-    expect(await kubectl("krb", "--help")).toContain("kubectl krb COMMAND");
+    expect(await withPlugin("krb", "--help")).toContain("kubectl krb COMMAND");
 
     if (ending === "SIGTERM") child.kill();
     else await ns.patch("Lease", "krb-operator", { spec: { holderIdentity: "another" } });

@@ -9,7 +9,7 @@ const cause = ({ _tag, message }: ParseResult.ArrayFormatterIssue): string => {
   return message.startsWith("must ") ? message : "has a value of the wrong kind";
 };
 
-/** Decodes a spec, or says which field is wrong and why. The message never holds a value. */
+/** Decodes a spec, or says which field is wrong and why. The message never quotes a value. */
 export const specDecoder = <A, I>(
   schema: Schema.Schema<A, I>,
 ): ((spec: unknown) => Either.Either<A, string>) => {

@@ -1,13 +1,11 @@
 import { Schema } from "effect";
 import { Condition } from "../runtime/conditions.ts";
-import { rule } from "../runtime/crd.ts";
+import { admission, rule } from "../runtime/crd.ts";
 import { DURATION_PATTERN, parseDuration } from "../runtime/duration.ts";
 
-/** Checks that only the API server makes. The operator still decodes an object that was stored without them. */
-export const admission =
-  (keywords: Readonly<Record<string, unknown>>) =>
-  <A, I>(schema: Schema.Schema<A, I>): Schema.Schema<A, I> =>
-    schema.pipe(Schema.filter(() => true, { jsonSchema: keywords }));
+/** Makes a list's items unique by one field, so that server-side apply merges them by it. */
+export const keyedBy = (field: string): ReturnType<typeof admission> =>
+  admission({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [field] });
 
 export const immutable = (field: string): ReturnType<typeof rule> =>
   rule("self == oldSelf", `${field} is immutable`);
@@ -93,9 +91,7 @@ export const readiness = {
   error: optional(Schema.String, "The Ready condition's message while it is False."),
   observedGeneration: optional(Schema.Int, "The generation that this status describes."),
   conditions: optional(
-    Schema.Array(Condition).pipe(
-      admission({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"] }),
-    ),
+    Schema.Array(Condition).pipe(keyedBy("type")),
     "Ready is always there. Reconciling and Stalled (a person must act) are there only while true.",
   ),
 };

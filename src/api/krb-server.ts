@@ -2,10 +2,9 @@ import { Schema } from "effect";
 import { ENCRYPTION_TYPES } from "../kerberos/encryption-types.ts";
 import { defineKind } from "../kube/kind.ts";
 import type { KubeObject, ObjectMeta } from "../kube/object.ts";
-import { rule } from "../runtime/crd.ts";
+import { admission, rule } from "../runtime/crd.ts";
 import { specDecoder } from "./decode.ts";
 import {
-  admission,
   between,
   defaulted,
   DeletionPolicy,
@@ -14,6 +13,7 @@ import {
   Duration,
   FreeForm,
   immutable,
+  keyedBy,
   listOf,
   matching,
   optional,
@@ -189,12 +189,7 @@ export const KrbServerSpec = Schema.Struct({
     listOf(NamePattern, 1000),
     "Names that are disabled whoever asks, as patterns like a grant's. Their keys stay, and taking a name out enables it again. admin/admin counts only when it is spelled out.",
   ),
-  trusts: optional(
-    listOf(Trust, 32).pipe(
-      admission({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["realm"] }),
-    ),
-    "Trusts with other realms.",
-  ),
+  trusts: optional(listOf(Trust, 32).pipe(keyedBy("realm")), "Trusts with other realms."),
   clientConfig: optional(ClientConfig, "Merged into the generated krb5.conf."),
   external: optional(External, "A Service and a krb5.conf for clients outside the cluster."),
   image: optional(

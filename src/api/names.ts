@@ -6,7 +6,7 @@ export const MANAGER = "krb-operator";
 
 /** On a Principals: the KrbServer in its namespace. */
 export const SERVER_LABEL = `${GROUP}/server`;
-/** On what a KrbServer is made of: its name. */
+/** On the objects that a KrbServer owns: its name. */
 export const KDC_LABEL = `${GROUP}/kdc`;
 /** On a keytab Secret: the Principals that writes it. */
 export const OWNER_LABEL = `${GROUP}/principals`;
@@ -19,7 +19,7 @@ export const RESTORING_ANNOTATION = `${GROUP}/restoring`;
 
 export const FINALIZER = `${GROUP}/finalizer`;
 
-/** For what a `Retain` policy keeps. */
+/** Annotations that stop Argo CD from pruning what a `Retain` policy keeps. */
 export const NO_PRUNING = {
   "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
   "argocd.argoproj.io/compare-options": "IgnoreExtraneous",

@@ -1,10 +1,9 @@
 import { Schema } from "effect";
 import { defineKind } from "../kube/kind.ts";
 import type { KubeObject } from "../kube/object.ts";
-import { rule } from "../runtime/crd.ts";
+import { admission, rule } from "../runtime/crd.ts";
 import { specDecoder } from "./decode.ts";
 import {
-  admission,
   between,
   DATA_KEY_PATTERN,
   DataKey,

@@ -30,7 +30,7 @@ export const dumpOf = (records: ReadonlyArray<string>): Buffer =>
 /** The lines after the header. */
 export const recordsOf = (dump: Dump): Array<string> => [...linesOf(Redacted.value(dump))].slice(1);
 
-/** The principals of a dump that is well formed and under this master key. Left: a clause after "the dump". */
+/** The principals of a dump that is well formed and under this master key. An error completes "the dump ...". */
 export const readDump = (
   keys: RealmKeys,
   dump: Dump,

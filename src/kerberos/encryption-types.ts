@@ -1,18 +1,13 @@
-export const ENCRYPTION_TYPES = [
-  "aes256-cts-hmac-sha1-96",
-  "aes128-cts-hmac-sha1-96",
-  "aes256-cts-hmac-sha384-192",
-  "aes128-cts-hmac-sha256-128",
-] as const;
-
-export type EncryptionType = (typeof ENCRYPTION_TYPES)[number];
-
-const NUMBERS: Record<EncryptionType, number> = {
-  "aes128-cts-hmac-sha1-96": 17,
+/** In the order of preference. */
+const NUMBERS = {
   "aes256-cts-hmac-sha1-96": 18,
-  "aes128-cts-hmac-sha256-128": 19,
+  "aes128-cts-hmac-sha1-96": 17,
   "aes256-cts-hmac-sha384-192": 20,
+  "aes128-cts-hmac-sha256-128": 19,
 };
+
+export type EncryptionType = keyof typeof NUMBERS;
+export const ENCRYPTION_TYPES = Object.keys(NUMBERS) as ReadonlyArray<EncryptionType>;
 
 export const typeNumber = (name: EncryptionType): number => NUMBERS[name];
 
@@ -27,7 +22,7 @@ export const keyLength = (type: number): number => {
   return type === 17 || type === 19 ? 16 : 32;
 };
 
-/** MIT's other names for the AES types, and for groups that hold them. */
+/** MIT's other names for the AES types, and for groups that include them. */
 const ALIASES = new Map<string, ReadonlyArray<number>>([
   ...Object.entries(NUMBERS).map(([name, type]) => [name, [type]] as const),
   ["aes128-cts", [17]],

@@ -57,21 +57,21 @@ export const parseEntry = (line: string): Entry | undefined => {
   if (!line.startsWith("princ\t") || !line.endsWith(";")) return undefined;
   const fields = line.slice(0, -1).split("\t");
   let next = 2;
-  let sound = true;
+  let valid = true;
   const number = (): number => {
     const value = Number(fields[next++] || NaN);
-    sound &&= Number.isInteger(value);
+    valid &&= Number.isInteger(value);
     return value;
   };
   const hex = (length: number): string => {
     const text = fields[next++] ?? "";
-    sound &&= length === 0 ? text === "-1" : text.length === length * 2;
+    valid &&= length === 0 ? text === "-1" : text.length === length * 2;
     return length === 0 ? "" : text;
   };
   const tagged = (): Tagged => ({ type: number(), hex: hex(number()) });
   const several = <A>(count: number, read: () => A): Array<A> => {
     const items: Array<A> = [];
-    while (sound && items.length < count) items.push(read());
+    while (valid && items.length < count) items.push(read());
     return items;
   };
   const key = (): StoredKey => {
@@ -92,12 +92,12 @@ export const parseEntry = (line: string): Entry | undefined => {
     keys: several(keyCount, key),
     extraHex: hex(extraLength),
   };
-  return sound && next === fields.length && entry.name.length === nameLength ? entry : undefined;
+  return valid && next === fields.length && entry.name.length === nameLength ? entry : undefined;
 };
 
 export const nameOfLine = (line: string): string => line.split("\t", NAME_FIELD + 1)[NAME_FIELD] ?? "";
 
-/** Whether two lines differ at most in what logins have left there. */
+/** Whether two lines differ at most in the login times and failure count. */
 export const sameEntry = (a: string, b: string): boolean => {
   const withoutLogins = (line: string): string => line.replace(/^((?:[^\t]*\t){12})(?:[^\t]*\t){3}/, "$1");
   return a === b || withoutLogins(a) === withoutLogins(b);

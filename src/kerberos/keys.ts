@@ -12,13 +12,8 @@ export interface PasswordKeyOptions {
 }
 
 /** Uses the default salt. Slow by design: milliseconds for the SHA-1 types, tens of them for SHA-2. */
-export const keyFromPassword = ({
-  realm,
-  name,
-  password,
-  type,
-  version,
-}: PasswordKeyOptions): KerberosKey => {
+export const keyFromPassword = (options: PasswordKeyOptions): KerberosKey => {
+  const { realm, name, password, type, version } = options;
   const salt = Buffer.from(realm + name.replaceAll("/", ""));
   const value = stringToKey(type, Buffer.from(Redacted.value(password)), salt);
   return { version, type, value: Redacted.make(value) };

@@ -6,7 +6,7 @@ import { masterKeyCopiesOf } from "./tagged-data.ts";
 
 const RFC_3962_TYPES = [17, 18];
 
-/** Undefined when none of the master keys opens it. */
+/** Undefined when none of the master keys decrypts it. */
 export const decryptWith = (ciphers: ReadonlyArray<MasterCipher>, { hex }: Tagged): Buffer | undefined => {
   const stored = Buffer.from(hex, "hex");
   for (const cipher of ciphers) {
@@ -25,18 +25,15 @@ export const addedMasterKeys = (
   first: MasterCipher,
   entry: Entry,
 ): ReadonlyArray<MasterCipher> | undefined => {
-  const opened = (
-    ciphers: ReadonlyArray<MasterCipher>,
-    all: ReadonlyArray<Tagged>,
-  ): ReadonlyArray<KerberosKey> =>
+  const decrypted = (ciphers: ReadonlyArray<MasterCipher>, all: ReadonlyArray<Tagged>) =>
     all.flatMap((stored) => {
       const value = decryptWith(ciphers, stored);
       return value ? [{ version: 0, type: stored.type, value: Redacted.make(value) }] : [];
     });
-  const usable = (keys: ReadonlyArray<KerberosKey>): ReadonlyArray<MasterCipher> =>
+  const usable = (keys: ReadonlyArray<KerberosKey>) =>
     keys.filter(({ type }) => RFC_3962_TYPES.includes(type)).map(masterCipher);
 
   const listed = entry.keys.flatMap(({ parts }) => parts[0] ?? []);
-  const newest = opened([first], [...listed, ...masterKeyCopiesOf(entry.data)]);
-  return newest.length === 0 ? undefined : usable(opened(usable(newest), listed));
+  const newest = decrypted([first], [...listed, ...masterKeyCopiesOf(entry.data)]);
+  return newest.length === 0 ? undefined : usable(decrypted(usable(newest), listed));
 };

@@ -4,7 +4,7 @@ const MAX_NAME_BYTES = 255;
 const MAX_PASSWORD_BYTES = 512;
 const RESERVED_FIRST_COMPONENTS = new Set(["K", "krbtgt", "kadmin", "kiprop", "WELLKNOWN", "krb-operator"]);
 
-/** Right: the name without its realm. Left: why it is refused, as a clause that follows the name. */
+/** Gives the name without its realm, or why it is refused, as a clause that follows the name. */
 export const parseName = (text: string, realm: string): Either.Either<string, string> => {
   const at = text.indexOf("@");
   const name = at < 0 ? text : text.slice(0, at);
@@ -39,7 +39,7 @@ export const passwordProblem = (text: string): string | undefined => {
   return undefined;
 };
 
-/** A password from a file or a Secret, without one trailing line end. Left is as for `passwordProblem`. */
+/** A password from a file or a Secret, without one trailing line end. An error is a `passwordProblem`. */
 export const parsePassword = (bytes: Buffer): Either.Either<Redacted.Redacted<string>, string> => {
   const text = bytes.toString();
   const password = text.replace(/\r?\n$/, "");

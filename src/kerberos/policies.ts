@@ -1,4 +1,4 @@
-/** On a name between its claim and its first keys. No such policy exists: the name is only a mark. */
+/** Marks an entry without keys that only reserves a name until its first write. No such policy exists. */
 export const PLACEHOLDER_POLICY = "krb-operator-claim";
 
 /** Stops a principal from changing its own password or keys. It does not bind an administrator. */

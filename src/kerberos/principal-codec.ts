@@ -44,12 +44,12 @@ export interface PrincipalCodec {
   readonly shortName: (fullName: string) => string;
   /**
    * Takes the master keys from the line of K/M, if it is among these, before the others are decoded.
-   * Says whether it is there, and the realm's own master key opens it.
+   * Returns true if that line is there and the realm's own master key decrypts it.
    */
   readonly readMasterKeys: (lines: ReadonlyArray<string>) => boolean;
-  /** Undefined for a claim, which is not yet a principal. */
+  /** Undefined for a placeholder, an entry that only reserves its name. */
   readonly decode: (entry: Entry, line: string) => Principal | undefined;
-  /** Keeps what `Principal` leaves out of the line `stored`. */
+  /** Fields that `Principal` does not have are copied from `stored`, the entry's current line. */
   readonly encode: (principal: Principal, stored: string | undefined, nowMs: number) => string;
 }
 
@@ -77,7 +77,7 @@ export const principalCodec = ({ realm, master }: RealmKeys): PrincipalCodec => 
     return value && { version, type: key.type, value: Redacted.make(value) };
   };
 
-  /** A key that stays keeps its salt. An entry names one master key, so a new key brings all under ours. */
+  /** An unchanged key keeps its salt. An entry has one master key, so adding a key encrypts all under the realm's own. */
   const encodeKeys = (
     keys: ReadonlyArray<KerberosKey>,
     stored: ReadonlyArray<StoredKey>,
@@ -99,7 +99,7 @@ export const principalCodec = ({ realm, master }: RealmKeys): PrincipalCodec => 
   const decode: PrincipalCodec["decode"] = (entry, line) => {
     const policy = Data.policyOf(entry.data);
     if (policy === PLACEHOLDER_POLICY && entry.keys.length === 0) return undefined;
-    // An interrupted write can leave a key there twice: see `replicatedLines`.
+    // An interrupted write can leave the same key in an entry twice.
     const distinct = entry.keys.filter(
       (key, at) => at === 0 || key.parts[0]?.hex !== entry.keys[at - 1]!.parts[0]?.hex,
     );

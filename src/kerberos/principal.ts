@@ -13,7 +13,7 @@ export interface Principal {
   readonly name: string;
   /** Newest version first. Within a version, tickets are issued under the first key. */
   readonly keys: ReadonlyArray<KerberosKey>;
-  /** Set when a key cannot be decrypted. `keys` then says nothing, and a write keeps the stored ones. */
+  /** Set when a key cannot be decrypted. `keys` is then empty, and a write keeps the stored ones. */
   readonly unreadable?: true;
   /** Only in a write, and only for a KDC that cannot be given keys: the password to set, which gives `keys[0]`. */
   readonly password?: Redacted.Redacted<string>;
@@ -21,7 +21,7 @@ export interface Principal {
   readonly enabled: boolean;
   /** Whether others can get tickets for it. */
   readonly service: boolean;
-  /** Whether its holder may change its password or keys. */
+  /** Whether it may change its own password or keys. */
   readonly selfService: boolean;
   /** True when its password has an expiry date or must be changed. */
   readonly passwordExpires: boolean;

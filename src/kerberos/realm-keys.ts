@@ -8,12 +8,12 @@ type Part = string | Buffer;
 /** Everything that is derived from a realm Secret. The same inputs always give the same result. */
 export interface RealmKeys {
   readonly realm: string;
-  /** Public. Tells realms of the same name apart. */
+  /** Distinguishes realms of the same name. It is not secret. */
   readonly id: string;
   readonly master: KerberosKey;
   /** Set when the realm Secret is missing, and the functions below throw. */
   readonly masterOnly?: true;
-  /** 128 bits, as base64url. */
+  /** A signature of 128 bits, as base64url. */
   readonly mac: (purpose: string, ...parts: ReadonlyArray<Part>) => string;
   /** 32 letters and digits. */
   readonly password: (purpose: string, ...parts: ReadonlyArray<Part>) => Redacted.Redacted<string>;

@@ -7,7 +7,7 @@ const MAX_KEYS = 64;
 const MAX_KEY_BYTES = 64;
 const MAX_ATTRIBUTE_BYTES = 8192;
 
-/** Why no database can hold a principal, as a clause that follows its name. */
+/** Why a principal cannot be stored, as a clause that follows its name. */
 export const storageProblem = ({ name, keys, attributes }: Principal): string | undefined => {
   if (!/^(?!-)[\w.:$+/-]{1,300}(@[\w.-]{1,200})?$/.test(name))
     return "is not a name that the operator writes";
@@ -23,7 +23,7 @@ export const storageProblem = ({ name, keys, attributes }: Principal): string | 
     : undefined;
 };
 
-/** Why a principal is too large for the update log to be sure to hold it, as a clause that follows its name. */
+/** Why a principal is too large to be sure to fit in MIT's update log, as a clause that follows its name. */
 export const sizeProblem = ({ keys, attributes }: Principal): string | undefined => {
   if (keys.length > MAX_KEYS) return `has more than ${MAX_KEYS} keys`;
   if (keys.some(({ value }) => Redacted.value(value).length > MAX_KEY_BYTES)) {

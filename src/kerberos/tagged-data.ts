@@ -15,7 +15,7 @@ const STRINGS = 11;
 const bytesOf = (data: Data, type: number): Buffer =>
   Buffer.from(data.find((item) => item.type === type)?.hex ?? "", "hex");
 
-/** An item is emptied but never taken out, because replicas are not told of a removal. */
+/** An item is emptied but never taken out, because MIT does not propagate a removal to replicas. */
 const put = (data: Data, type: number, ...parts: ReadonlyArray<Buffer>): Data => {
   const item = { type, hex: Buffer.concat(parts).toString("hex") };
   const at = data.findIndex((other) => other.type === type);

@@ -1,5 +1,5 @@
-import http from "node:http";
-import https from "node:https";
+import type http from "node:http";
+import type https from "node:https";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { Effect, type Scope } from "effect";
 import { KubeConfigError } from "./errors.ts";
@@ -28,7 +28,7 @@ const CREDENTIALS_TTL_MS = 10_000;
 const PLUGIN_DEADLINE = "2 minutes";
 
 const configError = (what: string) => (cause: unknown) =>
-  // A YAML error goes on to quote the file, which holds keys.
+  // A YAML error goes on to quote the file, which contains keys.
   new KubeConfigError({ message: `${what}: ${(cause as Error).message.split("\n")[0]}` });
 
 const loadConfig = (options: ConnectionOptions): { config: KubeConfig; server: URL } => {
@@ -42,7 +42,7 @@ const loadConfig = (options: ConnectionOptions): { config: KubeConfig; server: U
   }
   if (options.context) config.setCurrentContext(options.context);
   const context = config.getCurrentContext();
-  // What the library makes up when it finds no configuration.
+  // The library invents this context when it finds no configuration.
   if (context === "loaded-context") throw new Error("none was found; set KUBECONFIG or pass --kubeconfig");
   if (!context) throw new Error("it has no current context; pass --context");
   if (!config.getContextObject(context)) throw new Error(`it has no context "${context}"`);
@@ -66,9 +66,6 @@ export const closeIdleSockets = (agent: http.Agent): void => {
   for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
 };
 
-export const sender = (server: URL): typeof https.request =>
-  server.protocol === "http:" ? http.request : https.request;
-
 export const connect = (
   options: ConnectionOptions,
 ): Effect.Effect<Connection, KubeConfigError, Scope.Scope> =>
@@ -79,6 +76,8 @@ export const connect = (
     });
     let current: Credentials | undefined;
     let expiresAt = 0;
+    // A promise, unlike a lookup in Effect's caches, is not interrupted with its first caller. So a slow
+    // credential plugin still finishes when the request that started it times out.
     let reading: Promise<Credentials> | undefined;
     yield* Effect.addFinalizer(() => Effect.sync(() => current?.agent.destroy()));
 

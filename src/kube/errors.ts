@@ -1,3 +1,4 @@
+import type { V1Status } from "@kubernetes/client-node";
 import { Data } from "effect";
 
 /** What a request tried, in the words of RBAC. */
@@ -20,17 +21,6 @@ export class KubeError extends Data.TaggedError("KubeError")<
 > {}
 
 export class KubeConfigError extends Data.TaggedError("KubeConfigError")<{ readonly message: string }> {}
-
-/** The body of a refusal. */
-export interface ApiStatus {
-  readonly code?: number;
-  readonly reason?: string;
-  readonly message?: string;
-  readonly details?: {
-    readonly retryAfterSeconds?: number;
-    readonly causes?: ReadonlyArray<{ readonly reason?: string; readonly message?: string }>;
-  };
-}
 
 const MAX_DETAIL = 800;
 
@@ -57,7 +47,7 @@ const withoutValues = (message: string): string =>
     .replace(/(Invalid|Duplicate) value: (?:"(?:[^"\\]|\\.)*"|(?:[\w.&]*[{[]).*[}\]])/gs, "$1 value")
     .replace(/, got &.*/s, "");
 
-export const refused = (action: Action, status: ApiStatus, retryAfter?: string): KubeError => {
+export const refused = (action: Action, status: V1Status, retryAfter?: string): KubeError => {
   const code = status.code ?? 500;
   const terminating = status.details?.causes?.some((cause) => cause.reason === "NamespaceTerminating");
   const seconds = Number(retryAfter ?? status.details?.retryAfterSeconds);
@@ -71,9 +61,9 @@ export const refused = (action: Action, status: ApiStatus, retryAfter?: string):
 };
 
 /** A proxy may answer with anything, so a body that is not a Status is left out. */
-export const parseStatus = (code: number, body: string): ApiStatus => {
+export const parseStatus = (code: number, body: string): V1Status => {
   try {
-    const status = JSON.parse(body) as ApiStatus;
+    const status = JSON.parse(body) as Readonly<V1Status>;
     return typeof status.message === "string" ? { ...status, code } : { code };
   } catch {
     return { code };

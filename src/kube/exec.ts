@@ -1,7 +1,7 @@
-import { Deferred, Effect, Exit, type Scope } from "effect";
+import { Deferred, Effect, Exit, Mailbox, type Scope } from "effect";
 import WebSocket from "ws";
-import type { Connection, Credentials } from "./connection.ts";
-import { type Action, type ApiStatus, type KubeError, parseStatus, refused, unreachable } from "./errors.ts";
+import type { Connection } from "./connection.ts";
+import { type Action, type KubeError, parseStatus, refused, unreachable } from "./errors.ts";
 import { Pod } from "./kind.ts";
 import { locate } from "./paths.ts";
 import { readBody } from "./request.ts";
@@ -16,7 +16,7 @@ export interface ExecOptions {
 
 /** A running command. Closing its scope drops the connection. */
 export interface Exec {
-  /** Completes when the bytes are sent. Output is bounded, so read while writing much. */
+  /** Completes when the bytes are sent. Unread output is bounded, so a large write needs a concurrent `read`. */
   readonly write: (bytes: Uint8Array | string) => Effect.Effect<void, KubeError>;
   /** The next bytes of stdout, or `undefined` once the command has exited. Fails if the connection drops. */
   readonly read: Effect.Effect<Buffer | undefined, KubeError>;
@@ -36,35 +36,36 @@ const MAX_UNANSWERED_PINGS = 3;
 
 const exitCode = (action: Action, text: string): Exit.Exit<number, KubeError> => {
   if (text.includes('"status":"Success"')) return Exit.succeed(0);
-  const status: ApiStatus = parseStatus(500, text);
+  const status = parseStatus(500, text);
   const code = status.details?.causes?.find((cause) => cause.reason === "ExitCode")?.message;
   return code === undefined ? Exit.fail(refused(action, status)) : Exit.succeed(Number(code));
 };
 
-/** Drops a connection that has gone silent. A paused one is not read, so it proves nothing. */
+/** Drops a connection that has gone silent. A paused socket cannot receive pongs, so it counts as alive. */
 const keepAlive = (socket: WebSocket, onSilence: () => void): void => {
   let unanswered = 0;
-  const heard = (): void => void (unanswered = 0);
+  const alive = (): void => void (unanswered = 0);
   const timer = setInterval(() => {
-    if (socket.isPaused) heard();
+    if (socket.isPaused) alive();
     if (unanswered++ < MAX_UNANSWERED_PINGS) socket.ping();
     else onSilence();
   }, PING_MS);
-  socket.on("pong", heard).on("message", heard);
+  socket.on("pong", alive).on("message", alive);
   socket.on("close", () => clearInterval(timer));
 };
 
-const attach = (socket: WebSocket, action: Action, exit: Deferred.Deferred<number, KubeError>): Exec => {
-  const readable = Effect.unsafeMakeLatch();
-  let unread: Array<Buffer> = [];
+const attach = (
+  socket: WebSocket,
+  action: Action,
+  exit: Deferred.Deferred<number, KubeError>,
+  stdout: Mailbox.Mailbox<Buffer>,
+): Exec => {
   let unreadBytes = 0;
   let stderr = "";
-  let ended = false;
 
   const end = (result: Exit.Exit<number, KubeError>): void => {
-    ended = true;
     Deferred.unsafeDone(exit, result);
-    readable.unsafeOpen();
+    stdout.unsafeDone(Exit.void);
     socket.terminate();
   };
   const drop = (cause: unknown): void => end(Exit.fail(unreachable(action, cause)));
@@ -84,21 +85,15 @@ const attach = (socket: WebSocket, action: Action, exit: Deferred.Deferred<numbe
     if (frame[0] === STATUS) status = (status + bytes.toString()).slice(0, MAX_STDERR);
     if (frame[0] === STDERR) stderr = (stderr + bytes.toString()).slice(-MAX_STDERR);
     if (frame[0] !== STDOUT || bytes.length === 0) return;
-    unread.push(bytes);
     unreadBytes += bytes.length;
     if (unreadBytes > MAX_UNREAD_BYTES) socket.pause();
-    readable.unsafeOpen();
+    stdout.unsafeOffer(bytes);
   });
 
-  const read: Exec["read"] = Effect.suspend(() => {
-    if (unreadBytes === 0 && ended) return Effect.as(Deferred.await(exit), undefined);
-    if (unreadBytes === 0) {
-      readable.unsafeClose();
-      return Effect.zipRight(readable.await, read);
-    }
-    const bytes = Buffer.concat(unread);
-    unread = [];
-    unreadBytes = 0;
+  const read = Effect.flatMap(stdout.takeAll, ([chunks]) => {
+    if (chunks.length === 0) return Effect.as(Deferred.await(exit), undefined);
+    const bytes = Buffer.concat([...chunks]);
+    unreadBytes -= bytes.length;
     if (socket.isPaused) socket.resume();
     return Effect.succeed(bytes);
   });
@@ -128,18 +123,17 @@ export const exec = (
     const action = locate("get", Pod, { namespace: options.namespace, name: options.pod }, query, "exec");
     const command = options.command.map((word) => `&command=${encodeURIComponent(word)}`).join("");
     const url = connection.server.href.replace(/^http/, "ws").replace(/\/$/, "") + action.path + command;
-    const credentials: Credentials = yield* Effect.mapError(connection.credentials, (error) =>
-      unreachable(action, error),
-    );
+    const credentials = yield* Effect.mapError(connection.credentials, (error) => unreachable(action, error));
     const exit = yield* Deferred.make<number, KubeError>();
     const settings = { ...credentials, perMessageDeflate: false, maxPayload: MAX_UNREAD_BYTES };
 
-    const { socket, running, opened } = yield* Effect.acquireRelease(
+    const stdout = yield* Mailbox.make<Buffer>();
+    const opened = yield* Effect.makeLatch();
+    const { socket, running } = yield* Effect.acquireRelease(
       Effect.sync(() => {
         const socket = new WebSocket(url, PROTOCOLS, settings as WebSocket.ClientOptions);
-        const opened = Effect.unsafeMakeLatch();
         socket.on("open", () => opened.unsafeOpen()).on("close", () => opened.unsafeOpen());
-        return { socket, running: attach(socket, action, exit), opened };
+        return { socket, running: attach(socket, action, exit, stdout) };
       }),
       ({ socket }) => Effect.sync(() => socket.terminate()),
     );

@@ -1,5 +1,5 @@
 import type * as k8s from "@kubernetes/client-node";
-import type { KubeObject, ObjectMeta } from "./object.ts";
+import type { KubeObject, ObjectMeta, Wire } from "./object.ts";
 
 /** Where objects of type `A` live in the API. */
 export interface Kind<A extends KubeObject = KubeObject> {
@@ -18,59 +18,44 @@ export const defineKind = <A extends KubeObject>(
   scope: "Namespaced" | "Cluster" = "Namespaced",
 ): Kind<A> => ({ apiVersion, kind, plural, namespaced: scope === "Namespaced" });
 
-/** A generated type as it is on the wire: plain, read-only JSON, with times as text. */
-export type Wire<T> = T extends Date
-  ? string
-  : T extends ReadonlyArray<infer Item>
-    ? ReadonlyArray<Wire<Item>>
-    : T extends object
-      ? { readonly [K in keyof T]: Wire<T[K]> }
-      : T;
-
 type BuiltIn<T> = Wire<Omit<T, "metadata">> & { readonly metadata: ObjectMeta };
 
+const builtIn = <A extends KubeObject>(apiVersion: string, kind: string, scope?: "Cluster"): Kind<A> =>
+  defineKind(apiVersion, kind, `${kind.toLowerCase()}s`, scope);
+
 export type Secret = BuiltIn<k8s.V1Secret>;
-export const Secret = defineKind<Secret>("v1", "Secret", "secrets");
+export const Secret = builtIn<Secret>("v1", "Secret");
 
 export type ConfigMap = BuiltIn<k8s.V1ConfigMap>;
-export const ConfigMap = defineKind<ConfigMap>("v1", "ConfigMap", "configmaps");
+export const ConfigMap = builtIn<ConfigMap>("v1", "ConfigMap");
 
 export type Service = BuiltIn<k8s.V1Service>;
-export const Service = defineKind<Service>("v1", "Service", "services");
+export const Service = builtIn<Service>("v1", "Service");
 
 export type Pod = BuiltIn<k8s.V1Pod>;
-export const Pod = defineKind<Pod>("v1", "Pod", "pods");
+export const Pod = builtIn<Pod>("v1", "Pod");
 
 export type PersistentVolumeClaim = BuiltIn<k8s.V1PersistentVolumeClaim>;
-export const PersistentVolumeClaim = defineKind<PersistentVolumeClaim>(
-  "v1",
-  "PersistentVolumeClaim",
-  "persistentvolumeclaims",
-);
+export const PersistentVolumeClaim = builtIn<PersistentVolumeClaim>("v1", "PersistentVolumeClaim");
 
 export type Namespace = BuiltIn<k8s.V1Namespace>;
-export const Namespace = defineKind<Namespace>("v1", "Namespace", "namespaces", "Cluster");
+export const Namespace = builtIn<Namespace>("v1", "Namespace", "Cluster");
 
 export type Event = BuiltIn<k8s.CoreV1Event>;
-export const Event = defineKind<Event>("v1", "Event", "events");
+export const Event = builtIn<Event>("v1", "Event");
 
 export type StatefulSet = BuiltIn<k8s.V1StatefulSet>;
-export const StatefulSet = defineKind<StatefulSet>("apps/v1", "StatefulSet", "statefulsets");
+export const StatefulSet = builtIn<StatefulSet>("apps/v1", "StatefulSet");
 
 export type PodDisruptionBudget = BuiltIn<k8s.V1PodDisruptionBudget>;
-export const PodDisruptionBudget = defineKind<PodDisruptionBudget>(
-  "policy/v1",
-  "PodDisruptionBudget",
-  "poddisruptionbudgets",
-);
+export const PodDisruptionBudget = builtIn<PodDisruptionBudget>("policy/v1", "PodDisruptionBudget");
 
 export type Lease = BuiltIn<k8s.V1Lease>;
-export const Lease = defineKind<Lease>("coordination.k8s.io/v1", "Lease", "leases");
+export const Lease = builtIn<Lease>("coordination.k8s.io/v1", "Lease");
 
 export type CustomResourceDefinition = BuiltIn<k8s.V1CustomResourceDefinition>;
-export const CustomResourceDefinition = defineKind<CustomResourceDefinition>(
+export const CustomResourceDefinition = builtIn<CustomResourceDefinition>(
   "apiextensions.k8s.io/v1",
   "CustomResourceDefinition",
-  "customresourcedefinitions",
   "Cluster",
 );

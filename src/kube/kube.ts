@@ -1,10 +1,11 @@
+import type { V1APIResourceList } from "@kubernetes/client-node";
 import { Context, Effect, Layer, Option, type Scope, Stream } from "effect";
 import { connect, type Connection, type ConnectionOptions } from "./connection.ts";
 import type { KubeConfigError, KubeError } from "./errors.ts";
 import { type Exec, exec, type ExecOptions } from "./exec.ts";
 import type { Kind } from "./kind.ts";
 import type { KubeObject, Ref } from "./object.ts";
-import { groupPath, locate } from "./paths.ts";
+import { groupPath, locate, type Query, type Verb } from "./paths.ts";
 import { makeTransport } from "./request.ts";
 import { type WatchEvent, watchOnce } from "./watch.ts";
 
@@ -31,7 +32,7 @@ export interface Page<A> {
 }
 
 export interface DeleteOptions {
-  /** Preconditions: the delete fails with 409 when they do not hold. */
+  /** Preconditions: the delete fails with 409 unless the object matches them. */
   readonly uid?: string;
   readonly resourceVersion?: string;
   /** Keep what the object owns. */
@@ -42,7 +43,7 @@ export interface ServedKind extends Kind {
   readonly verbs: ReadonlyArray<string>;
 }
 
-type Call<A> = Effect.Effect<A, KubeError>;
+export type Call<A> = Effect.Effect<A, KubeError>;
 
 export interface KubeClient {
   /** The context's namespace, or the pod's own. */
@@ -71,7 +72,7 @@ export interface KubeClient {
   readonly patch: <A extends KubeObject>(kind: Kind<A>, ref: Ref, patch: object) => Call<A>;
   /** A JSON merge patch of the status subresource, as in `{ status: {...} }`. */
   readonly patchStatus: <A extends KubeObject>(kind: Kind<A>, ref: Ref, patch: object) => Call<A>;
-  /** Gives the object if the server sent it back, as it does while finalizers hold it. Absent is fine. */
+  /** Gives the object if the server sent it back, as it does while finalizers remain. A missing object is no error. */
   readonly delete: <A extends KubeObject>(
     kind: Kind<A>,
     ref: Ref,
@@ -100,42 +101,35 @@ interface RawList<A> {
   readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
 }
 
-interface RawResources {
-  readonly resources: ReadonlyArray<{
-    name: string;
-    kind: string;
-    namespaced: boolean;
-    verbs: Array<string>;
-  }>;
-}
-
 const metadataAs = (selection: Selection, as: string): string | undefined =>
   selection.metadataOnly ? `application/json;as=${as};g=meta.k8s.io;v=v1` : undefined;
 
-const unlessAbsent = <A>(call: Call<A>): Call<A | undefined> =>
-  Effect.catchAll(call, (error) => (error.status === 404 ? Effect.succeed(undefined) : Effect.fail(error)));
+/** Turns a 404 into `undefined`. */
+export const unlessAbsent = <A>(call: Call<A>): Call<A | undefined> =>
+  Effect.catchAll(call, (error) => (error.status === 404 ? Effect.succeed(undefined) : error));
 
 const makeClient = (connection: Connection, options: KubeOptions): KubeClient => {
   const { fieldManager, deadlineMs = 15_000 } = options;
   const transport = makeTransport(connection, deadlineMs);
   const { json } = transport;
-  const managed = { fieldManager };
-  const typed = (kind: Kind, object: KubeObject) => ({
-    ...object,
-    apiVersion: kind.apiVersion,
-    kind: kind.kind,
-  });
 
-  const pages: KubeClient["pages"] = <A extends KubeObject>(
-    kind: Kind<A>,
-    selection: Selection & { limit?: number } = {},
-  ) =>
+  /** Sends a whole object. The verb is that of RBAC, and `patch` is a server-side apply. */
+  const write = <A extends KubeObject>(verb: Verb, kind: Kind<A>, object: A, query?: Query) =>
+    json<A>({
+      ...locate(verb, kind, object.metadata, { fieldManager, ...query }),
+      contentType: verb === "patch" ? APPLY : undefined,
+      body: { ...object, apiVersion: kind.apiVersion, kind: kind.kind },
+    });
+  const patch = <A extends KubeObject>(kind: Kind<A>, ref: Ref, body: object, subresource?: string) =>
+    json<A>({ ...locate("patch", kind, ref, { fieldManager }, subresource), contentType: MERGE, body });
+
+  const pages = <A extends KubeObject>(kind: Kind<A>, selection: Selection & { limit?: number } = {}) =>
     Stream.paginateEffect(undefined as string | undefined, (token) => {
       const { namespace, labelSelector, fieldSelector, limit = PAGE_SIZE } = selection;
       const query = { labelSelector, fieldSelector, limit, continue: token };
       const accept = metadataAs(selection, "PartialObjectMetadataList");
       return Effect.map(
-        json<RawList<A>>({ ...locate("list", kind, { namespace }, query), method: "GET", accept }),
+        json<RawList<A>>({ ...locate("list", kind, { namespace }, query), accept }),
         ({ items, metadata }) => [
           { items: items ?? [], resourceVersion: metadata.resourceVersion },
           Option.fromNullable(metadata.continue || undefined),
@@ -146,7 +140,7 @@ const makeClient = (connection: Connection, options: KubeOptions): KubeClient =>
   return {
     namespace: connection.namespace,
     pages,
-    get: (kind, ref) => unlessAbsent(json({ ...locate("get", kind, ref), method: "GET" })),
+    get: (kind, ref) => unlessAbsent(json(locate("get", kind, ref))),
     list: (kind, selection) =>
       Effect.map(Stream.runCollect(pages(kind, selection)), (all) => [...all].flatMap((page) => page.items)),
     watch: (kind, selection) => {
@@ -160,53 +154,40 @@ const makeClient = (connection: Connection, options: KubeOptions): KubeClient =>
         { watch: true, allowWatchBookmarks: true, ...query },
       );
       const accept = metadataAs(selection, "PartialObjectMetadata");
-      return watchOnce(transport, { ...target, method: "GET", accept }, timeoutSeconds);
+      return watchOnce(transport, { ...target, accept }, timeoutSeconds);
     },
-    create: (kind, object, { dryRun } = {}) =>
-      json({
-        ...locate("create", kind, object.metadata, { ...managed, dryRun: dryRun ? "All" : undefined }),
-        method: "POST",
-        body: typed(kind, object),
-      }),
-    replace: (kind, object) =>
-      json({ ...locate("update", kind, object.metadata, managed), method: "PUT", body: typed(kind, object) }),
-    apply: (kind, object) => {
-      const target = locate("patch", kind, object.metadata, { fieldManager, force: true });
-      return json({ ...target, method: "PATCH", contentType: APPLY, body: typed(kind, object) });
-    },
-    patch: (kind, ref, body) =>
-      json({ ...locate("patch", kind, ref, managed), method: "PATCH", contentType: MERGE, body }),
-    patchStatus: (kind, ref, body) =>
-      json({ ...locate("patch", kind, ref, managed, "status"), method: "PATCH", contentType: MERGE, body }),
+    create: (kind, object, { dryRun } = {}) => write("create", kind, object, dryRun ? { dryRun: "All" } : {}),
+    replace: (kind, object) => write("update", kind, object),
+    apply: (kind, object) => write("patch", kind, object, { force: true }),
+    patch,
+    patchStatus: (kind, ref, body) => patch(kind, ref, body, "status"),
     delete: <A extends KubeObject>(kind: Kind<A>, ref: Ref, only: DeleteOptions = {}) => {
       const preconditions = { uid: only.uid, resourceVersion: only.resourceVersion };
       const body = { preconditions, propagationPolicy: only.orphan ? "Orphan" : "Background" };
-      return Effect.map(
-        unlessAbsent(json<A>({ ...locate("delete", kind, ref), method: "DELETE", body })),
-        (answer) => (answer?.kind === kind.kind ? answer : undefined),
+      return Effect.map(unlessAbsent(json<A>({ ...locate("delete", kind, ref), body })), (answer) =>
+        answer?.kind === kind.kind ? answer : undefined,
       );
     },
-    discover: (apiVersion) =>
-      Effect.map(
-        unlessAbsent(
-          json<RawResources>({
-            verb: "discover",
-            resource: apiVersion,
-            method: "GET",
-            path: groupPath(apiVersion),
-          }),
-        ),
-        (found) =>
-          (found?.resources ?? [])
-            .filter(({ name }) => !name.includes("/"))
-            .map(({ name, kind, namespaced, verbs }) => ({
-              apiVersion,
-              kind,
-              plural: name,
-              namespaced,
-              verbs,
-            })),
-      ),
+    discover: (apiVersion) => {
+      const path = groupPath(apiVersion);
+      const request = json<V1APIResourceList>({
+        verb: "discover",
+        resource: apiVersion,
+        method: "GET",
+        path,
+      });
+      return Effect.map(unlessAbsent(request), (found) =>
+        (found?.resources ?? [])
+          .filter(({ name }) => !name.includes("/"))
+          .map(({ name, kind, namespaced, verbs }) => ({
+            apiVersion,
+            kind,
+            plural: name,
+            namespaced,
+            verbs,
+          })),
+      );
+    },
     exec: (execOptions) => exec(connection, execOptions, deadlineMs),
   };
 };

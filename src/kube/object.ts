@@ -1,11 +1,13 @@
-export interface OwnerReference {
-  readonly apiVersion: string;
-  readonly kind: string;
-  readonly name: string;
-  readonly uid: string;
-  readonly controller?: boolean;
-  readonly blockOwnerDeletion?: boolean;
-}
+import type { V1ObjectMeta, V1OwnerReference } from "@kubernetes/client-node";
+
+/** A generated type as it is on the wire: plain, read-only JSON, with times as text. */
+export type Wire<T> = T extends Date
+  ? string
+  : T extends object
+    ? { readonly [K in keyof T]: Wire<T[K]> }
+    : T;
+
+export type OwnerReference = Wire<V1OwnerReference>;
 
 /** Names one object. An object's `metadata` is a `Ref` too. */
 export interface Ref {
@@ -13,18 +15,7 @@ export interface Ref {
   readonly namespace?: string;
 }
 
-export interface ObjectMeta extends Ref {
-  readonly uid?: string;
-  readonly resourceVersion?: string;
-  readonly generation?: number;
-  readonly creationTimestamp?: string;
-  readonly deletionTimestamp?: string;
-  readonly deletionGracePeriodSeconds?: number;
-  readonly labels?: Readonly<Record<string, string>>;
-  readonly annotations?: Readonly<Record<string, string>>;
-  readonly finalizers?: ReadonlyArray<string>;
-  readonly ownerReferences?: ReadonlyArray<OwnerReference>;
-}
+export type ObjectMeta = Ref & Wire<V1ObjectMeta>;
 
 export interface KubeObject {
   readonly apiVersion?: string;

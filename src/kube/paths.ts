@@ -1,13 +1,24 @@
-import type { Action } from "./errors.ts";
 import type { Kind } from "./kind.ts";
 import type { Ref } from "./object.ts";
+import type { Request } from "./request.ts";
+
+const METHODS = {
+  get: "GET",
+  list: "GET",
+  watch: "GET",
+  create: "POST",
+  update: "PUT",
+  patch: "PATCH",
+  delete: "DELETE",
+};
+export type Verb = keyof typeof METHODS;
 
 export type Query = Readonly<Record<string, string | number | boolean | undefined>>;
 
 export const groupPath = (apiVersion: string): string =>
   `/${apiVersion.includes("/") ? "apis" : "api"}/${apiVersion.split("/").map(segment).join("/")}`;
 
-/** A name from a user stays one segment of the path. */
+/** Escapes a name, so that one from a user cannot add or remove a segment of the path. */
 const segment = (text: string): string =>
   text === "." || text === ".."
     ? text.replaceAll(".", "%252E")
@@ -21,14 +32,14 @@ const queryString = (query: Query): string => {
   return text;
 };
 
-/** The path of a collection or an object, and how to speak of it in an error. */
+/** The request for a verb on a collection or an object, with the names that an error message needs. */
 export const locate = (
-  verb: string,
+  verb: Verb,
   kind: Kind,
   ref: Partial<Ref>,
   query: Query = {},
   subresource?: string,
-): Action & { readonly path: string } => {
+): Request => {
   const namespace = kind.namespaced ? ref.namespace : undefined;
   const tail = subresource ? `/${subresource}` : "";
   const path =
@@ -39,6 +50,7 @@ export const locate = (
     (ref.name === undefined || verb === "create" ? "" : `/${segment(ref.name || ".")}`);
   return {
     verb,
+    method: METHODS[verb],
     resource: kind.plural + tail,
     namespace,
     objectName: ref.name,

@@ -1,12 +1,13 @@
-import type { ClientRequest, IncomingMessage } from "node:http";
+import http, { type ClientRequest, type IncomingMessage } from "node:http";
+import https from "node:https";
 import { urlToHttpOptions } from "node:url";
 import { Effect } from "effect";
 import { restRequests } from "../telemetry/metrics.ts";
-import { closeIdleSockets, type Connection, type Credentials, sender } from "./connection.ts";
+import { closeIdleSockets, type Connection, type Credentials } from "./connection.ts";
 import { type Action, type KubeError, parseStatus, refused, unreachable } from "./errors.ts";
 
 export interface Request extends Action {
-  readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  readonly method: string;
   readonly path: string;
   readonly accept?: string;
   readonly contentType?: string;
@@ -14,7 +15,7 @@ export interface Request extends Action {
 }
 
 export interface Transport {
-  /** The answer's JSON. */
+  /** Sends the request, and parses the response. */
   readonly json: <A>(request: Request) => Effect.Effect<A, KubeError>;
   /** The open response of a request that succeeded. The caller must destroy it. */
   readonly open: (request: Request) => Effect.Effect<IncomingMessage, KubeError>;
@@ -41,14 +42,15 @@ const readJson = <A>(response: IncomingMessage, request: Request, done: Done<A>)
     }
   });
 
-/** The server closed a kept connection just as it was used again. */
+/** The server closed a keep-alive connection just as it was reused. */
 const isStale = (outgoing: ClientRequest, error: NodeJS.ErrnoException): boolean =>
   outgoing.reusedSocket && (error.code === "ECONNRESET" || error.code === "EPIPE");
 
+/** It uses `node:http` itself, since the kubeconfig supplies the agent and a stale socket must be detected. */
 export const makeTransport = (connection: Connection, deadlineMs: number): Transport => {
   const { hostname, port } = urlToHttpOptions(connection.server);
   const prefix = connection.server.pathname.replace(/\/$/, "");
-  const send = sender(connection.server);
+  const send = connection.server.protocol === "http:" ? http.request : https.request;
 
   const once = <A>(request: Request, credentials: Credentials, read: Reader<A>) =>
     Effect.async<A, KubeError>((resume) => {
@@ -56,23 +58,26 @@ export const makeTransport = (connection: Connection, deadlineMs: number): Trans
       const body = request.body === undefined ? undefined : JSON.stringify(request.body);
       const headers: Record<string, string> = { ...credentials.headers };
       headers["accept"] = request.accept ?? "application/json";
-      if (body !== undefined) headers["content-type"] = request.contentType ?? "application/json";
-      // Node frames the body of a DELETE only when told its length.
-      if (body !== undefined) headers["content-length"] = String(Buffer.byteLength(body));
+      if (body !== undefined) {
+        headers["content-type"] = request.contentType ?? "application/json";
+        // Node frames the body of a DELETE only when it is given the length.
+        headers["content-length"] = String(Buffer.byteLength(body));
+      }
       let outgoing: ClientRequest;
       let code: number | undefined;
-      let settled = false;
+      let finished = false;
 
       const done: Done<A> = (result) => {
-        if (settled) return;
-        settled = true;
+        if (finished) return;
+        finished = true;
         clearTimeout(timer);
         restRequests.inc({ code: code ?? "<error>", method });
         resume(result);
       };
+      const fail = (cause: unknown): void => done(Effect.fail(unreachable(request, cause)));
       const onResponse = (response: IncomingMessage): void => {
         const status = (code = response.statusCode ?? 0);
-        response.on("error", (error) => done(Effect.fail(unreachable(request, error))));
+        response.on("error", fail);
         if (status < 300) return read(response, request, done);
         if (status === 401) connection.forgetCredentials();
         readBody(response, (text) =>
@@ -83,22 +88,21 @@ export const makeTransport = (connection: Connection, deadlineMs: number): Trans
         const path = prefix + request.path;
         outgoing = send({ ...credentials, hostname, port, method, path, headers }, onResponse);
         outgoing.on("error", (error) => {
-          if (!settled && code === undefined && isStale(outgoing, error)) start();
-          else done(Effect.fail(unreachable(request, error)));
+          if (!finished && code === undefined && isStale(outgoing, error)) start();
+          else fail(error);
         });
         outgoing.end(body);
       };
       const timer = setTimeout(() => {
         // What stalled this connection has most likely stalled the idle ones too.
         closeIdleSockets(credentials.agent);
-        const late = outgoing;
-        done(Effect.fail(unreachable(request, `no answer within ${deadlineMs / 1000} s`)));
-        late.destroy();
+        fail(`no answer within ${deadlineMs / 1000} s`);
+        outgoing.destroy();
       }, deadlineMs);
       start();
 
       return Effect.sync(() => {
-        settled = true;
+        finished = true;
         clearTimeout(timer);
         outgoing.destroy();
       });

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
+import type { V1Status } from "@kubernetes/client-node";
 import { Chunk, Effect, Option, Stream } from "effect";
-import { type ApiStatus, type KubeError, refused, unreachable } from "./errors.ts";
+import { type KubeError, refused, unreachable } from "./errors.ts";
 import type { Request, Transport } from "./request.ts";
 
 export interface WatchEvent<A> {
@@ -9,7 +10,7 @@ export interface WatchEvent<A> {
   readonly object: A;
 }
 
-type Line<A> = WatchEvent<A> | { readonly type: "ERROR"; readonly object: ApiStatus };
+type Line<A> = WatchEvent<A> | { readonly type: "ERROR"; readonly object: V1Status };
 
 /** How long after the server should have ended a watch the client gives up on it. */
 const GRACE_SECONDS = 10;
@@ -62,12 +63,8 @@ export const watchOnce = <A>(
         () => response.destroy(new Error("the watch outlived its timeout")),
         (timeoutSeconds + GRACE_SECONDS) * 1000,
       );
-      yield* Effect.addFinalizer(() =>
-        Effect.sync(() => {
-          clearTimeout(overdue);
-          response.destroy();
-        }),
-      );
+      response.on("close", () => clearTimeout(overdue));
+      yield* Effect.addFinalizer(() => Effect.sync(() => response.destroy()));
       return events<A>(request, response);
     }),
   );

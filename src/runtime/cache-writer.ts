@@ -1,16 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { Effect } from "effect";
-import type { KubeError } from "../kube/errors.ts";
 import type { Kind } from "../kube/kind.ts";
-import type { DeleteOptions, KubeClient } from "../kube/kube.ts";
+import type { Call, DeleteOptions, KubeClient } from "../kube/kube.ts";
 import { keyOf, type KubeObject, type ObjectKey, type Ref, refOf } from "../kube/object.ts";
 import type { Store } from "./store.ts";
 
-type Call<A> = Effect.Effect<A, KubeError>;
-
 /**
- * The writes of `Kube`, through a cache: the next read sees the result, and no change is announced for it.
- * After a 409 or a 404 the cache already holds the present object.
+ * The writes of `Kube`, writeThrough a cache: the next read sees the result, and `changes` emits nothing for it.
+ * After a 409 or a 404 the cache already has the present object.
  */
 export interface CacheWriter<A> {
   readonly create: (object: A) => Call<A>;
@@ -31,7 +28,7 @@ export interface WriteTarget<A extends KubeObject> {
   readonly trim: (object: A) => A;
 }
 
-/** Nothing holds it any longer, so the server has dropped it. */
+/** The API server removes a deleted object as soon as it has no finalizer and no grace period remaining. */
 const isFinalized = ({ metadata }: KubeObject): boolean =>
   Boolean(metadata.deletionTimestamp) && !metadata.finalizers?.length && !metadata.deletionGracePeriodSeconds;
 
@@ -43,33 +40,33 @@ export const makeCacheWriter = <A extends KubeObject>(
 ): CacheWriter<A> => {
   const { kind, get, storeFor, selects, trim } = target;
 
-  const take = (store: Store<A>, key: ObjectKey, object: A | undefined, mark: number): void => {
+  const storeRead = (store: Store<A>, key: ObjectKey, object: A | undefined, sequence: number): void => {
     const version = object?.metadata.resourceVersion ?? "";
-    store.read(key, object && selects(object) ? object : undefined, { mark, version });
+    store.applyRead(key, object && selects(object) ? object : undefined, { sequence, version });
   };
 
   const refresh = (key: ObjectKey): Call<A | undefined> =>
     Effect.suspend(() => {
       const ref = refOf(key);
       const store = storeFor(ref.namespace);
-      const mark = store?.mark() ?? 0;
+      const sequence = store?.nextSequence() ?? 0;
       return Effect.map(kube.get(kind, ref), (found) => {
         const object = found && trim(found);
-        if (store) take(store, key, object, mark);
+        if (store) storeRead(store, key, object, sequence);
         return object;
       });
     });
 
-  const through = <B>(
+  const writeThrough = <B>(
     ref: Ref,
     call: Call<B>,
-    record: (store: Store<A>, answer: B, mark: number) => void,
+    record: (store: Store<A>, answer: B, sequence: number) => void,
   ) => {
     const store = storeFor(ref.namespace);
     if (!store) return call;
     return Effect.acquireUseRelease(
-      Effect.sync(() => ({ end: store.beginWrite(keyOf(ref)), mark: store.mark() })),
-      ({ mark }) => Effect.tap(call, (answer) => record(store, answer, mark)),
+      Effect.sync(() => ({ end: store.beginWrite(keyOf(ref)), sequence: store.nextSequence() })),
+      ({ sequence }) => Effect.tap(call, (answer) => record(store, answer, sequence)),
       ({ end }) => Effect.sync(end),
     ).pipe(
       Effect.tapError(({ status }) =>
@@ -78,11 +75,12 @@ export const makeCacheWriter = <A extends KubeObject>(
     );
   };
 
-  const keep = (store: Store<A>, object: A): void => {
-    if (isFinalized(object)) store.ended(keyOf(object.metadata), object.metadata.uid, { announce: true });
-    else store.wrote(object, selects(object));
+  const storeWrite = (store: Store<A>, object: A): void => {
+    if (isFinalized(object))
+      store.applyDeletion(keyOf(object.metadata), object.metadata.uid, { notify: true });
+    else store.applyWrite(object, selects(object));
   };
-  const write = (ref: Ref, call: Call<A>) => through(ref, Effect.map(call, trim), keep);
+  const write = (ref: Ref, call: Call<A>) => writeThrough(ref, Effect.map(call, trim), storeWrite);
 
   return {
     refresh,
@@ -91,20 +89,25 @@ export const makeCacheWriter = <A extends KubeObject>(
     patch: (ref, patch) => write(ref, kube.patch(kind, ref, patch)),
     patchStatus: (ref, patch) => write(ref, kube.patchStatus(kind, ref, patch)),
     apply: (object) =>
-      through(object.metadata, Effect.map(kube.apply(kind, object), trim), (store, applied, mark) => {
-        // An apply that changes nothing answers with the latest version, which may be somebody else's.
-        const key = keyOf(applied.metadata);
-        const cached = get(key);
-        if (!cached || isDeepStrictEqual(statusOf(cached), statusOf(applied))) keep(store, applied);
-        else take(store, key, applied, mark);
-      }),
+      writeThrough(
+        object.metadata,
+        Effect.map(kube.apply(kind, object), trim),
+        (store, applied, sequence) => {
+          // An apply that changes nothing answers with the latest version, which may be somebody else's.
+          const key = keyOf(applied.metadata);
+          const cached = get(key);
+          if (!cached || isDeepStrictEqual(statusOf(cached), statusOf(applied))) storeWrite(store, applied);
+          else storeRead(store, key, applied, sequence);
+        },
+      ),
     delete: (ref, only) =>
       Effect.suspend(() => {
         const uid = only?.uid ?? get(keyOf(ref))?.metadata.uid;
         return Effect.asVoid(
-          through(ref, kube.delete(kind, ref, only), (store, left) => {
-            if (left?.metadata.deletionTimestamp && !isFinalized(left)) keep(store, trim(left));
-            else store.ended(keyOf(ref), uid, { announce: false });
+          writeThrough(ref, kube.delete(kind, ref, only), (store, remaining) => {
+            if (remaining?.metadata.deletionTimestamp && !isFinalized(remaining))
+              storeWrite(store, trim(remaining));
+            else store.applyDeletion(keyOf(ref), uid, { notify: false });
           }),
         );
       }),

@@ -1,4 +1,4 @@
-import { Duration, Effect, Mailbox, type Scope, Stream } from "effect";
+import { Duration, Effect, Mailbox, type Scope, Stream, Struct } from "effect";
 import type { KubeError } from "../kube/errors.ts";
 import type { Kind } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
@@ -13,9 +13,9 @@ export interface CacheOptions<A, Index extends string> {
   /** Default: all. */
   readonly namespaces?: ReadonlyArray<string>;
   readonly labelSelector?: string;
-  /** They see objects as stored, so they must not throw on any. */
+  /** Index functions get objects that were never validated, and must not throw on any. */
   readonly indexes?: Indexes<A, Index>;
-  /** Keeps only what is read. It must keep the name, UID, version and labels. A `replace` would lose what it drops. */
+  /** Drops fields to save memory. It must keep the name, UID, version and labels. A `replace` erases what it drops. */
   readonly slim?: (object: A, cached: A | undefined) => A;
   /** Start even when listing is forbidden. */
   readonly optional?: boolean;
@@ -23,38 +23,36 @@ export interface CacheOptions<A, Index extends string> {
   readonly resyncInterval?: Duration.DurationInput;
 }
 
-export interface Cache<A extends KubeObject, Index extends string = never> extends CacheWriter<A> {
+export interface Cache<A extends KubeObject, Index extends string = never>
+  extends CacheWriter<A>, Omit<IndexedMap<A, Index>, "set"> {
   readonly kind: Kind<A>;
   readonly resyncMs: number;
-  readonly get: (key: ObjectKey) => A | undefined;
-  readonly keys: () => ReadonlyArray<ObjectKey>;
-  readonly values: () => ReadonlyArray<A>;
-  readonly byIndex: (index: Index, value: string) => ReadonlyArray<A>;
-  readonly keysByIndex: (index: Index, value: string) => ReadonlyArray<ObjectKey>;
-  /** For an index that can now tell more of an object than when that arrived. It must never tell less. */
+  /** Indexes an object again. Its index functions may give more values than before, but never fewer. */
   readonly reindex: (key: ObjectKey) => void;
-  /** Others' changes, from the moment the stream is run. */
+  /** The changes that others make, from the moment the stream is run. */
   readonly changes: Stream.Stream<CacheEvent<A>>;
   /** When the last complete list began, for one namespace or for all. Absent if none was made. */
   readonly listedAt: (namespace?: string) => number | undefined;
-  /** Set while listing is forbidden, in one namespace or in any. What the cache holds of it may be wrong. */
+  /** Set while listing is forbidden, in one namespace or in any. The cached objects may then be stale. */
   readonly failure: (namespace?: string) => KubeError | undefined;
 }
 
-interface Part<A extends KubeObject> {
+/** The state of one list and watch. A cache has one for each of its namespaces, or one for all. */
+interface Partition<A extends KubeObject> {
   readonly namespace: string | undefined;
   readonly store: Store<A>;
-  readonly settled: Effect.Latch;
+  /** Opens when the first list has succeeded, or is known to be forbidden. */
+  readonly synced: Effect.Latch;
   listedAt?: number;
   failure?: KubeError;
   refusals: number;
 }
 
-/** Rights that were granted a moment ago may not have reached the API server yet. */
+/** A list is tried this often, since permissions granted a moment ago may not be in effect yet. */
 const REFUSALS_AT_START = 3;
 
 const withoutManagedFields = <A extends KubeObject>(object: A): A => {
-  const { managedFields: _, ...metadata } = object.metadata as A["metadata"] & { managedFields?: unknown };
+  const { managedFields: _, ...metadata } = object.metadata;
   return { ...object, metadata };
 };
 
@@ -71,14 +69,14 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
     const resyncMs = Duration.toMillis(options.resyncInterval ?? "30 seconds");
     const objects = new IndexedMap<A, Index>(options.indexes);
     const listeners = new Set<Mailbox.Mailbox<CacheEvent<A>>>();
-    const announce = (change: CacheEvent<A>): void =>
+    const notify = (change: CacheEvent<A>): void =>
       listeners.forEach((mailbox) => mailbox.unsafeOffer(change));
 
     const namespaces = kind.namespaced && options.namespaces ? [...new Set(options.namespaces)] : [undefined];
-    const parts = namespaces.map((namespace): Part<A> => ({
+    const parts = namespaces.map((namespace): Partition<A> => ({
       namespace,
-      store: new Store(objects, announce),
-      settled: Effect.unsafeMakeLatch(),
+      store: new Store(objects, notify),
+      synced: Effect.unsafeMakeLatch(),
       refusals: 0,
     }));
     const partOf = (namespace?: string) => parts.find((part) => (part.namespace ?? namespace) === namespace);
@@ -97,28 +95,26 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
     for (const part of parts) {
       const onListed = (startedAt: number): void => {
         Object.assign(part, { listedAt: startedAt, failure: undefined });
-        part.settled.unsafeOpen();
+        part.synced.unsafeOpen();
       };
       const onFailure = (error: KubeError): void => {
         if (error.status !== 403) return;
         part.failure = error;
-        if (options.optional || ++part.refusals >= REFUSALS_AT_START) part.settled.unsafeOpen();
+        if (options.optional || ++part.refusals >= REFUSALS_AT_START) part.synced.unsafeOpen();
       };
       const selection = { namespace: part.namespace, labelSelector };
       const source = { kind, selection, store: part.store, resyncMs, trim, refresh: writer.refresh };
       yield* reflect({ ...source, onListed, onFailure }).pipe(
-        Effect.catchAllDefect((defect) =>
-          Effect.delay(
-            Effect.logError(`The cache of ${kind.plural} starts again after a defect`, defect),
-            resyncMs,
-          ),
+        Effect.tapDefect((cause) =>
+          Effect.logError(`The cache of ${kind.plural} restarts after a defect`, cause),
         ),
+        Effect.catchAllDefect(() => Effect.sleep(resyncMs)),
         Effect.forever,
         Effect.interruptible,
         Effect.forkScoped,
       );
     }
-    yield* Effect.forEach(parts, (part) => part.settled.await);
+    yield* Effect.forEach(parts, (part) => part.synced.await);
     if (!options.optional && parts[0]?.failure && parts.every((part) => part.failure))
       yield* parts[0].failure;
 
@@ -130,11 +126,7 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
       ...writer,
       kind,
       resyncMs,
-      get: objects.get,
-      keys: objects.keys,
-      values: objects.values,
-      byIndex: objects.byIndex,
-      keysByIndex: objects.keysByIndex,
+      ...Struct.pick(objects, "get", "keys", "values", "byIndex", "keysByIndex"),
       reindex: (key) => objects.set(key, objects.get(key)),
       changes: Stream.unwrapScoped(Effect.map(subscribe, Mailbox.toStream)),
       listedAt: (namespace) => {

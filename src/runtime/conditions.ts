@@ -12,7 +12,7 @@ export const Condition = Schema.Struct({
 });
 export type Condition = typeof Condition.Type;
 
-/** How an object stands after a pass. `Stalled` means that a person must act. */
+/** An object's state after a pass. `Stalled` means that a person must act. */
 export interface Readiness {
   readonly state: "Ready" | "Reconciling" | "Stalled";
   readonly reason: string;
@@ -22,7 +22,7 @@ export interface Readiness {
 /** A time as Kubernetes writes it, in whole seconds. */
 export const timestamp = (millis: number): string => new Date(millis).toISOString().replace(/\.\d+Z$/, "Z");
 
-/** Dates a condition: its time moves only when its status does. */
+/** Adds `lastTransitionTime` to a condition. The time changes only when the status does. */
 export const condition = (
   previous: ReadonlyArray<Condition> | undefined,
   next: Omit<Condition, "lastTransitionTime">,

@@ -10,24 +10,24 @@ import { periodically } from "./triggers.ts";
 export interface ControllerOptions<A extends KubeObject, R, TriggerR> {
   /** The label of its logs and metrics. */
   readonly name: string;
-  /** Each of its objects gets a pass at the start, when it changes or goes, and at each resync. */
+  /** Each of its objects gets a pass at the start, when it changes or is deleted, and at each resync. */
   readonly cache?: Pick<Cache<A>, "changes" | "keys" | "resyncMs">;
-  /** Keys that count as edited, such as the owners of objects that changed. */
+  /** Triggers with the priority of an edit, such as the owners of objects that changed. */
   readonly triggers?: ReadonlyArray<Stream.Stream<ObjectKey, never, TriggerR>>;
-  /** Keys that come by the thousand, and wait behind edits and creations. */
+  /** Low-priority triggers, for events that can queue thousands of keys at once. */
   readonly background?: ReadonlyArray<Stream.Stream<ObjectKey, never, TriggerR>>;
   /** The most keys that one resync queues. Default: all. */
   readonly resyncLimit?: number;
   /** Default: 4. */
   readonly concurrency?: number;
-  /** Works from the present state. The object may be gone. */
+  /** It gets only a key, and must read the current state, in which the object may be deleted. */
   readonly reconcile: Reconcile<R>;
 }
 
-/** Fibers run as microtasks, which would keep sockets and timers waiting through a long row of passes. */
-const letEventsIn = Effect.async<void>((resume) => void setImmediate(() => resume(Effect.void)));
+/** Fibers run as microtasks, which would keep sockets and timers waiting through a long series of passes. */
+const yieldToEventLoop = Effect.async<void>((resume) => void setImmediate(() => resume(Effect.void)));
 
-const at =
+const withPriority =
   (priority: Priority) =>
   <R>(keys: Stream.Stream<ObjectKey, never, R>) =>
     Stream.map(keys, (key) => ({ key, priority }));
@@ -49,7 +49,11 @@ export const runController = <A extends KubeObject, R = never, TriggerR = never>
     const resyncs = cache ? periodically(cache.resyncMs, cache.keys, options.resyncLimit) : Stream.empty;
 
     const feed = Stream.mergeAll(
-      [changes, ...triggers.map(at(Priority.Edit)), ...[resyncs, ...background].map(at(Priority.Resync))],
+      [
+        changes,
+        ...triggers.map(withPriority(Priority.Edit)),
+        ...[resyncs, ...background].map(withPriority(Priority.Resync)),
+      ],
       { concurrency: "unbounded" },
     ).pipe(
       Stream.runForEachChunk((requests) =>
@@ -58,7 +62,9 @@ export const runController = <A extends KubeObject, R = never, TriggerR = never>
         }),
       ),
     );
-    const work = queue.run(concurrency, (key, priority) => Effect.zipRight(letEventsIn, pass(key, priority)));
+    const work = queue.run(concurrency, (key, priority) =>
+      Effect.zipRight(yieldToEventLoop, pass(key, priority)),
+    );
 
     return yield* Effect.raceFirst(Effect.zipRight(feed, Effect.never), work);
   }).pipe(Effect.scoped);

@@ -29,7 +29,7 @@ const install = (crd: CustomResourceDefinition) =>
     Effect.retry({ while: (error) => error.status === 409, times: 3 }),
   );
 
-/** Discovery lists a kind once its CRD is established, and needs no rights. */
+/** Discovery lists a kind once its CRD is established, and needs no permission. */
 const isServed = ({ spec }: CustomResourceDefinition) =>
   Effect.gen(function* () {
     const kinds = yield* (yield* Kube).discover(`${spec.group}/${spec.versions[0]?.name}`);
@@ -48,8 +48,8 @@ const ensureCrd = (crd: CustomResourceDefinition, manage: boolean) =>
       : "managing CRDs is switched off";
 
     if (obstacle === undefined) {
-      const served = Effect.repeat(isServed(crd), { until: Boolean, schedule: polling });
-      if (yield* Effect.zipRight(served, isServed(crd))) return;
+      if (yield* Effect.repeat(isServed(crd), { until: Boolean, schedule: Schedule.passthrough(polling) }))
+        return;
       const message = `The CRD ${name} is not established after 30 s. See kubectl describe crd ${name}.`;
       return yield* new CrdError({ message });
     }
@@ -59,21 +59,17 @@ const ensureCrd = (crd: CustomResourceDefinition, manage: boolean) =>
     });
   });
 
-const isPassing = (error: CrdError | KubeError): boolean =>
+const isTransient = (error: CrdError | KubeError): boolean =>
   error._tag === "KubeError" && (error.status === 0 || error.status === 429 || error.status >= 500);
+
+const retries = { while: isTransient, schedule: Schedule.spaced("1 second"), times: 10 };
 
 /** Creates or upgrades the CRDs, never downgrades one, and ends when all are served. */
 export const ensureCrds = (
   crds: ReadonlyArray<CustomResourceDefinition>,
   { manage }: { readonly manage: boolean },
 ): Effect.Effect<void, CrdError | KubeError, Kube> =>
-  Effect.forEach(
-    crds,
-    (crd) =>
-      Effect.retry(ensureCrd(crd, manage), {
-        while: isPassing,
-        schedule: Schedule.spaced("1 second"),
-        times: 10,
-      }),
-    { concurrency: "unbounded", discard: true },
-  );
+  Effect.forEach(crds, (crd) => Effect.retry(ensureCrd(crd, manage), retries), {
+    concurrency: "unbounded",
+    discard: true,
+  });

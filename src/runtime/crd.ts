@@ -1,6 +1,7 @@
+import type { V1CustomResourceSubresourceScale } from "@kubernetes/client-node";
 import { Schema } from "effect";
 import type { CustomResourceDefinition, Kind } from "../kube/kind.ts";
-import { toStructural } from "./structural-schema.ts";
+import { type StructuralSchema, toStructural } from "./structural-schema.ts";
 
 export interface Column {
   readonly name: string;
@@ -21,22 +22,18 @@ export interface CrdOptions {
   readonly categories?: ReadonlyArray<string>;
   /** Age is added after these. */
   readonly columns?: ReadonlyArray<Column>;
-  readonly scale?: {
-    readonly specReplicasPath: string;
-    readonly statusReplicasPath: string;
-    readonly labelSelectorPath?: string;
-  };
+  readonly scale?: V1CustomResourceSubresourceScale;
 }
 
-/** A CEL rule. Only the API server checks it. */
-export const rule =
-  (expression: string, message: string) =>
+/** Adds OpenAPI keywords that only the API server checks, so an object stored without them still decodes. */
+export const admission =
+  (keywords: StructuralSchema) =>
   <A, I>(schema: Schema.Schema<A, I>): Schema.Schema<A, I> =>
-    schema.pipe(
-      Schema.filter(() => true, {
-        jsonSchema: { "x-kubernetes-validations": [{ rule: expression, message }] },
-      }),
-    );
+    schema.pipe(Schema.filter(() => true, { jsonSchema: keywords }));
+
+/** A CEL rule. Only the API server checks it. */
+export const rule = (expression: string, message: string): ReturnType<typeof admission> =>
+  admission({ "x-kubernetes-validations": [{ rule: expression, message }] });
 
 const revisionAnnotation = (group: string | undefined): string => `${group}/crd-revision`;
 

@@ -3,21 +3,21 @@ import { KubeError } from "../kube/errors.ts";
 import type { Readiness } from "./conditions.ts";
 import type { PassOutcome } from "./queue.ts";
 
-interface Cause {
+interface Failure {
   /** One word, for the condition and the event. */
   readonly reason: string;
   /** The cause and the remedy. */
   readonly message: string;
 }
 
-/** May pass by itself: the key is tried again with backoff. */
-export class Retry extends Data.TaggedError("Retry")<Cause> {}
+/** A failure that may be transient. The key is retried with backoff. */
+export class Retry extends Data.TaggedError("Retry")<Failure> {}
 
-/** Waits for something that is watched, or until `wakeAt`. */
-export class Wait extends Data.TaggedError("Wait")<Cause & { readonly wakeAt?: number }> {}
+/** The object depends on something that is watched. Its next pass is at a change, a resync or `wakeAt`. */
+export class Wait extends Data.TaggedError("Wait")<Failure & { readonly wakeAt?: number }> {}
 
-/** A person must act. The key is looked at again when something changes, at a resync, or at `wakeAt`. */
-export class Stall extends Data.TaggedError("Stall")<Cause & { readonly wakeAt?: number }> {}
+/** A person must act. The next pass is at a change, a resync or `wakeAt`. */
+export class Stall extends Data.TaggedError("Stall")<Failure & { readonly wakeAt?: number }> {}
 
 /** Any tagged error can end a pass. One that is not known here is retried. */
 export interface PassError {
@@ -32,33 +32,29 @@ export interface ErrorHandling {
   readonly readiness?: Readiness;
 }
 
-const verdict = (
+const handling = (
   next: PassOutcome,
   state: Readiness["state"],
-  reason: string,
-  message: string,
-): ErrorHandling => ({
-  next,
-  readiness: { state, reason, message },
-});
+  { reason, message }: Failure,
+): ErrorHandling => ({ next, readiness: { state, reason, message } });
 
-const judgeRequest = ({ status, reason, verb, message }: KubeError): ErrorHandling => {
+const BACKOFF = { _tag: "Backoff" } as const;
+const DONE = { _tag: "Done" } as const;
+
+const forApiError = ({ status, reason, verb, message }: KubeError): ErrorHandling => {
   const vanished = status === 404 && (verb === "patch" || verb === "update");
   if (status === 409 || vanished) return { next: { _tag: "Conflict" } };
-  if (reason === "NamespaceTerminating") return verdict({ _tag: "Done" }, "Reconciling", reason, message);
-  // A person must grant the right, and no watch would tell of it.
-  if (status === 403) return verdict({ _tag: "Backoff" }, "Stalled", "Forbidden", message);
-  if ([400, 413, 422].includes(status)) return verdict({ _tag: "Done" }, "Stalled", "InvalidSpec", message);
-  return verdict({ _tag: "Backoff" }, "Reconciling", "ApiError", message);
+  if (reason === "NamespaceTerminating") return handling(DONE, "Reconciling", { reason, message });
+  // A person must grant the permission, and no watch reports that, so the key is retried.
+  if (status === 403) return handling(BACKOFF, "Stalled", { reason: "Forbidden", message });
+  if ([400, 413, 422].includes(status)) return handling(DONE, "Stalled", { reason: "InvalidSpec", message });
+  return handling(BACKOFF, "Reconciling", { reason: "ApiError", message });
 };
 
 /** The one place that decides what an error means for the queue and for the status. */
 export const judge = (error: PassError): ErrorHandling => {
-  if (error instanceof KubeError) return judgeRequest(error);
-  const { reason = error._tag, message } = error;
-  if (error instanceof Wait)
-    return verdict({ _tag: "Done", wakeAt: error.wakeAt }, "Reconciling", reason, message);
-  if (error instanceof Stall)
-    return verdict({ _tag: "Done", wakeAt: error.wakeAt }, "Stalled", reason, message);
-  return verdict({ _tag: "Backoff" }, "Reconciling", reason, message);
+  if (error instanceof KubeError) return forApiError(error);
+  if (error instanceof Wait) return handling({ ...DONE, wakeAt: error.wakeAt }, "Reconciling", error);
+  if (error instanceof Stall) return handling({ ...DONE, wakeAt: error.wakeAt }, "Stalled", error);
+  return handling(BACKOFF, "Reconciling", { reason: error.reason ?? error._tag, message: error.message });
 };

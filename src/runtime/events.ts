@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { Clock, Context, Effect, Layer } from "effect";
+import { Clock, Context, Effect, Layer, Queue, RateLimiter } from "effect";
 import { Event, type Kind } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
 import type { KubeObject } from "../kube/object.ts";
@@ -8,8 +8,8 @@ import { timestamp } from "./conditions.ts";
 type Emit = (kind: Kind, object: KubeObject, reason: string, message: string) => Effect.Effect<void>;
 
 /**
- * Kubernetes events, sent in the background. They are a courtesy: in a burst the oldest are dropped, and
- * warnings go first. An event that only repeats what was last said of an object is not sent.
+ * Kubernetes events, sent in the background on a best-effort basis: in a burst the oldest are dropped, and
+ * warnings go first. An event that repeats an object's last one is not sent.
  */
 export class Events extends Context.Tag("Events")<
   Events,
@@ -20,34 +20,31 @@ export class Events extends Context.Tag("Events")<
 }
 
 /** Sends a Warning event and also logs it, since events are dropped in a burst and expire within hours. */
-export const warnAndLog = (...event: Parameters<Emit>): Effect.Effect<void, never, Events> => {
-  const [, , reason, message] = event;
-  return Effect.zipRight(
-    Effect.flatMap(Events, (events) => events.warning(...event)),
-    Effect.annotateLogs(Effect.logWarning(message), { reason }),
-  );
-};
+export const warnAndLog = (...event: Parameters<Emit>): Effect.Effect<void, never, Events> =>
+  Effect.gen(function* () {
+    const [, , reason, message] = event;
+    yield* (yield* Events).warning(...event);
+    yield* Effect.annotateLogs(Effect.logWarning(message), { reason });
+  });
 
-const BURST = 25;
-const SPACING_MS = 200;
-const MAX_PENDING = { Warning: 500, Normal: 50 };
+const RATE = { limit: 25, interval: "5 seconds" } as const;
 const MAX_MESSAGE = 1024;
 const REMEMBERED_OBJECTS = 4096;
 const REMEMBERED_WARNINGS = 8;
 
-type Type = keyof typeof MAX_PENDING;
+type Type = "Normal" | "Warning";
 
 /** Remembers each object's last normal event, or its warnings since then. */
 const makeRepeatFilter = () => {
-  const said = new Map<string, { readonly type: Type; readonly texts: ReadonlyArray<string> }>();
+  const recent = new Map<string, { readonly type: Type; readonly texts: ReadonlyArray<string> }>();
   return (uid: string, type: Type, text: string): boolean => {
-    const last = said.get(uid);
+    const last = recent.get(uid);
     if (last?.type === type && last.texts.includes(text)) return true;
     const earlier =
       type === "Warning" && last?.type === type ? last.texts.slice(1 - REMEMBERED_WARNINGS) : [];
-    said.delete(uid);
-    said.set(uid, { type, texts: [...earlier, text] });
-    if (said.size > REMEMBERED_OBJECTS) said.delete(said.keys().next().value as string);
+    recent.delete(uid);
+    recent.set(uid, { type, texts: [...earlier, text] });
+    if (recent.size > REMEMBERED_OBJECTS) recent.delete(recent.keys().next().value as string);
     return false;
   };
 };
@@ -55,17 +52,19 @@ const makeRepeatFilter = () => {
 const makeRecorder = (component: string) =>
   Effect.gen(function* () {
     const kube = yield* Kube;
-    const pending: Record<Type, Array<() => Event>> = { Warning: [], Normal: [] };
+    const pending = { Warning: yield* Queue.sliding<Event>(500), Normal: yield* Queue.sliding<Event>(50) };
     const hasPending = yield* Effect.makeLatch();
+    const rateLimited = yield* RateLimiter.make(RATE);
     const isRepeat = makeRepeatFilter();
 
     const emit =
       (type: Type): Emit =>
       ({ apiVersion, kind }, { metadata: { name, namespace, uid } }, reason, text) =>
-        Effect.map(Clock.currentTimeMillis, (now) => {
+        Effect.gen(function* () {
           const message = text.slice(0, MAX_MESSAGE);
           if (isRepeat(uid ?? name, type, `${reason} ${message}`)) return;
-          pending[type].push(() => ({
+          const now = timestamp(yield* Clock.currentTimeMillis);
+          yield* pending[type].offer({
             metadata: {
               name: `${name.slice(0, 200).replace(/[-.]+$/, "")}.${randomBytes(8).toString("hex")}`,
               namespace: namespace ?? "default",
@@ -75,30 +74,25 @@ const makeRecorder = (component: string) =>
             reason,
             message,
             count: 1,
-            firstTimestamp: timestamp(now),
-            lastTimestamp: timestamp(now),
+            firstTimestamp: now,
+            lastTimestamp: now,
             source: { component },
             reportingComponent: component,
-          }));
-          if (pending[type].length > MAX_PENDING[type]) pending[type].shift();
-          hasPending.unsafeOpen();
+          });
+          yield* hasPending.open;
         });
 
-    // A token bucket, kept as the time at which it is full again.
-    let fullAt = 0;
     const sendOne = Effect.gen(function* () {
-      yield* hasPending.await;
-      const now = yield* Clock.currentTimeMillis;
-      const wait = fullAt - now - (BURST - 1) * SPACING_MS;
-      if (wait > 0) return yield* Effect.sleep(wait);
-      const event = pending.Warning.shift() ?? pending.Normal.shift();
-      if (!event) return hasPending.unsafeClose();
-      fullAt = Math.max(fullAt, now) + SPACING_MS;
-      yield* Effect.catchAll(kube.create(Event, event()), (error) =>
+      const event = yield* ((yield* pending.Warning.isEmpty) ? pending.Normal : pending.Warning).take;
+      yield* Effect.catchAll(kube.create(Event, event), (error) =>
         error.reason === "Forbidden" ? Effect.logWarning(error.message) : Effect.logDebug(error.message),
       );
     });
-    yield* sendOne.pipe(Effect.forever, Effect.interruptible, Effect.forkScoped);
+    yield* Effect.gen(function* () {
+      yield* hasPending.whenOpen(hasPending.close);
+      while (!(yield* pending.Warning.isEmpty) || !(yield* pending.Normal.isEmpty))
+        yield* rateLimited(sendOne);
+    }).pipe(Effect.forever, Effect.interruptible, Effect.forkScoped);
 
     return { normal: emit("Normal"), warning: emit("Warning") };
   });

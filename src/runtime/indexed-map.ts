@@ -25,12 +25,8 @@ export class IndexedMap<A, Name extends string> {
   set(key: ObjectKey, object: A | undefined): void {
     const previous = this.#objects.get(key);
     for (const { valuesOf, keys } of this.#indexes.values()) {
-      for (const value of previous === undefined ? [] : valuesOf(previous)) {
-        keys.delete(value, key);
-      }
-      for (const value of object === undefined ? [] : valuesOf(object)) {
-        keys.add(value, key);
-      }
+      if (previous !== undefined) for (const value of valuesOf(previous)) keys.delete(value, key);
+      if (object !== undefined) for (const value of valuesOf(object)) keys.add(value, key);
     }
     if (object === undefined) this.#objects.delete(key);
     else this.#objects.set(key, object);

@@ -2,7 +2,7 @@ import { Chunk, Effect, Schedule, Stream } from "effect";
 import type { Kind } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
 import { keyOf, type ObjectKey } from "../kube/object.ts";
-import { watchBackoff, watchFrom } from "./watcher.ts";
+import { listWatchBackoff, watchFrom } from "./watcher.ts";
 
 export type KeyEvent =
   | { readonly _tag: "Changed"; readonly key: ObjectKey }
@@ -12,26 +12,23 @@ export type KeyEvent =
 const inNamespace = (kind: Kind, namespace: string | undefined, labelSelector: string | undefined) =>
   Effect.gen(function* () {
     const kube = yield* Kube;
-    // One name is enough to learn where the watch should begin.
+    // A list of one object is enough to get the resource version that the watch starts from.
     const [page] = yield* kube.pages(kind, { namespace, metadataOnly: true, limit: 1 }).pipe(
       Stream.take(1),
       Stream.runCollect,
       Effect.tapError((error) => Effect.logWarning(error.message)),
-      Effect.retry(Schedule.addDelay(Schedule.forever, (retries) => watchBackoff(retries + 1))),
+      Effect.retry(listWatchBackoff),
       Effect.orDie,
     );
-    const events = watchFrom(
-      kind,
-      { namespace, labelSelector, metadataOnly: true },
-      page?.resourceVersion ?? "",
-    );
+    const selection = { namespace, labelSelector, metadataOnly: true };
+    const events = watchFrom(kind, selection, page?.resourceVersion ?? "");
     return Stream.prepend(
       Stream.map(events, ({ object }): KeyEvent => ({ _tag: "Changed", key: keyOf(object.metadata) })),
       Chunk.of<KeyEvent>({ _tag: "Missed", namespace }),
     );
   }).pipe(Stream.unwrap, Stream.repeat(Schedule.spaced("1 second")));
 
-/** Says which objects change, without listing or keeping any. Its cost does not grow with their number. */
+/** Emits the keys of objects that change, without caching any. Its memory does not grow with their number. */
 export const watchKeys = (
   kind: Kind,
   options: { readonly namespaces?: ReadonlyArray<string>; readonly labelSelector?: string } = {},

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
-import { Clock, Data, Effect } from "effect";
+import { Clock, Data, Effect, Fiber, Schedule } from "effect";
 import { Lease } from "../kube/kind.ts";
 import { Kube, type KubeClient } from "../kube/kube.ts";
 import { leader } from "../telemetry/metrics.ts";
@@ -10,7 +10,7 @@ export class LeaseLost extends Data.TaggedError("LeaseLost")<{ readonly message:
 export interface LeaseOptions {
   readonly name: string;
   readonly namespace: string;
-  /** No two live processes may share one. A pod's name lets a restarted container go on at once. */
+  /** No two live processes may share one. A pod's name lets a restarted container resume at once. */
   readonly identity?: string;
 }
 
@@ -22,7 +22,7 @@ const ATTEMPT_MS = 3500;
 
 const microTime = (millis: number): string => new Date(millis).toISOString().replace("Z", "000Z");
 
-const claimed = (lease: Lease, identity: string, now: number): Lease => {
+const withHolder = (lease: Lease, identity: string, now: number): Lease => {
   const { holderIdentity, acquireTime, leaseTransitions = -1 } = lease.spec ?? {};
   const kept = holderIdentity === identity;
   const spec = {
@@ -37,37 +37,38 @@ const claimed = (lease: Lease, identity: string, now: number): Lease => {
 
 const makeElector = (kube: KubeClient, { name, namespace }: LeaseOptions, identity: string) => {
   const ref = { name, namespace };
-  let held: Lease | undefined;
-  /** Expiry is judged by when we saw the lease change, so the replicas' clocks need not agree. */
+  /** The lease as we last wrote it, which saves a read before each renewal. */
+  let ownLease: Lease | undefined;
+  /** Expiry is counted from when we saw the lease change, so the replicas' clocks need not agree. */
   let observed = { version: "", at: 0 };
-  let complaint = "";
+  let lastWarning = "";
 
-  const claim = Effect.gen(function* () {
-    const lease = held ?? (yield* kube.get(Lease, ref));
-    held = undefined;
+  const acquireOrRenew = Effect.gen(function* () {
+    const lease = ownLease ?? (yield* kube.get(Lease, ref));
+    ownLease = undefined;
     const now = yield* Clock.currentTimeMillis;
     const version = lease?.metadata.resourceVersion ?? "";
     if (version !== observed.version) observed = { version, at: now };
     const { holderIdentity: holder, leaseDurationSeconds = LEASE_SECONDS } = lease?.spec ?? {};
     if (holder && holder !== identity && now < observed.at + leaseDurationSeconds * 1000) return { holder };
-    held = yield* lease
-      ? kube.replace(Lease, claimed(lease, identity, now))
-      : kube.create(Lease, claimed({ metadata: ref }, identity, now));
-    complaint = "";
+    ownLease = yield* lease
+      ? kube.replace(Lease, withHolder(lease, identity, now))
+      : kube.create(Lease, withHolder({ metadata: ref }, identity, now));
+    lastWarning = "";
     return { holder: identity, renewedAt: now };
   });
 
-  const complain = ({ message }: { readonly message: string }) => {
-    const isNew = message !== complaint;
-    complaint = message;
+  const warnOnce = ({ message }: { readonly message: string }) => {
+    const isNew = message !== lastWarning;
+    lastWarning = message;
     return isNew ? Effect.logWarning(`Lease ${namespace}/${name}: ${message}`) : Effect.void;
   };
 
   return {
     /** Gives the holder, with the time if that is us, or nothing if the attempt failed. */
-    attempt: claim.pipe(
+    attempt: acquireOrRenew.pipe(
       Effect.timeout(ATTEMPT_MS),
-      Effect.catchAll((error) => Effect.as(complain(error), undefined)),
+      Effect.catchAll((error) => Effect.as(warnOnce(error), undefined)),
     ),
     release: Effect.gen(function* () {
       const lease = yield* kube.get(Lease, ref);
@@ -77,7 +78,7 @@ const makeElector = (kube: KubeClient, { name, namespace }: LeaseOptions, identi
       Effect.retry({ while: (error) => error.status === 409, times: 1 }),
       Effect.timeout(RETRY_MS),
       Effect.interruptible,
-      Effect.catchAll(complain),
+      Effect.catchAll(warnOnce),
     ),
   };
 };
@@ -103,7 +104,7 @@ export const withLease = <A, E, R>(
         if (result) return yield* lost(`${result.holder} holds it`);
       }
     });
-    const keep = (since: number) =>
+    const keepRenewing = (since: number) =>
       Effect.gen(function* () {
         for (let renewedAt = since; ;) {
           const duration = Math.max(0, renewedAt + RENEW_DEADLINE_MS - (yield* Clock.currentTimeMillis));
@@ -114,18 +115,17 @@ export const withLease = <A, E, R>(
 
     yield* gauge(0);
     yield* Effect.logInfo(`Waiting for the lease ${options.namespace}/${name}`);
-    let first = yield* attempt;
-    while (first?.renewedAt === undefined)
-      first = yield* Effect.delay(attempt, RETRY_MS * (0.5 + Math.random() / 2));
+    const acquiredAt = yield* attempt.pipe(
+      Effect.flatMap((result) => Effect.fromNullable(result?.renewedAt)),
+      Effect.retry(Schedule.jitteredWith(Schedule.spaced(RETRY_MS), { min: 0.5, max: 1 })),
+      Effect.orDie,
+    );
 
     const lead = Effect.all([gauge(1), Effect.logInfo(`Holding the lease as ${identity}`)]);
-    return yield* Effect.zipRight(lead, Effect.raceFirst(work, keep(first.renewedAt))).pipe(
-      // In a fiber of its own, since this one may already be interrupted.
+    return yield* Effect.zipRight(lead, Effect.raceFirst(work, keepRenewing(acquiredAt))).pipe(
+      // The release runs in its own fiber, since this one may already be interrupted.
       Effect.ensuring(
-        Effect.zipRight(
-          gauge(0),
-          Effect.flatMap(Effect.forkDaemon(release), (fiber) => fiber.await),
-        ),
+        gauge(0).pipe(Effect.zipRight(Effect.forkDaemon(release)), Effect.flatMap(Fiber.await)),
       ),
     );
   });

@@ -1,10 +1,10 @@
-/** Sets of strings, by key. Most hold one, which is then kept without a set to save memory. */
+/** Sets of strings, by key. Most keys have one value, which is stored without a `Set` to save memory. */
 export class Multimap {
   readonly #values = new Map<string, string | Set<string>>();
 
   get(key: string): Array<string> {
-    const held = this.#values.get(key);
-    return typeof held === "string" ? [held] : [...(held ?? [])];
+    const entry = this.#values.get(key);
+    return typeof entry === "string" ? [entry] : [...(entry ?? [])];
   }
 
   has(key: string): boolean {
@@ -12,13 +12,13 @@ export class Multimap {
   }
 
   includes(key: string, value: string): boolean {
-    const held = this.#values.get(key);
-    return typeof held === "object" ? held.has(value) : held === value;
+    const entry = this.#values.get(key);
+    return typeof entry === "object" ? entry.has(value) : entry === value;
   }
 
   count(key: string): number {
-    const held = this.#values.get(key);
-    return typeof held === "string" ? 1 : (held?.size ?? 0);
+    const entry = this.#values.get(key);
+    return typeof entry === "string" ? 1 : (entry?.size ?? 0);
   }
 
   keys(): Array<string> {
@@ -26,14 +26,14 @@ export class Multimap {
   }
 
   add(key: string, value: string): void {
-    const held = this.#values.get(key) ?? value;
-    if (typeof held !== "string") held.add(value);
-    else this.#values.set(key, held === value ? value : new Set([held, value]));
+    const entry = this.#values.get(key) ?? value;
+    if (typeof entry !== "string") entry.add(value);
+    else this.#values.set(key, entry === value ? value : new Set([entry, value]));
   }
 
   delete(key: string, value: string): void {
-    const held = this.#values.get(key);
-    if (typeof held === "object" ? held.delete(value) && held.size === 0 : held === value)
+    const entry = this.#values.get(key);
+    if (typeof entry === "object" ? entry.delete(value) && entry.size === 0 : entry === value)
       this.#values.delete(key);
   }
 }

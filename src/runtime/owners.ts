@@ -5,7 +5,7 @@ import { keyOf, type KubeObject, type ObjectKey, type OwnerReference } from "../
 import type { Cache } from "./cache.ts";
 import { Stall } from "./errors.ts";
 
-/** It does not block the owner's deletion, which would need rights on the owner's finalizers. */
+/** It does not block the owner's deletion, which would need permission on the owner's finalizers. */
 export const ownerReference = (
   kind: Kind,
   owner: KubeObject,
@@ -35,7 +35,7 @@ export const nameTaken = (kind: Kind, { metadata }: KubeObject): Stall =>
     message: `${kind.kind} ${metadata.name} exists and belongs to something else. Remove it, or choose another name.`,
   });
 
-/** The owner's object of that name, if there is one. Stalls when the name is taken, also outside the cache. */
+/** The owner's object of that name, if there is one. Stalls when the name is taken, even by an uncached object. */
 export const findOwned = <A extends KubeObject>(
   cache: Pick<Cache<A>, "kind" | "get" | "refresh">,
   key: ObjectKey,

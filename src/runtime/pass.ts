@@ -10,7 +10,7 @@ export type PassResult = void | { readonly wakeAt?: number | undefined };
 
 export type Reconcile<R> = (key: ObjectKey, priority: Priority) => Effect.Effect<PassResult, PassError, R>;
 
-/** Far above any healthy pass. One that is cut short keeps what it has written, and the next goes on from there. */
+/** No healthy pass comes near this. One that times out keeps its writes, and the next continues from there. */
 const DEADLINE = Duration.minutes(5);
 
 const overdue = (): Retry =>
@@ -18,7 +18,7 @@ const overdue = (): Retry =>
 
 const RESULTS = ["success", "error", "requeue", "requeue_after"] as const;
 
-/** Wraps a reconciler so that it is logged and measured, and so that nothing it does can end or hold its worker. */
+/** Wraps a reconciler so that it is logged and measured, and so that it can neither crash nor block its worker. */
 export const supervise = <R>(
   controller: string,
   reconcile: Reconcile<R>,
@@ -34,7 +34,7 @@ export const supervise = <R>(
   for (const result of RESULTS) count(result, 0);
   for (const metric of [active, panics]) metric.inc(0);
 
-  const conclude = (exit: Exit.Exit<PassResult, PassError>): Effect.Effect<PassOutcome> => {
+  const outcomeOf = (exit: Exit.Exit<PassResult, PassError>): Effect.Effect<PassOutcome> => {
     if (Exit.isSuccess(exit)) {
       const wakeAt = exit.value ? exit.value.wakeAt : undefined;
       count(wakeAt === undefined ? "success" : "requeue_after");
@@ -49,7 +49,7 @@ export const supervise = <R>(
     const { next, readiness } = judge(error);
     const failed = next._tag === "Backoff";
     count(failed ? "error" : "requeue");
-    // Waiting and stalling repeat at each resync, and the status already tells of them.
+    // Waiting and stalling repeat at each resync, and the status already reports them.
     const log = failed ? Effect.logWarning(error.message) : Effect.logDebug(error.message);
     return Effect.as(Effect.annotateLogs(log, "reason", readiness?.reason ?? "Conflict"), next);
   };
@@ -64,7 +64,7 @@ export const supervise = <R>(
         Effect.flatMap((exit) => {
           active.dec();
           seconds.observe((performance.now() - startedAt) / 1000);
-          return conclude(exit);
+          return outcomeOf(exit);
         }),
         Effect.annotateLogs({ controller, key }),
       );

@@ -1,6 +1,6 @@
 import type { ObjectKey } from "../kube/object.ts";
 
-/** Lower goes first. */
+/** A key with a lower number gets its pass first. */
 export const Priority = { Edit: 0, Creation: 1, Resync: 2 } as const;
 export type Priority = (typeof Priority)[keyof typeof Priority];
 
@@ -8,31 +8,32 @@ const namespaceOf = (key: ObjectKey): string => key.slice(0, key.indexOf("/") + 
 
 /** The order of waiting keys: by priority, then one from each namespace in turn, then by arrival. */
 export class FairQueue {
-  readonly #lanes = [0, 1, 2].map(() => new Map<string, Set<ObjectKey>>());
+  /** For each priority, the keys by namespace. */
+  readonly #levels = [0, 1, 2].map(() => new Map<string, Set<ObjectKey>>());
 
   add(key: ObjectKey, priority: Priority): void {
-    const lane = this.#lanes[priority];
+    const level = this.#levels[priority];
     const namespace = namespaceOf(key);
-    lane?.set(namespace, (lane.get(namespace) ?? new Set<ObjectKey>()).add(key));
+    level?.set(namespace, (level.get(namespace) ?? new Set<ObjectKey>()).add(key));
   }
 
   remove(key: ObjectKey, priority: Priority): void {
     const namespace = namespaceOf(key);
-    const keys = this.#lanes[priority]?.get(namespace);
-    if (keys?.delete(key) && keys.size === 0) this.#lanes[priority]?.delete(namespace);
+    const keys = this.#levels[priority]?.get(namespace);
+    if (keys?.delete(key) && keys.size === 0) this.#levels[priority]?.delete(namespace);
   }
 
   has(priority: Priority): boolean {
-    return Boolean(this.#lanes[priority]?.size);
+    return Boolean(this.#levels[priority]?.size);
   }
 
   shift(): ObjectKey | undefined {
-    for (const lane of this.#lanes) {
-      for (const [namespace, keys] of lane) {
+    for (const level of this.#levels) {
+      for (const [namespace, keys] of level) {
         const [key] = keys;
         keys.delete(key as ObjectKey);
-        lane.delete(namespace);
-        if (keys.size > 0) lane.set(namespace, keys);
+        level.delete(namespace);
+        if (keys.size > 0) level.set(namespace, keys);
         return key;
       }
     }

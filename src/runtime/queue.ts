@@ -1,18 +1,18 @@
 import { Effect, type Scope } from "effect";
 import type { ObjectKey } from "../kube/object.ts";
 import { queueAdds, queueDepth, queueRetries, queueSeconds } from "../telemetry/metrics.ts";
-import { makeAlarms } from "./alarms.ts";
-import { backoff } from "./backoff.ts";
 import { FairQueue, Priority } from "./priority.ts";
+import { makeTimers } from "./timers.ts";
 
-/** What follows a pass. It replaces whatever the pass before asked for. */
+/** When a key gets its next pass. It cancels any timer that an earlier pass set. */
 export type PassOutcome =
   | { readonly _tag: "Done"; readonly wakeAt?: number }
   | { readonly _tag: "Backoff" }
-  /** The pass lost a race, so the next one is likely to succeed. */
+  /** The pass wrote to an object that had changed, so a prompt retry is likely to succeed. */
   | { readonly _tag: "Conflict" };
 
-export interface Queue {
+/** Effect's `Queue` has no priorities, and neither merges equal keys nor keeps them from running at once. */
+export interface WorkQueue {
   /** A key that is already waiting keeps its place, or moves up. One that is running runs once more. */
   readonly add: (key: ObjectKey, priority: Priority) => void;
   /** Runs passes for ever, `concurrency` at a time, and never two for one key. One worker in 8 is kept for edits. */
@@ -22,14 +22,15 @@ export interface Queue {
   ) => Effect.Effect<never, never, R>;
 }
 
-const DELAYS = { Backoff: backoff(500, 300_000), Conflict: backoff(20, 300_000) };
+const FIRST_RETRY_MS = { Backoff: 500, Conflict: 20 };
+const MAX_RETRY_MS = 300_000;
 
-export const makeQueue = (name: string): Effect.Effect<Queue, never, Scope.Scope> =>
+export const makeQueue = (name: string): Effect.Effect<WorkQueue, never, Scope.Scope> =>
   Effect.gen(function* () {
     const clock = yield* Effect.clock;
-    const lanes = new FairQueue();
+    const order = new FairQueue();
     const waiting = new Map<ObjectKey, { priority: Priority; readonly since: number }>();
-    /** With the priority of the next pass, if one was asked for meanwhile. */
+    /** A running key has a priority here if it was added again during its pass. */
     const running = new Map<ObjectKey, Priority | undefined>();
     const failures = new Map<ObjectKey, number>();
     const idle: Array<() => void> = [];
@@ -43,20 +44,20 @@ export const makeQueue = (name: string): Effect.Effect<Queue, never, Scope.Scope
         return void running.set(key, Math.min(running.get(key) ?? priority, priority) as Priority);
       const present = waiting.get(key);
       if (present && present.priority <= priority) return;
-      if (present) lanes.remove(key, present.priority);
-      lanes.add(key, priority);
+      if (present) order.remove(key, present.priority);
+      order.add(key, priority);
       waiting.set(key, { priority, since: present?.since ?? clock.unsafeCurrentTimeMillis() });
       if (!present) adds.inc();
       depth.set(waiting.size);
       idle.pop()?.();
     };
-    const alarms = yield* makeAlarms(add);
+    const timers = yield* makeTimers(add);
 
     const start = (key: ObjectKey): Priority => {
       const { priority = Priority.Resync, since = 0 } = waiting.get(key) ?? {};
       waiting.delete(key);
       running.set(key, undefined);
-      alarms.clear(key);
+      timers.clear(key);
       depth.set(waiting.size);
       seconds.observe((clock.unsafeCurrentTimeMillis() - since) / 1000);
       return priority;
@@ -65,14 +66,15 @@ export const makeQueue = (name: string): Effect.Effect<Queue, never, Scope.Scope
     const finish = (key: ObjectKey, priority: Priority, next: PassOutcome): void => {
       if (next._tag === "Done") {
         failures.delete(key);
-        if (next.wakeAt !== undefined) alarms.set(key, next.wakeAt, Priority.Creation);
+        if (next.wakeAt !== undefined) timers.set(key, next.wakeAt, Priority.Creation);
       } else {
         const count = (failures.get(key) ?? 0) + 1;
         failures.set(key, count);
         retries.inc();
-        // Keys that keep failing must not stand in the way of edits.
+        // Keys that keep failing must not delay edits.
         const demoted = next._tag === "Backoff" && priority === Priority.Edit ? Priority.Creation : priority;
-        alarms.set(key, clock.unsafeCurrentTimeMillis() + DELAYS[next._tag](count), demoted);
+        const delay = Math.min(FIRST_RETRY_MS[next._tag] * 2 ** (count - 1), MAX_RETRY_MS);
+        timers.set(key, clock.unsafeCurrentTimeMillis() + delay * (1 - Math.random() / 5), demoted);
       }
       const again = running.get(key);
       running.delete(key);
@@ -83,24 +85,21 @@ export const makeQueue = (name: string): Effect.Effect<Queue, never, Scope.Scope
       add,
       run: (concurrency, pass) => {
         const shared = concurrency - Math.floor(concurrency / 8);
-        const hasWork = (): boolean => (running.size < shared ? waiting.size > 0 : lanes.has(Priority.Edit));
+        const hasWork = (): boolean => (running.size < shared ? waiting.size > 0 : order.has(Priority.Edit));
         const untilWork = Effect.async<void>((resume) => {
           if (hasWork()) resume(Effect.void);
           else idle.push(() => resume(Effect.void));
         });
         const worker = Effect.forever(
           Effect.suspend(() => {
-            const key = hasWork() ? lanes.shift() : undefined;
+            const key = hasWork() ? order.shift() : undefined;
             if (key === undefined) return untilWork;
             const priority = start(key);
             return Effect.map(pass(key, priority), (next) => finish(key, priority, next));
           }),
         );
-        const workers = Array.from({ length: concurrency }, () => worker);
-        return Effect.zipRight(
-          Effect.all(workers, { concurrency: "unbounded", discard: true }),
-          Effect.never,
-        );
+        const workers = Effect.replicateEffect(worker, concurrency, { concurrency, discard: true });
+        return Effect.zipRight(workers, Effect.never);
       },
     };
   });

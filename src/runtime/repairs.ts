@@ -4,7 +4,7 @@ import { Predicate } from "effect";
 /** A JSON merge patch from an object as it is to the object as it should be. */
 export type Repair = Readonly<Record<string, unknown>>;
 
-const PROMPT_REPAIRS = 3;
+const UNDELAYED_REPAIRS = 3;
 const FIRST_DELAY_MS = 5000;
 const MAX_DELAY_MS = 300_000;
 const FORGET_AFTER_MS = 2 * MAX_DELAY_MS;
@@ -13,13 +13,10 @@ const NAMED_FIELDS = 3;
 const signatureOf = (repair: Repair): string =>
   createHash("sha256").update(JSON.stringify(repair)).digest("base64");
 
-/** Notices that something keeps undoing the same write, so that the two do not overwrite each other without end. */
+/** Delays a repair that something keeps undoing, so that two controllers do not overwrite each other in a loop. */
 export class Repairs {
   /** By the object's UID, the least recent first. */
-  readonly #last = new Map<
-    string,
-    { readonly signature: string; readonly count: number; readonly at: number }
-  >();
+  readonly #last = new Map<string, { signature: string; count: number; at: number }>();
 
   #timesMade(uid: string, repair: Repair): number {
     const last = this.#last.get(uid);
@@ -28,7 +25,7 @@ export class Repairs {
 
   /** The time before which this repair should not be made again, if that is still to come. */
   delayedUntil(uid: string, repair: Repair, now: number): number | undefined {
-    const excess = this.#timesMade(uid, repair) - PROMPT_REPAIRS;
+    const excess = this.#timesMade(uid, repair) - UNDELAYED_REPAIRS;
     if (excess < 0) return undefined;
     const until = this.#last.get(uid)!.at + Math.min(FIRST_DELAY_MS * 2 ** excess, MAX_DELAY_MS);
     return until > now ? until : undefined;
@@ -50,6 +47,6 @@ const pathsOf = (patch: Repair): ReadonlyArray<string> =>
     Predicate.isRecord(value) ? pathsOf(value).map((path) => `${field}.${path}`) : [field],
   );
 
-/** Names the fields, and never their values. `what` is the object's kind and name. */
+/** Names the contested fields, but never their values. `what` is the object's kind and name. */
 export const conflictMessage = (what: string, repair: Repair): string =>
-  `Something else keeps changing ${pathsOf(repair).slice(0, NAMED_FIELDS).join(", ")} of ${what}, so the operator now puts that back less and less often. Find it in the object's managedFields or among the admission policies, and make it leave that alone.`;
+  `Something else keeps changing ${pathsOf(repair).slice(0, NAMED_FIELDS).join(", ")} of ${what}, so the operator repairs it less and less often. Find the writer in the object's managedFields or among the admission policies, and stop it from changing these fields.`;

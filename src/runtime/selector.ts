@@ -15,5 +15,5 @@ export const labelMatcher = (selector: string = ""): ((labels: Labels | undefine
     .split(/,(?![^(]*\))/)
     .filter(Boolean)
     .map(requirement);
-  return (labels = {}) => requirements.every((holds) => holds(labels));
+  return (labels = {}) => requirements.every((test) => test(labels));
 };

@@ -20,7 +20,7 @@ type Fields<A extends WithConditions> = Omit<NonNullable<A["status"]>, "conditio
 
 /**
  * Makes the status exactly `status`, and says whether that took a write. An object that is gone, or was
- * made again under the same name, is left alone.
+ * recreated under the same name, is left alone.
  */
 export const writeStatus = <A extends WithStatus>(
   cache: StatusCache<A>,
@@ -44,7 +44,7 @@ export const writeStatus = <A extends WithStatus>(
     );
   });
 
-/** Writes `fields` with the standard conditions, and tells of a new cause in an event and in the log. */
+/** Writes `fields` with the standard conditions, and reports a new reason in an event and in the log. */
 export const report = <A extends WithConditions>(
   cache: StatusCache<A>,
   object: KubeObject,
@@ -55,12 +55,8 @@ export const report = <A extends WithConditions>(
     const { state, reason, message } = readiness;
     const observedGeneration = object.metadata.generation;
     const previous = cache.get(keyOf(object.metadata))?.status?.conditions;
-    const conditions = readinessConditions(
-      previous,
-      readiness,
-      observedGeneration,
-      yield* Clock.currentTimeMillis,
-    );
+    const now = yield* Clock.currentTimeMillis;
+    const conditions = readinessConditions(previous, readiness, observedGeneration, now);
     const status = { ...fields, observedGeneration, conditions } as NonNullable<A["status"]>;
     if (!(yield* writeStatus(cache, object, status))) return;
 
@@ -68,9 +64,8 @@ export const report = <A extends WithConditions>(
     if (before?.reason === reason && (state === "Ready" || before.message === message)) return;
     const events = yield* Events;
     yield* (state === "Ready" ? events.normal : events.warning)(cache.kind, object, reason, message);
-    yield* Effect.annotateLogs(state === "Stalled" ? Effect.logWarning(message) : Effect.logInfo(message), {
-      reason,
-    });
+    const log = state === "Stalled" ? Effect.logWarning : Effect.logInfo;
+    yield* Effect.annotateLogs(log(message), { reason });
   });
 
 /** For `Effect.tapError`: reports a failed pass, unless the error says nothing about the object. */

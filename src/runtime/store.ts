@@ -9,17 +9,16 @@ export interface CacheEvent<A> {
   readonly after: A | undefined;
 }
 
-/** A consistent read (a list or a get) that began at `mark` and showed the cluster at `version`. */
+/** A list or a get: the store's sequence number when it began, and the resource version that it saw. */
 export interface Read {
-  readonly mark: number;
+  readonly sequence: number;
   readonly version: string;
 }
 
-interface Known {
+interface LastSeen {
   readonly version: string;
-  readonly mark: number;
   /** Set when an object is deleted for good but the version of that deletion is not known. */
-  readonly deadUid?: string;
+  readonly deletedUid?: string;
 }
 
 /** Resource versions of one kind are decimal numbers that only grow. */
@@ -28,134 +27,132 @@ const isAfter = (a: string, b: string): boolean => (a.length === b.length ? a > 
 const versionOf = (object: KubeObject | undefined): string => object?.metadata.resourceVersion ?? "";
 
 /**
- * Merges what one watch, its lists and our own writes say, in whatever order they arrive. An object never
- * goes back to an older version, a deleted one never returns, and only others' changes are announced.
+ * Merges watch events, lists and the responses to our own writes, in whatever order they arrive. An object never
+ * goes back to an older version, a deleted one never returns, and only others' changes are notified.
  */
 export class Store<A extends KubeObject> {
-  readonly #objects: Pick<IndexedMap<A, never>, "get" | "set">;
-  readonly #announce: (change: CacheEvent<A>) => void;
-  /** Also for deleted objects, until a list has confirmed that they are gone. */
-  readonly #known = new Map<ObjectKey, Known>();
-  /** Where our writes are ahead of the watch: what the watch last showed, and the echoes to come. */
-  readonly #ahead = new Map<ObjectKey, { seen: A | undefined; readonly echoes: Set<string> }>();
-  /** An echo can overtake its response, so events wait while a write to their key is under way. */
-  readonly #writing = new Map<ObjectKey, { count: number; readonly held: Array<WatchEvent<A>> }>();
+  readonly #objects;
+  readonly #notify;
+  /** The last version of each key. That of a deleted object stays until a list confirms the deletion. */
+  readonly #known = new Map<ObjectKey, LastSeen & Read>();
+  /** For keys where our writes are ahead of the watch: the object as last watched, and the versions we wrote. */
+  readonly #ahead = new Map<ObjectKey, { seen: A | undefined; readonly ours: Set<string> }>();
+  /** A write's watch event can arrive before its response, so a key's events are deferred during a write. */
+  readonly #writing = new Map<ObjectKey, { count: number; readonly deferred: Array<WatchEvent<A>> }>();
   #listedVersion = "";
-  #clock = 0;
+  #sequence = 0;
 
-  constructor(objects: Pick<IndexedMap<A, never>, "get" | "set">, announce: (change: CacheEvent<A>) => void) {
+  constructor(objects: IndexedMap<A, never>, notify: (change: CacheEvent<A>) => void) {
     this.#objects = objects;
-    this.#announce = announce;
+    this.#notify = notify;
   }
 
-  /** Take one before a read begins. */
-  mark(): number {
-    return ++this.#clock;
+  /** Call it before a read begins, so that the store can tell what it has learned since. */
+  nextSequence(): number {
+    return ++this.#sequence;
   }
 
-  /** The keys that hold an object. */
   keys(): Array<ObjectKey> {
     return [...this.#known.keys()].filter((key) => this.#objects.get(key));
   }
 
-  watched(event: WatchEvent<A>): void {
+  applyEvent(event: WatchEvent<A>): void {
     const key = keyOf(event.object.metadata);
     const writing = this.#writing.get(key);
-    if (writing) return void writing.held.push(event);
+    if (writing) return void writing.deferred.push(event);
 
     const version = versionOf(event.object);
     const object = event.type === "DELETED" ? undefined : event.object;
     const ahead = this.#ahead.get(key);
-    if (this.#isNews(key, event.object)) return this.#replace(key, object, { version });
+    if (this.#isNewer(key, event.object)) return this.#replace(key, object, { version });
     if (!ahead) return;
-    // A change by somebody else that our write's response already brought in is still a change.
+    // Our write's response may have included somebody else's change, which must still be notified.
     const before = ahead.seen;
     ahead.seen = object;
     if (version === this.#known.get(key)?.version) this.#ahead.delete(key);
-    if (ahead.echoes.delete(version) || !(before ?? object)) return;
-    this.#announce({ key, before, after: this.#objects.get(key) });
+    if (ahead.ours.delete(version) || !(before ?? object)) return;
+    this.#notify({ key, before, after: this.#objects.get(key) });
   }
 
-  /** Whether a read that saw `key` at `seenVersion` (or not at all) knows better than the store. */
+  /** Whether a read that saw `key` at `seenVersion` (or not at all) is different from the store, and not older. */
   differs(key: ObjectKey, seenVersion: string | undefined, read: Read): boolean {
     const known = this.#known.get(key);
     const overtaken =
-      known && known.mark >= read.mark && (known.deadUid || isAfter(known.version, read.version));
+      known && known.sequence >= read.sequence && (known.deletedUid || isAfter(known.version, read.version));
     return !overtaken && versionOf(this.#objects.get(key)) !== (seenVersion ?? "");
   }
 
-  /** Takes over what a list or a get found. */
-  read(key: ObjectKey, object: A | undefined, read: Read): void {
+  applyRead(key: ObjectKey, object: A | undefined, read: Read): void {
     if (!this.differs(key, object?.metadata.resourceVersion, read)) return;
     if (object || read.version) this.#replace(key, object, { version: versionOf(object) || read.version });
-    else this.#replace(key, undefined, this.#deathOf(key));
+    else this.#replace(key, undefined, this.#tombstone(key));
   }
 
-  /** All of a list has been taken over, so what was kept against late news from before it can go. */
-  listed(read: Read): void {
+  /** Call it once a whole list is applied. Older events are ignored from then on, so their bookkeeping is dropped. */
+  completeList(read: Read): void {
     this.#listedVersion = read.version;
     for (const [key, known] of this.#known) {
-      if (known.mark >= read.mark) continue;
+      if (known.sequence >= read.sequence) continue;
       const after = this.#objects.get(key);
       const ahead = this.#ahead.get(key);
       if (!after) this.#known.delete(key);
-      if (ahead && this.#ahead.delete(key)) this.#announce({ key, before: ahead.seen, after });
+      if (ahead && this.#ahead.delete(key)) this.#notify({ key, before: ahead.seen, after });
     }
   }
 
-  /** Holds back the key's events until the returned function is called. */
+  /** Defers the key's events until the returned function is called. */
   beginWrite(key: ObjectKey): () => void {
-    const writing = this.#writing.get(key) ?? { count: 0, held: [] };
+    const writing = this.#writing.get(key) ?? { count: 0, deferred: [] };
     this.#writing.set(key, writing);
     writing.count++;
     return () => {
       if (--writing.count > 0) return;
       this.#writing.delete(key);
-      for (const event of writing.held) this.watched(event);
+      for (const event of writing.deferred) this.applyEvent(event);
     };
   }
 
-  /** The response to our own write. An object that no longer matches the selector is not `kept`. */
-  wrote(object: A, kept: boolean): void {
+  /** Applies the response to our own write. An object that is no longer `selected` by the labels is removed. */
+  applyWrite(object: A, selected: boolean): void {
     const key = keyOf(object.metadata);
-    if (!this.#isNews(key, object)) return;
+    if (!this.#isNewer(key, object)) return;
     const version = versionOf(object);
-    const ahead = this.#ahead.get(key) ?? { seen: this.#objects.get(key), echoes: new Set<string>() };
-    ahead.echoes.add(version);
-    if (kept || ahead.seen) this.#ahead.set(key, ahead);
-    this.#set(key, kept ? object : undefined, { version });
+    const ahead = this.#ahead.get(key) ?? { seen: this.#objects.get(key), ours: new Set<string>() };
+    ahead.ours.add(version);
+    if (selected || ahead.seen) this.#ahead.set(key, ahead);
+    this.#set(key, selected ? object : undefined, { version });
   }
 
-  /** Our own request ended the object with this UID. */
-  ended(key: ObjectKey, uid: string | undefined, { announce }: { readonly announce: boolean }): void {
+  /** Removes the object with this UID, which our own request has deleted. */
+  applyDeletion(key: ObjectKey, uid: string | undefined, { notify }: { readonly notify: boolean }): void {
     const before = this.#objects.get(key);
     if (!before || before.metadata.uid !== uid) return;
     this.#ahead.delete(key);
-    this.#set(key, undefined, this.#deathOf(key));
-    if (announce) this.#announce({ key, before, after: undefined });
+    this.#set(key, undefined, this.#tombstone(key));
+    if (notify) this.#notify({ key, before, after: undefined });
   }
 
-  #isNews(key: ObjectKey, object: A): boolean {
+  #isNewer(key: ObjectKey, object: A): boolean {
     const known = this.#known.get(key);
     const version = versionOf(object);
-    if (known?.deadUid && known.deadUid === object.metadata.uid) return false;
+    if (known?.deletedUid && known.deletedUid === object.metadata.uid) return false;
     return isAfter(version, this.#listedVersion) && (!known || isAfter(version, known.version));
   }
 
-  #deathOf(key: ObjectKey): Omit<Known, "mark"> {
+  #tombstone(key: ObjectKey): LastSeen {
     const last = this.#objects.get(key);
-    return { version: versionOf(last), deadUid: last?.metadata.uid };
+    return { version: versionOf(last), deletedUid: last?.metadata.uid };
   }
 
-  #set(key: ObjectKey, object: A | undefined, { version, deadUid }: Omit<Known, "mark">): void {
+  #set(key: ObjectKey, object: A | undefined, { version, deletedUid }: LastSeen): void {
     this.#objects.set(key, object);
-    this.#known.set(key, { version, deadUid, mark: this.#clock });
+    this.#known.set(key, { version, deletedUid, sequence: this.#sequence });
   }
 
-  #replace(key: ObjectKey, after: A | undefined, known: Omit<Known, "mark">): void {
+  #replace(key: ObjectKey, after: A | undefined, known: LastSeen): void {
     const before = this.#ahead.get(key)?.seen ?? this.#objects.get(key);
     this.#ahead.delete(key);
     this.#set(key, after, known);
-    if (before ?? after) this.#announce({ key, before, after });
+    if (before ?? after) this.#notify({ key, before, after });
   }
 }

@@ -10,7 +10,7 @@ const unsupported = (ast: AST.AST): never => {
   throw new Error(`A CRD cannot express the schema ${String(ast)}`);
 };
 
-/** CEL rules add up. Other keywords replace what was there. */
+/** The CEL rules of both schemas are kept. Other keywords in `more` replace those in `base`. */
 const merge = (base: StructuralSchema, more: StructuralSchema): StructuralSchema => {
   const rules = [base[RULES] ?? [], more[RULES] ?? []].flat();
   const merged: Record<string, unknown> = { ...base, ...more, ...(rules.length > 0 && { [RULES]: rules }) };
@@ -35,7 +35,7 @@ const described = (node: AST.Annotated | undefined): StructuralSchema => {
   return description && !stock ? { description } : {};
 };
 
-/** A struct with defaults is a transformation, which holds the defaults and the fields' descriptions. */
+/** A struct with defaults is a transformation, which carries the defaults and the fields' descriptions. */
 const fromTransformation = (ast: AST.Transformation): StructuralSchema => {
   const base = toStructural(ast.from);
   if (ast.transformation._tag !== "TypeLiteralTransformation" || !AST.isTypeLiteral(ast.to)) return base;

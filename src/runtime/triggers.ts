@@ -2,7 +2,7 @@ import { Chunk, type Duration, Effect, Stream } from "effect";
 import type { KubeObject, ObjectKey } from "../kube/object.ts";
 import type { Cache } from "./cache.ts";
 
-/** The keys that a cache's changes concern, judged by each object as it was and as it is. */
+/** Maps a cache's changes to keys to reconcile. `concerns` gets each object both before and after the change. */
 export const keysFrom = <A extends KubeObject>(
   cache: Pick<Cache<A>, "changes">,
   concerns: (object: A) => ReadonlyArray<ObjectKey>,

@@ -1,12 +1,17 @@
-import { Chunk, Clock, Effect, Option, Stream } from "effect";
+import { Chunk, Clock, Effect, Option, Schedule, Stream } from "effect";
 import type { KubeError } from "../kube/errors.ts";
 import type { Kind } from "../kube/kind.ts";
 import { Kube, type Selection } from "../kube/kube.ts";
 import type { KubeObject } from "../kube/object.ts";
 import type { WatchEvent } from "../kube/watch.ts";
-import { backoff } from "./backoff.ts";
 
-export const watchBackoff = backoff(800, 30_000);
+export const FIRST_RETRY_MS = 800;
+
+/** The delays between failed lists or watches. It never ends. */
+export const listWatchBackoff = Schedule.exponential(FIRST_RETRY_MS).pipe(
+  Schedule.union(Schedule.spaced("30 seconds")),
+  Schedule.jitteredWith({ min: 0.8, max: 1 }),
+);
 
 /** A watch that ends sooner than this, with no event, counts as a failure. */
 const HEALTHY_MS = 1000;
@@ -24,37 +29,35 @@ export const watchFrom = <A extends KubeObject>(
   selection: Selection,
   from: string,
 ): Stream.Stream<WatchEvent<A>, never, Kube> =>
-  Stream.unwrap(
-    Effect.map(Kube, (kube) => {
-      let resourceVersion = from;
-      let failures = 0;
-      let startedAt: number | undefined;
-      let expired = false;
+  Effect.gen(function* () {
+    const kube = yield* Kube;
+    const backoff = yield* Schedule.driver(listWatchBackoff);
+    let resourceVersion = from;
+    let last: { readonly startedAt: number; hadEvents?: boolean; error?: KubeError } | undefined;
 
-      const pause = Effect.gen(function* () {
-        if (expired) return yield* Effect.fail(Option.none());
-        if (startedAt !== undefined && (yield* Clock.currentTimeMillis) - startedAt >= HEALTHY_MS)
-          failures = 0;
-        if (failures > 0) yield* Effect.sleep(watchBackoff(failures));
-        failures++;
-        startedAt = yield* Clock.currentTimeMillis;
-      });
-      const advance = (events: Chunk.Chunk<WatchEvent<A>>) => {
-        for (const { object } of events) resourceVersion = object.metadata.resourceVersion ?? resourceVersion;
-        if (events.length > 0) failures = 0;
-        return Chunk.filter(events, ({ type }) => type !== "BOOKMARK");
-      };
-      const onError = (error: KubeError) => {
-        expired = cannotResume(error);
-        failures = Math.max(failures, 1);
-        startedAt = undefined;
-        return Stream.drain(expired ? Effect.logDebug(error.message) : Effect.logWarning(error.message));
-      };
+    const beforeWatch = Effect.gen(function* () {
+      if (last) {
+        const { startedAt, hadEvents, error } = last;
+        if (error && cannotResume(error)) return yield* Effect.fail(Option.none());
+        const healthy = hadEvents || (!error && (yield* Clock.currentTimeMillis) - startedAt >= HEALTHY_MS);
+        if (healthy) yield* backoff.reset;
+        if (error || !healthy) yield* backoff.next(undefined);
+      }
+      return (last = { startedAt: yield* Clock.currentTimeMillis });
+    });
 
-      return Stream.flatMap(Stream.repeatEffectOption(pause), () =>
-        kube
-          .watch(kind, { ...selection, resourceVersion })
-          .pipe(Stream.mapChunks(advance), Stream.catchAll(onError)),
+    const watch = (attempt: NonNullable<typeof last>) =>
+      kube.watch(kind, { ...selection, resourceVersion }).pipe(
+        Stream.mapChunks((events) => {
+          for (const { object } of events)
+            resourceVersion = object.metadata.resourceVersion ?? resourceVersion;
+          attempt.hadEvents ||= events.length > 0;
+          return Chunk.filter(events, ({ type }) => type !== "BOOKMARK");
+        }),
+        Stream.catchAll((error) => {
+          attempt.error = error;
+          return Stream.drain((cannotResume(error) ? Effect.logDebug : Effect.logWarning)(error.message));
+        }),
       );
-    }),
-  );
+    return Stream.flatMap(Stream.repeatEffectOption(beforeWatch), watch);
+  }).pipe(Stream.unwrap);

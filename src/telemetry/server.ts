@@ -1,6 +1,9 @@
-import { createServer, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
-import { Data, Effect, type Scope } from "effect";
+import { createServer } from "node:http";
+import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer";
+import type { TcpAddress } from "@effect/platform/HttpServer";
+import { HttpServerRequest } from "@effect/platform/HttpServerRequest";
+import { text } from "@effect/platform/HttpServerResponse";
+import { Data, Effect, Ref, type Scope } from "effect";
 import { collectDefaultMetrics } from "prom-client";
 import { registry } from "./metrics.ts";
 
@@ -12,14 +15,22 @@ export interface Probes {
   readonly markReady: Effect.Effect<void>;
 }
 
-const answer = (response: ServerResponse, status: number, body: string, type = "text/plain"): void =>
-  void response.writeHead(status, { "content-type": type }).end(body);
+const metrics = Effect.match(
+  Effect.tryPromise(() => registry.metrics()),
+  {
+    onSuccess: (body) => text(body, { contentType: registry.contentType }),
+    onFailure: () => text("a metric could not be collected\n", { status: 500 }),
+  },
+);
 
-const collectProcessMetrics = (): void => {
-  if (registry.getSingleMetric("process_cpu_seconds_total")) return;
-  // The default samples the event loop a hundred times a second, which shows in an idle process.
-  collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 200 });
-};
+const respond = (ready: Ref.Ref<boolean>) =>
+  Effect.gen(function* () {
+    const [path] = (yield* HttpServerRequest).url.split("?");
+    if (path === "/metrics") return yield* metrics;
+    if (path === "/healthz") return text("ok\n");
+    if (path === "/readyz") return (yield* ready) ? text("ok\n") : text("starting\n", { status: 503 });
+    return text("not found\n", { status: 404 });
+  });
 
 /** Serves /healthz, /readyz and /metrics while the scope is open. Port 0 takes a free one. */
 export const serveProbes = (address: {
@@ -27,34 +38,20 @@ export const serveProbes = (address: {
   readonly host?: string;
 }): Effect.Effect<Probes, ListenError, Scope.Scope> =>
   Effect.gen(function* () {
-    collectProcessMetrics();
-    let ready = false;
-    const server = createServer((request, response) => {
-      switch (request.url?.split("?")[0]) {
-        case "/healthz":
-          return answer(response, 200, "ok\n");
-        case "/readyz":
-          return ready ? answer(response, 200, "ok\n") : answer(response, 503, "starting\n");
-        case "/metrics":
-          return void registry.metrics().then(
-            (text) => answer(response, 200, text, registry.contentType),
-            () => answer(response, 500, "a metric could not be collected\n"),
-          );
-        default:
-          return answer(response, 404, "not found\n");
-      }
-    });
-    yield* Effect.addFinalizer(() => Effect.sync(() => server.close().closeAllConnections()));
-    yield* Effect.async<void, ListenError>((resume) => {
-      server.on("error", ({ message }) =>
-        resume(
-          new ListenError({ message: `Cannot serve probes and metrics on port ${address.port}: ${message}` }),
-        ),
-      );
-      server.listen(address.port, address.host, () => resume(Effect.void));
-    });
-    return {
-      port: (server.address() as AddressInfo).port,
-      markReady: Effect.sync(() => void (ready = true)),
-    };
+    // The default samples the event loop a hundred times a second, which costs an idle process CPU time.
+    if (!registry.getSingleMetric("process_cpu_seconds_total"))
+      collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 200 });
+    const ready = yield* Ref.make(false);
+    const listener = createServer();
+    const server = yield* Effect.mapError(
+      NodeHttpServer.make(() => listener, address),
+      ({ cause }) => {
+        const message = `Cannot serve probes and metrics on port ${address.port}: ${(cause as Error).message}`;
+        return new ListenError({ message });
+      },
+    );
+    // The library waits for open connections, so a client that never ends its request would delay the shutdown.
+    yield* Effect.addFinalizer(() => Effect.sync(() => listener.close().closeAllConnections()));
+    yield* server.serve(respond(ready));
+    return { port: (server.address as TcpAddress).port, markReady: Ref.set(ready, true) };
   });

@@ -107,8 +107,8 @@ it.each([
   ["a server error", "Backoff", "Reconciling", "ApiError", apiError(500)],
   ["any other error", "Backoff", "Reconciling", "Odd", { _tag: "Odd", message: "odd" }],
 ])("%s leads to %s and %s", (_, next, state, reason, error) => {
-  const verdict = judge(error);
-  expect([verdict.next._tag, verdict.readiness?.state, verdict.readiness?.reason]).toEqual([
+  const handling = judge(error);
+  expect([handling.next._tag, handling.readiness?.state, handling.readiness?.reason]).toEqual([
     next,
     state,
     reason,

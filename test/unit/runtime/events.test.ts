@@ -40,3 +40,17 @@ it.effect(
     expect(api.objects.size).toBeLessThan(100);
   }),
 );
+
+it.effect(
+  "after the first 25, events are sent five a second",
+  withApi(function* (api) {
+    const { warning } = yield* recorder;
+    for (let n = 0; n < 100; n++) yield* warning(ConfigMap, thing(`o${n}`), "Broken", "text");
+    yield* advance(0);
+    expect(api.objects.size).toBe(25);
+    yield* advance(2000);
+    expect(api.objects.size).toBe(35);
+    yield* advance(20_000);
+    expect(api.objects.size).toBe(100);
+  }),
+);

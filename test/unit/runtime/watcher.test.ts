@@ -78,3 +78,19 @@ it.effect(
     ]);
   }),
 );
+
+it.effect(
+  "an event resets the backoff",
+  withApi(function* (api) {
+    api.before = () => apiError(500);
+    yield* collect(watchFrom(ConfigMap, {}, "0"));
+    yield* advance(60_000);
+    api.before = () => Effect.void;
+    api.put("a");
+    yield* advance(30_000);
+    const watches = api.count("watch");
+    api.endWatches(apiError(500));
+    yield* advance(800);
+    expect(api.count("watch")).toBe(watches + 1);
+  }),
+);

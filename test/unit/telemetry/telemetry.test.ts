@@ -1,8 +1,12 @@
-import { expect, it } from "@effect/vitest";
+import { once } from "node:events";
+import { connect } from "node:net";
+import { expect, it, onTestFinished } from "@effect/vitest";
 import { Cause, Effect, Redacted } from "effect";
+import { Gauge } from "prom-client";
 import { supervise } from "../../../src/runtime/pass.ts";
 import { Priority } from "../../../src/runtime/priority.ts";
 import { loggerLayer } from "../../../src/telemetry/logger.ts";
+import { registry } from "../../../src/telemetry/metrics.ts";
 import { serveProbes } from "../../../src/telemetry/server.ts";
 
 const logged = (level, effect) => {
@@ -44,4 +48,47 @@ it.scopedLive("the probes tell alive from ready, and the metrics count passes", 
     expect(metrics).toContain('controller_runtime_reconcile_total{controller="things",result="success"} 1');
     expect((yield* Effect.flip(serveProbes({ port, host: "127.0.0.1" }))).message).toContain(`port ${port}`);
   }),
+);
+
+it.scopedLive("each path has its status, type and text, whatever the method or the query", () =>
+  Effect.gen(function* () {
+    const { port } = yield* serveProbes({ port: 0, host: "127.0.0.1" });
+    const ask = (path, method = "GET") =>
+      Effect.promise(async () => {
+        const response = await fetch(`http://127.0.0.1:${port}${path}`, { method });
+        return [response.status, response.headers.get("content-type"), await response.text()];
+      });
+    expect(yield* ask("/healthz?verbose")).toEqual([200, "text/plain", "ok\n"]);
+    expect(yield* ask("/healthz", "POST")).toEqual([200, "text/plain", "ok\n"]);
+    expect(yield* ask("/healthz", "HEAD")).toEqual([200, "text/plain", ""]);
+    expect(yield* ask("/readyz")).toEqual([503, "text/plain", "starting\n"]);
+    expect(yield* ask("/healthz/")).toEqual([404, "text/plain", "not found\n"]);
+    expect(yield* ask("/metrics")).toEqual([
+      200,
+      registry.contentType,
+      expect.stringContaining("process_cpu"),
+    ]);
+
+    const collect = () => Promise.reject(new Error("broken"));
+    registry.registerMetric(new Gauge({ name: "broken", help: "Fails.", registers: [], collect }));
+    onTestFinished(() => registry.removeSingleMetric("broken"));
+    expect(yield* ask("/metrics")).toEqual([500, "text/plain", "a metric could not be collected\n"]);
+  }),
+);
+
+it.live(
+  "a client that never ends its request does not delay the shutdown",
+  () =>
+    Effect.gen(function* () {
+      const { closed } = yield* Effect.gen(function* () {
+        const { port } = yield* serveProbes({ port: 0, host: "127.0.0.1" });
+        const socket = connect(port, "127.0.0.1");
+        // The answer to the first request shows that the server has also read the start of the second.
+        socket.write("GET /healthz HTTP/1.1\r\nHost: x\r\n\r\nGET /healthz HTTP/1.1\r\n");
+        yield* Effect.promise(() => once(socket, "data"));
+        return { closed: once(socket, "close") };
+      }).pipe(Effect.scoped);
+      expect(yield* Effect.promise(() => closed)).toEqual([false]);
+    }),
+  4000,
 );

@@ -12,7 +12,7 @@ const manifestOf = (crd: CustomResourceDefinition): [string, string] => [
   `# Generated from src/api by \`npm run generate\`.\n${stringify(crd, { aliasDuplicateObjects: false, lineWidth: 0 })}`,
 ];
 
-/** The kind's page, with fresh tables between its markers. */
+/** The kind's page in docs/, with the tables between its `generated` and `end` markers rewritten. */
 const pageOf = async ({ spec }: CustomResourceDefinition): Promise<[string, string]> => {
   const path = `docs/${spec.names.singular}.md`;
   const text = readFileSync(fileUrl(path), "utf8").replace(

@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { existsSync } from "node:fs";
-import { open, readFile, rename, rm } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
+import { FileSystem } from "@effect/platform/FileSystem";
 import { Effect } from "effect";
 import { BackupError } from "./errors.ts";
 
@@ -15,41 +14,40 @@ const CAUSES: Record<string, string> = {
   ENOSPC: "the disk is full",
 };
 
-const io = <A>(action: string, run: () => Promise<A>): Effect.Effect<A, BackupError> =>
-  Effect.tryPromise({
-    try: run,
-    catch: (error) => {
-      const { code = "unknown error" } = error as NodeJS.ErrnoException;
-      return new BackupError({ message: `Cannot ${action}: ${CAUSES[code] ?? code}.` });
-    },
-  });
-
-/** `what` names the file in errors. For a key's file it is not the path, where a key may have been put by mistake. */
-export const readInput = (path: string, what = path): Effect.Effect<Buffer, BackupError> =>
-  io(`read ${what}`, () => (path === STANDARD_STREAM ? buffer(process.stdin) : readFile(path)));
-
-const writeStdout = (bytes: Uint8Array): Promise<void> =>
-  new Promise((resolve, reject) => {
-    process.stdout.once("error", reject).write(bytes, (error) => (error ? reject(error) : resolve()));
-  });
-
-/** The name appears only once the file is whole, and an older backup is never overwritten. */
-const writeNew = async (path: string, bytes: Uint8Array): Promise<void> => {
-  const partial = `${path}.${randomBytes(4).toString("hex")}.partial`;
-  const file = await open(partial, "wx", 0o600);
-  try {
-    await file.writeFile(bytes);
-    await file.sync();
-    // Not a hard link, which would check and name in one step: FAT and mounted buckets have none.
-    if (existsSync(path)) throw Object.assign(new Error(), { code: "EEXIST" });
-    await rename(partial, path);
-  } finally {
-    await file.close();
-    await rm(partial, { force: true });
-  }
+/** Uses only the error's code, because Node's own message quotes the path. */
+const cannot = (action: string) => (error: { readonly cause?: unknown }) => {
+  const { code = "unknown error" } = (error.cause ?? {}) as NodeJS.ErrnoException;
+  return new BackupError(`Cannot ${action}: ${CAUSES[code] ?? code}.`);
 };
 
-export const writeOutput = (path: string, bytes: Uint8Array): Effect.Effect<void, BackupError> =>
-  Effect.uninterruptible(
-    io(`write ${path}`, () => (path === STANDARD_STREAM ? writeStdout(bytes) : writeNew(path, bytes))),
-  );
+/** `label` names the file in errors. Give one for a key file, since a user may pass the key itself as the path. */
+export const readInput = (path: string, label = path): Effect.Effect<Buffer, BackupError, FileSystem> =>
+  Effect.gen(function* () {
+    if (path === STANDARD_STREAM) return yield* Effect.tryPromise(() => buffer(process.stdin));
+    return Buffer.from(yield* (yield* FileSystem).readFile(path));
+  }).pipe(Effect.mapError(cannot(`read ${label}`)));
+
+const writeStdout = (bytes: Uint8Array) =>
+  Effect.async<void, { cause: Error }>((resume) => {
+    const done = (cause?: Error | null) => resume(cause ? Effect.fail({ cause }) : Effect.void);
+    process.stdout.once("error", done).write(bytes, done);
+  });
+
+/** The file gets its name only once it is complete and on disk. An older backup is never overwritten. */
+const writeNewFile = (path: string, bytes: Uint8Array) =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem;
+    const partial = `${path}.${randomBytes(4).toString("hex")}.partial`;
+    const file = yield* fs.open(partial, { flag: "wx", mode: 0o600 });
+    yield* Effect.addFinalizer(() => Effect.orDie(fs.remove(partial, { force: true })));
+    yield* file.writeAll(bytes);
+    yield* file.sync;
+    // A hard link would check and name the file in one step, but FAT and mounted buckets have no links.
+    if (yield* fs.exists(path)) return yield* Effect.fail({ cause: { code: "EEXIST" } });
+    yield* fs.rename(partial, path);
+  }).pipe(Effect.scoped);
+
+export const writeOutput = (path: string, bytes: Uint8Array): Effect.Effect<void, BackupError, FileSystem> =>
+  Effect.gen(function* () {
+    yield* path === STANDARD_STREAM ? writeStdout(bytes) : writeNewFile(path, bytes);
+  }).pipe(Effect.mapError(cannot(`write ${path}`)), Effect.uninterruptible);

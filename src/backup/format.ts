@@ -5,7 +5,7 @@ import type { Principal } from "../kerberos/principal.ts";
 import { type RealmKeys, realmKeys } from "../kerberos/realm-keys.ts";
 import { BackupError } from "./errors.ts";
 
-// Inside the encryption: a line with the version, a line of JSON, and then the dump as MIT wrote it.
+// A decrypted backup is a line with the version, a line of JSON, and then the dump as MIT wrote it.
 
 export interface Backup {
   readonly realm: string;
@@ -15,7 +15,7 @@ export interface Backup {
   readonly dump: Dump;
 }
 
-/** A backup whose dump is whole, and is under the master key that its seed gives. */
+/** A backup whose dump is complete, and is encrypted with the master key derived from its seed. */
 export interface CheckedBackup extends Backup {
   readonly keys: RealmKeys;
   readonly principals: ReadonlyMap<string, Principal>;
@@ -38,7 +38,7 @@ const sha256 = (dump: Dump): string => createHash("sha256").update(Redacted.valu
 export const checkBackup = (backup: Backup): Either.Either<CheckedBackup, BackupError> => {
   const keys = realmKeys(backup.realm, backup.seed);
   return Either.mapBoth(readDump(keys, backup.dump), {
-    onLeft: (cause) => new BackupError({ message: `The backup's database ${cause}.` }),
+    onLeft: (cause) => new BackupError(`The backup's database ${cause}.`),
     onRight: (principals) => ({ ...backup, keys, principals }),
   });
 };
@@ -50,7 +50,7 @@ export const encodeBackup = ({ realm, createdAt, seed, dump }: Backup): Redacted
 };
 
 export const decodeBackup = (plain: Redacted.Redacted<Buffer>): Either.Either<CheckedBackup, BackupError> => {
-  const refuse = (message: string) => Either.left(new BackupError({ message }));
+  const refuse = (message: string) => Either.left(new BackupError(message));
   const bytes = Redacted.value(plain);
   const headerStart = bytes.indexOf("\n") + 1;
   const dumpStart = bytes.indexOf("\n", headerStart) + 1;

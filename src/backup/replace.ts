@@ -1,20 +1,25 @@
-import { Clock, Effect, Either, Redacted, Schedule } from "effect";
+import { Clock, Console, Effect, Either, Redacted, Schedule } from "effect";
 import { KrbServers } from "../api/krb-server.ts";
 import { RESTORING_ANNOTATION } from "../api/names.ts";
 import type { KadminError } from "../backends/managed/kadmin/error.ts";
 import { Kadmin, type Target } from "../backends/managed/kadmin/kadmin.ts";
 import { keysOf, newRealmSecret, realmSecretRef } from "../backends/managed/realm-secret.ts";
 import { freshestOf } from "../backends/managed/replicas/seed-source.ts";
-import { inspectReplicas } from "../backends/managed/replicas/volumes.ts";
+import { dumpReplica, inspectReplicas } from "../backends/managed/replicas/volumes.ts";
+import { readDump } from "../kerberos/dump.ts";
+import type { RealmKeys } from "../kerberos/realm-keys.ts";
 import type { KubeError } from "../kube/errors.ts";
 import { Secret } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
 import { keyOf } from "../kube/object.ts";
+import { BackupError } from "./errors.ts";
 import type { CheckedBackup } from "./format.ts";
 import { findReplicas, type FoundServer } from "./lookup.ts";
-import { keepRevocations, readCurrentDatabase } from "./revocations.ts";
+import { keepRevocations } from "./revocations.ts";
 
-/** The annotation's value, which says which backup a paused server waits for. */
+export const report = (step: string): Effect.Effect<void> => Console.error(`${step}.`);
+
+/** The value of the restoring annotation. It identifies the backup for which a server was paused. */
 export const fingerprintOf = ({ keys, dump }: CheckedBackup): string =>
   keys.mac("restore", Redacted.value(dump));
 
@@ -31,7 +36,7 @@ const writeSecret = (server: FoundServer, backup: CheckedBackup) =>
     yield* kube.patch(Secret, ref, { data: { seed: Redacted.value(backup.seed).toString("base64") } });
   });
 
-/** A user's own Secret gets none of the labels that would make it the operator's to delete. */
+/** A Secret that spec.realmSecretRef names gets no labels, so that the operator never deletes it. */
 export const createSecret = (
   server: FoundServer,
   { seed }: CheckedBackup,
@@ -46,21 +51,25 @@ const SHOWN = 50;
 const listing = (names: ReadonlyArray<string>): string =>
   names.slice(0, SHOWN).join(", ") + (names.length > SHOWN ? ` and ${names.length - SHOWN} more` : "");
 
-/** What the new database is to hold, given what the KDCs hold now. */
-const contentsFor = (
-  server: FoundServer,
-  primary: Target,
-  { keys, dump, principals: stored }: CheckedBackup,
-  report: (step: string) => Effect.Effect<void>,
-) =>
+/** Gives undefined if the primary has another realm's database, none, or one that cannot be read. */
+const dumpPrimary = (primary: Target, keys: RealmKeys) =>
   Effect.gen(function* () {
-    const replicas = yield* inspectReplicas(yield* findReplicas(server));
-    const replaced = yield* readCurrentDatabase(primary, replicas, keys);
-    const { principals, stayDisabled, enabledAgain } = keepRevocations(
-      stored,
-      replaced,
-      yield* Clock.currentTimeMillis,
-    );
+    const pod = yield* (yield* Kadmin).openReadOnly(primary);
+    const volume = yield* pod.volume;
+    const isOurs = volume._tag === "Seeded" && volume.realmId === keys.id;
+    return isOurs && !(yield* pod.checkDatabase) ? yield* pod.dump : undefined;
+  }).pipe(Effect.scoped);
+
+/** The new database is the backup plus later revocations, read from the primary or else the freshest replica. */
+const contentsFor = (server: FoundServer, primary: Target, backup: CheckedBackup) =>
+  Effect.gen(function* () {
+    const { keys } = backup;
+    const replica = freshestOf(yield* inspectReplicas(yield* findReplicas(server)), keys.id);
+    const current = (yield* dumpPrimary(primary, keys)) ?? (replica && (yield* dumpReplica(replica.member)));
+    const unreadable = (cause: string) => new BackupError(`The present database ${cause}`);
+    const replaced = current && (yield* Either.mapLeft(readDump(keys, current), unreadable));
+    const now = yield* Clock.currentTimeMillis;
+    const { principals, stayDisabled, enabledAgain } = keepRevocations(backup.principals, replaced, now);
     if (stayDisabled.length > 0)
       yield* report(`These were disabled after the backup, and stay so: ${listing(stayDisabled)}`);
     if (enabledAgain.length > 0) {
@@ -73,7 +82,7 @@ const contentsFor = (
         "No KDC has a database of this realm, so what was revoked after the backup may be enabled again. See: krb-operator status",
       );
     }
-    return { keys, base: dump, principals, replicaEpoch: freshestOf(replicas, keys.id)?.freshness.epoch };
+    return { keys, base: backup.dump, principals, replicaEpoch: replica?.freshness.epoch };
   });
 
 /** Replaces the database and the realm Secret while the server is paused. A failure leaves it paused. */
@@ -81,8 +90,7 @@ export const replaceRealm = (
   server: FoundServer,
   primary: Target,
   backup: CheckedBackup,
-  report: (step: string) => Effect.Effect<void>,
-): Effect.Effect<void, KadminError | KubeError, Kube | Kadmin> =>
+): Effect.Effect<void, BackupError | KadminError | KubeError, Kube | Kadmin> =>
   Effect.gen(function* () {
     const [kube, kadmin] = yield* Effect.all([Kube, Kadmin]);
     const pause = (value: string | null) =>
@@ -92,9 +100,9 @@ export const replaceRealm = (
     yield* report(`Pausing ${keyOf(server.metadata)}. If this is interrupted, run it again`);
     yield* pause(fingerprintOf(backup));
 
-    const contents = yield* contentsFor(server, primary, backup, report);
+    const contents = yield* contentsFor(server, primary, backup);
     yield* report("Replacing the database and the realm Secret");
-    // Until the operator has seen the pause, it can take the session back.
+    // Until the operator has seen the pause, it may open a new kadmin session, which ends this one.
     yield* Effect.retry(kadmin.replace(primary, contents), {
       times: 2,
       schedule: Schedule.spaced("1 second"),

@@ -1,8 +1,12 @@
 import { type Duration, Effect } from "effect";
 import { RESTORING_ANNOTATION } from "../api/names.ts";
 import type { KadminError } from "../backends/managed/kadmin/error.ts";
-import type { Kadmin } from "../backends/managed/kadmin/kadmin.ts";
+import { Kadmin } from "../backends/managed/kadmin/kadmin.ts";
 import { realmSecretRef } from "../backends/managed/realm-secret.ts";
+import { SYSTEM_ATTRIBUTE } from "../backends/managed/system-principals.ts";
+import { type Dump, recordsOf } from "../kerberos/dump.ts";
+import { parseEntry } from "../kerberos/entry.ts";
+import { stringsOf } from "../kerberos/tagged-data.ts";
 import type { KubeError } from "../kube/errors.ts";
 import { Secret } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
@@ -10,20 +14,8 @@ import { keyOf, type Ref } from "../kube/object.ts";
 import { namespaceOf } from "../lifecycle/state.ts";
 import { BackupError } from "./errors.ts";
 import type { CheckedBackup } from "./format.ts";
-import { refuseIfInUse } from "./in-use.ts";
-import { findPrimary, findServer, type FoundServer } from "./lookup.ts";
-import { createSecret, fingerprintOf, hasSeed, replaceRealm } from "./replace.ts";
-import { awaitPrimary, awaitServing } from "./waits.ts";
-
-export interface RestoreOptions {
-  readonly server: Ref;
-  readonly backup: CheckedBackup;
-  /** Whether a realm that has principals may be replaced. */
-  readonly replace: boolean;
-  /** For each wait on the cluster. */
-  readonly timeout: Duration.Duration;
-  readonly report: (step: string) => Effect.Effect<void>;
-}
+import { awaitPrimary, awaitServing, findPrimary, findServer, type FoundServer, poll } from "./lookup.ts";
+import { createSecret, fingerprintOf, hasSeed, replaceRealm, report } from "./replace.ts";
 
 const secretProblem = (server: FoundServer, secret: Secret, replace: boolean): string | undefined => {
   const differs = `The realm Secret ${secret.metadata.name} differs from the backup's`;
@@ -33,50 +25,80 @@ const secretProblem = (server: FoundServer, secret: Secret, replace: boolean): s
     : undefined;
 };
 
-/** A forgotten `grants`, or a server that has moved, would revoke what was just restored. */
-const ungrantedNamespaces = (
-  { metadata, spec }: FoundServer,
-  { principals }: CheckedBackup,
-): Array<string> => {
+/** The namespaces in the backup that this server does not serve. Their principals would be revoked. */
+const ungrantedNamespaces = ({ metadata, spec }: FoundServer, { principals }: CheckedBackup) => {
   if (spec.grants?.some((grant) => grant.namespaceSelector)) return [];
-  const served = new Set([
-    metadata.namespace,
-    ...(spec.grants ?? []).flatMap((grant) => grant.namespaces ?? []),
-  ]);
+  const granted = (spec.grants ?? []).flatMap((grant) => grant.namespaces ?? []);
+  const served = new Set([metadata.namespace, ...granted]);
   const owners = [...principals.values()].flatMap((one) => (one.enabled && namespaceOf(one)) || []);
   return [...new Set(owners)].filter((namespace) => !served.has(namespace));
 };
 
+const SHOWN = 3;
+
+/** Lists the principals other than MIT's and the server's own. It decrypts nothing, so any dump works. */
+export const usersOf = (realm: string, dump: Dump): Array<string> =>
+  recordsOf(dump)
+    .flatMap((line) => parseEntry(line) ?? [])
+    .filter(({ data }) => stringsOf(data)[SYSTEM_ATTRIBUTE] === undefined)
+    .map(({ name }) => name)
+    .filter((name) => name !== `K/M@${realm}` && name !== `kadmin/history@${realm}`);
+
+/** Fails unless the primary is known to have no principals but the server's own. */
+const refuseIfInUse = ({ metadata, spec }: FoundServer, timeout: Duration.Duration) =>
+  Effect.gen(function* () {
+    const refusal = (why: string) =>
+      new BackupError(`${keyOf(metadata)} ${why} Add --replace to replace its database.`);
+    const session = yield* (yield* Kadmin).openReadOnly(yield* awaitPrimary(metadata, timeout));
+
+    // A primary without a database may be about to get principals from replicas and Secrets.
+    const seeded = Effect.map(session.volume, (volume) => (volume._tag === "Seeded" ? volume : undefined));
+    yield* poll(seeded, timeout, () => refusal("has no database yet, so its principals are not known."));
+
+    const users = usersOf(spec.realm, yield* session.dump);
+    if (users.length === 0) return;
+    const names = users.slice(0, SHOWN).join(", ") + (users.length > SHOWN ? ", ..." : "");
+    return yield* refusal(`has ${users.length} principal${users.length === 1 ? "" : "s"} (${names}).`);
+  }).pipe(
+    Effect.catchTag(
+      "BackendError",
+      ({ message }) =>
+        new BackupError(
+          `Cannot tell whether ${keyOf(metadata)} has principals. Add --replace to replace its database anyway. ${message}`,
+        ),
+    ),
+    Effect.scoped,
+  );
+
 /**
- * Pauses the server, replaces its database and its realm Secret, and lets it go on. Every step can be
- * repeated, and the pause outlasts an interruption, so the remedy for one is to run this again.
+ * Pauses the server, replaces its database and its realm Secret, and resumes it. Every step can be
+ * repeated and an interruption leaves the server paused, so running this again finishes the restore.
+ * `replace` allows replacing a realm that has principals, and `timeout` limits each wait.
  */
-export const restore = ({
-  server: ref,
-  backup,
-  replace,
-  timeout,
-  report,
-}: RestoreOptions): Effect.Effect<void, BackupError | KadminError | KubeError, Kube | Kadmin> =>
+export const restoreBackup = (
+  ref: Ref,
+  backup: CheckedBackup,
+  { replace, timeout }: { readonly replace: boolean; readonly timeout: Duration.Duration },
+): Effect.Effect<void, BackupError | KadminError | KubeError, Kube | Kadmin> =>
   Effect.gen(function* () {
     const kube = yield* Kube;
     const server = yield* findServer(ref);
-    if (server.spec.realm !== backup.realm) {
-      const message = `The backup is of the realm ${backup.realm}, but ${keyOf(ref)} serves ${server.spec.realm}.`;
-      return yield* new BackupError({ message });
-    }
+    if (server.spec.realm !== backup.realm)
+      return yield* new BackupError(
+        `The backup is of the realm ${backup.realm}, but ${keyOf(ref)} serves ${server.spec.realm}.`,
+      );
     if (server.metadata.deletionTimestamp) {
-      return yield* new BackupError({ message: `KrbServer ${keyOf(ref)} is being deleted.` });
+      return yield* new BackupError(`KrbServer ${keyOf(ref)} is being deleted.`);
     }
-    // An earlier run with this backup got past the checks, and what is there now may be its own work.
+    // An interrupted run with this backup has passed the checks, and may have loaded the principals itself.
     const allowed = replace || server.metadata.annotations?.[RESTORING_ANNOTATION] === fingerprintOf(backup);
 
     const secret = yield* kube.get(Secret, realmSecretRef(server));
     const problem = secret && !hasSeed(secret, backup) && secretProblem(server, secret, allowed);
-    if (problem) return yield* new BackupError({ message: problem });
+    if (problem) return yield* new BackupError(problem);
     if (!secret && !(yield* findPrimary(ref))) {
       yield* report("Creating the realm Secret, without which the server cannot start");
-      // For a new server the operator may get there first.
+      // For a new server, the operator may create the Secret first.
       yield* Effect.catchIf(
         createSecret(server, backup),
         ({ status }) => status === 409,
@@ -92,13 +114,13 @@ export const restore = ({
 
     const primary = yield* awaitPrimary(ref, timeout);
     const restarts = !(yield* findPrimary(ref, backup.keys.id));
-    yield* replaceRealm(server, primary, backup, report);
-    // Another realm Secret makes the operator replace the pod, and an emptyDir goes with it.
+    yield* replaceRealm(server, primary, backup);
+    // A changed realm Secret makes the operator replace the pod, which loses a database in an emptyDir.
     if (restarts && server.spec.storage.type === "Ephemeral") {
       yield* report(
         "Waiting for the primary to restart, since its ephemeral storage must then be filled again",
       );
-      yield* replaceRealm(server, yield* awaitPrimary(ref, timeout, backup.keys.id), backup, report);
+      yield* replaceRealm(server, yield* awaitPrimary(ref, timeout, backup.keys.id), backup);
     }
 
     if (server.spec.suspend)

@@ -12,12 +12,12 @@ import { BackupError } from "./errors.ts";
 import { checkBackup, type CheckedBackup } from "./format.ts";
 import { findPrimary, findServer } from "./lookup.ts";
 
-/** Reads the primary beside the operator's session, and changes nothing. */
+/** Dumps the primary in a read-only session, so the operator's own session goes on undisturbed. */
 export const takeBackup = (
   ref: Ref,
 ): Effect.Effect<CheckedBackup, BackupError | KadminError | KubeError, Kube | Kadmin> =>
   Effect.gen(function* () {
-    const refuse = (why: string) => new BackupError({ message: `Cannot back up ${keyOf(ref)}. ${why}` });
+    const refuse = (why: string) => new BackupError(`Cannot back up ${keyOf(ref)}. ${why}`);
     const server = yield* findServer(ref);
     if (server.metadata.annotations?.[RESTORING_ANNOTATION] !== undefined) {
       return yield* refuse("A restore has begun and is not finished.");
@@ -29,12 +29,12 @@ export const takeBackup = (
     if (!primary) return yield* refuse("Its primary is not running.");
 
     const { realm } = server.spec;
-    const observer = yield* (yield* Kadmin).openReadOnly(primary);
-    const volume = yield* observer.volume;
+    const session = yield* (yield* Kadmin).openReadOnly(primary);
+    const volume = yield* session.volume;
     if (volume._tag === "Empty") return yield* refuse("Its primary has no database yet.");
     if (volume.realmId !== realmKeys(realm, seed).id) {
       return yield* refuse("Its database does not belong to its realm Secret.");
     }
     const createdAt = new Date(yield* Clock.currentTimeMillis);
-    return yield* checkBackup({ realm, createdAt, seed, dump: yield* observer.dump });
+    return yield* checkBackup({ realm, createdAt, seed, dump: yield* session.dump });
   }).pipe(Effect.scoped);

@@ -1,27 +1,26 @@
-import { readFileSync } from "node:fs";
-import { Command } from "@effect/cli";
+import { FileSystem } from "@effect/platform/FileSystem";
 import { Array as Arr, Effect } from "effect";
+import { templatePath } from "../backends/templates.ts";
 import { keyOf } from "../kube/object.ts";
 import { loginsOf, type Problem, problemsOf } from "./check/plan.ts";
-import { type CheckResult, checkServer } from "./check/server.ts";
+import { checkServer } from "./check/server.ts";
 import { clusterLayer } from "./cluster.ts";
-import { AlreadyReported, CommandError, EXIT } from "./errors.ts";
+import { defineCommand } from "./command.ts";
+import { AlreadyReported, CommandError, EXIT, scopeOf } from "./errors.ts";
 import { counted, print } from "./output.ts";
-import { scopeOf, selectionOf, selectionOptions, selectObjects, selectSecrets } from "./selection.ts";
+import { selecting, selectionOf, selectObjects, selectSecrets } from "./selection.ts";
 
-const SCRIPT = new URL("../../templates/check.sh", import.meta.url);
+const linesOfProblem = ({ object, key, principal, kdcs, reason, message }: Problem) => {
+  const place = [
+    object,
+    key && `key ${key}`,
+    principal && `principal ${principal}`,
+    kdcs && `at ${kdcs.join(" and ")}`,
+  ];
+  return [`${reason}: ${place.filter(Boolean).join(", ")}`, `  ${message}`];
+};
 
-const linesOfProblem = ({
-  object,
-  key,
-  principal,
-  kdcs,
-  reason,
-  message,
-}: Problem): ReadonlyArray<string> => [
-  `${reason}: ${[object, key && `key ${key}`, principal && `principal ${principal}`, kdcs && `at ${kdcs.join(" and ")}`].filter(Boolean).join(", ")}`,
-  `  ${message}`,
-];
+type CheckResult = Record<"passed" | "failed" | "skipped", number> & { problems: ReadonlyArray<Problem> };
 
 const linesOf = ({ passed, failed, skipped, problems }: CheckResult): ReadonlyArray<string> => [
   ...problems.flatMap(linesOfProblem),
@@ -31,35 +30,40 @@ const linesOf = ({ passed, failed, skipped, problems }: CheckResult): ReadonlyAr
     : []),
 ];
 
-export const check = Command.make("check", selectionOptions, (options) =>
+const definition = {
+  name: "check",
+  summary: "Log in with each published keytab and password, at every ready KDC.",
+  examples: ["-A", "brokers -n kafka"],
+  ...selecting,
+};
+
+export const check = defineCommand(definition, (options) =>
   Effect.gen(function* () {
     const selection = yield* selectionOf(options);
     const objects = yield* selectObjects(selection);
     const secrets = yield* selectSecrets(selection, { metadataOnly: false });
     // A mistyped namespace must not pass as a healthy one.
     if (objects.length + secrets.length === 0) {
-      return yield* new CommandError({ message: `There is nothing to check in ${scopeOf(selection)}.` });
+      return yield* new CommandError(`There is nothing to check in ${scopeOf(selection.namespace)}.`);
     }
     const present = new Set(secrets.map(({ metadata }) => keyOf(metadata)));
     const [damage, logins] = Arr.separate(secrets.flatMap(loginsOf));
-    const script = readFileSync(SCRIPT, "utf8");
-    const tallies = yield* Effect.forEach(
+    const script = yield* (yield* FileSystem).readFileString(templatePath("check.sh"));
+    const results = yield* Effect.forEach(
       Object.entries(Arr.groupBy(logins, ({ server }) => server)),
-      ([server, its]) => checkServer(script, server, its),
+      ([server, group]) => checkServer(script, server, group),
       { concurrency: 4 },
     );
-    const sum = (field: "passed" | "failed" | "skipped"): number =>
-      tallies.reduce((total, tally) => total + tally[field], 0);
+    const outcomes = results.flatMap((result) => result.outcomes);
+    const passed = outcomes.filter((outcome) => outcome === "Passed").length;
+    const skipped = outcomes.filter((outcome) => outcome === "Skipped").length;
+    const failed = outcomes.length - passed - skipped;
     const problems = [
       ...objects.flatMap((object) => problemsOf(object, present)),
       ...damage,
-      ...tallies.flatMap((tally) => tally.problems),
+      ...results.flatMap((result) => result.problems),
     ];
-    yield* print(
-      options.output,
-      { passed: sum("passed"), failed: sum("failed"), skipped: sum("skipped"), problems },
-      linesOf,
-    );
+    yield* print(options.output, { passed, failed, skipped, problems }, linesOf);
     return yield* problems.length > 0 ? new AlreadyReported({ code: EXIT.problems }) : Effect.void;
   }).pipe(Effect.provide(clusterLayer(options))),
-).pipe(Command.withDescription("Log in with each published keytab and password, at every ready KDC."));
+);

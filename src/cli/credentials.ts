@@ -1,56 +1,97 @@
-import { Options, Prompt } from "@effect/cli";
-import { Effect, Option, Redacted } from "effect";
-import { keysInFile } from "../backup/encryption.ts";
+import * as Prompt from "@effect/cli/Prompt";
+import { Effect, Either, Redacted } from "effect";
+import { type AgeCredentials, type AgeFile, keysInFile } from "../backup/encryption.ts";
 import { BackupError } from "../backup/errors.ts";
 import { readInput } from "../backup/files.ts";
+import { flag, type FlagValues, repeatedFlag } from "./flags.ts";
 
-type Secret = Redacted.Redacted<string>;
+type ReadCredentials = Effect.Effect<AgeCredentials, BackupError, Prompt.Prompt.Environment>;
 
 const VARIABLE = "KRB_OPERATOR_PASSPHRASE";
 
-// No option takes the passphrase itself: arguments show in the process list and in the shell's history.
-export const passphraseFile = Options.text("passphrase-file").pipe(
-  Options.withDescription(
-    `A file whose first line is the passphrase. Without it: $${VARIABLE}, or a prompt.`,
-  ),
-  Options.optional,
+// No flag takes the passphrase itself, because arguments show in the process list and the shell's history.
+const passphraseFile = flag<string | undefined>(
+  ["passphrase-file"],
+  "FILE",
+  `A file whose first line is the passphrase. Without it: $${VARIABLE}, or a prompt.`,
+  Either.right,
+  Either.right(undefined),
 );
 
-const ask = (message: string): Effect.Effect<string, BackupError, Prompt.Prompt.Environment> =>
+export const encryptionFlags = {
+  recipients: repeatedFlag(
+    ["recipient", "r"],
+    "KEY",
+    "Encrypt to this age public key, instead of a passphrase.",
+  ),
+  recipientsFiles: repeatedFlag(
+    ["recipients-file", "R"],
+    "FILE",
+    "Encrypt to the age public keys in this file.",
+  ),
+  passphraseFile,
+};
+
+export const decryptionFlags = {
+  identities: repeatedFlag(
+    ["identity", "i"],
+    "FILE",
+    "An age identity file, for a backup that was encrypted to a public key.",
+  ),
+  passphraseFile,
+};
+
+const ask = (message: string) =>
   Effect.mapBoth(Prompt.run(Prompt.hidden({ message })), {
     onSuccess: Redacted.value,
-    onFailure: () => new BackupError({ message: "No passphrase was given." }),
+    onFailure: () => new BackupError("No passphrase was given."),
   });
 
 const fromTerminal = (confirm: boolean) =>
   Effect.gen(function* () {
     if (!process.stdin.isTTY || !process.stdout.isTTY) {
-      const message = `There is no terminal to ask for the passphrase. Use --passphrase-file, or set ${VARIABLE}.`;
-      return yield* new BackupError({ message });
+      return yield* new BackupError(
+        `There is no terminal to ask for the passphrase. Use --passphrase-file, or set ${VARIABLE}.`,
+      );
     }
     const passphrase = yield* ask("Passphrase");
-    if (confirm && passphrase !== (yield* ask("The same again"))) {
-      return yield* new BackupError({ message: "The two passphrases differ." });
-    }
-    return passphrase;
+    const differs = confirm && passphrase !== (yield* ask("The same again"));
+    return differs ? yield* new BackupError("The two passphrases differ.") : passphrase;
   });
 
-export const readPassphrase = (
-  file: Option.Option<string>,
-  { confirm }: { readonly confirm: boolean },
-): Effect.Effect<Secret, BackupError, Prompt.Prompt.Environment> =>
+const readPassphrase = (file: string | undefined, { confirm }: { confirm: boolean }) =>
   Effect.gen(function* () {
-    const text = Option.isSome(file)
-      ? (yield* readInput(file.value, "the passphrase file")).toString().split(/\r?\n/, 1)[0]
-      : (process.env[VARIABLE] ?? (yield* fromTerminal(confirm)));
-    return text ? Redacted.make(text) : yield* new BackupError({ message: "The passphrase is empty." });
+    const text =
+      file === undefined
+        ? (process.env[VARIABLE] ?? (yield* fromTerminal(confirm)))
+        : (yield* readInput(file, "the passphrase file")).toString().split(/\r?\n/, 1)[0];
+    if (!text) return yield* new BackupError("The passphrase is empty.");
+    return { _tag: "Passphrase", passphrase: Redacted.make(text) } as const;
   });
 
-export const readKeyFiles = (
-  paths: ReadonlyArray<string>,
-  kind: "identity" | "recipients",
-): Effect.Effect<ReadonlyArray<Secret>, BackupError> =>
+const readKeyFiles = (paths: ReadonlyArray<string>, kind: "identity" | "recipients") =>
   Effect.map(
     Effect.forEach(paths, (path, at) => readInput(path, `${kind} file ${at + 1}`)),
     (files) => files.flatMap((bytes) => keysInFile(bytes.toString())),
   );
+
+export const encryptionCredentials = (options: FlagValues<typeof encryptionFlags>): ReadCredentials =>
+  Effect.gen(function* () {
+    const { recipients, recipientsFiles, passphraseFile } = options;
+    if (recipients.length + recipientsFiles.length === 0)
+      return yield* readPassphrase(passphraseFile, { confirm: true });
+    if (passphraseFile !== undefined)
+      return yield* new BackupError("Give either a passphrase or recipients: age cannot mix them.");
+    const fromFiles = yield* readKeyFiles(recipientsFiles, "recipients");
+    return { _tag: "Keys", keys: [...recipients.map(Redacted.make), ...fromFiles] };
+  });
+
+export const decryptionCredentials = (
+  file: AgeFile,
+  { identities, passphraseFile }: FlagValues<typeof decryptionFlags>,
+): ReadCredentials => {
+  if (file.needs === "Passphrase") return readPassphrase(passphraseFile, { confirm: false });
+  if (identities.length === 0)
+    return new BackupError("The backup is encrypted to a public key. Add --identity FILE.");
+  return Effect.map(readKeyFiles(identities, "identity"), (keys) => ({ _tag: "Keys", keys }));
+};

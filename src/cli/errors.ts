@@ -1,31 +1,35 @@
 import { Cause, Data, Exit, Option } from "effect";
+import type { Ref } from "../kube/object.ts";
 
-/** Scripts depend on these: see docs/cli.md. */
+/** Users' scripts depend on these exit codes. */
 export const EXIT = { failed: 1, usage: 2, problems: 3, timeout: 4, interrupted: 130 } as const;
 
 /** Ends a command with one sentence on stderr. */
-export class CommandError extends Data.TaggedError("CommandError")<{
-  readonly message: string;
-  /** Default: `EXIT.failed`. */
-  readonly code?: number;
-}> {}
+export class CommandError extends Data.TaggedError("CommandError")<{ message: string; code: number }> {
+  constructor(message: string, code: number = EXIT.failed) {
+    super({ message, code });
+  }
+}
 
-/** A failure that the command has reported in its own way. */
-export class AlreadyReported extends Data.TaggedError("Reported")<{ readonly code: number }> {}
+/** Ends a command that has already printed or logged its failure. */
+export class AlreadyReported extends Data.TaggedError("AlreadyReported")<{ readonly code: number }> {}
 
-export const usageError = (message: string): CommandError => new CommandError({ message, code: EXIT.usage });
+export const usageError = (message: string): CommandError => new CommandError(message, EXIT.usage);
+
+export const scopeOf = (namespace?: string): string =>
+  namespace ? `namespace ${namespace}` : "any namespace";
+
+export const notFound = (kind: string, { name, namespace }: Ref): CommandError =>
+  new CommandError(`There is no ${kind} ${name} in ${scopeOf(namespace)}.`);
 
 export const exitCodeOf = (exit: Exit.Exit<unknown, unknown>): number => {
   if (Exit.isSuccess(exit)) return 0;
   if (Cause.isInterruptedOnly(exit.cause)) return EXIT.interrupted;
   const error = Option.getOrUndefined(Cause.failureOption(exit.cause));
-  return (
-    (error instanceof CommandError || error instanceof AlreadyReported ? error.code : undefined) ??
-    EXIT.failed
-  );
+  return error instanceof CommandError || error instanceof AlreadyReported ? error.code : EXIT.failed;
 };
 
-/** What the user is still to be told, if anything. */
+/** The failure as one line for stderr. There is none for a signal, or if it was already reported. */
 export const messageOf = (cause: Cause.Cause<{ readonly message: string }>): string | undefined => {
   if (Cause.isInterruptedOnly(cause)) return undefined;
   const error = Option.getOrUndefined(Cause.failureOption(cause));

@@ -15,7 +15,7 @@ export interface Listing {
   }>;
 }
 
-// The operator makes none of these, but keytabs from elsewhere have them.
+// The operator makes no keys of these types, but keytabs from elsewhere have them.
 const OLDER_TYPES: Readonly<Record<number, string>> = {
   1: "des-cbc-crc",
   3: "des-cbc-md5",
@@ -27,7 +27,7 @@ const OLDER_TYPES: Readonly<Record<number, string>> = {
 
 export const looksLikeKeytab = (bytes: Buffer): boolean => bytes[0] === 5 && bytes[1] === 2;
 
-/** The usual ways in which a keytab is spoilt on its way to a file. */
+/** Recognizes the usual mistakes in copying a keytab to a file. */
 const commonDamageOf = (bytes: Buffer): string | undefined => {
   const start = bytes.toString("latin1", 0, 16);
   if (bytes.length === 0) return "it is empty";

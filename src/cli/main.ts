@@ -1,22 +1,28 @@
 #!/usr/bin/env node
+import { basename } from "node:path";
 import * as NodeContext from "@effect/platform-node/NodeContext";
 import * as NodeRuntime from "@effect/platform-node/NodeRuntime";
-import { Effect } from "effect";
+import { Console, Effect } from "effect";
 import { COMMANDS } from "./commands.ts";
 import { exitCodeOf, messageOf } from "./errors.ts";
-import { dispatch } from "./line/dispatch.ts";
 import { progress } from "./output.ts";
+import { parseCommandLine } from "./parse.ts";
 
-dispatch(COMMANDS, process.argv).pipe(
+Effect.gen(function* () {
+  const [, script = "", ...args] = process.argv;
+  const program = basename(script).startsWith("kubectl-") ? "kubectl krb" : "krb-operator";
+  const parsed = yield* parseCommandLine(program, COMMANDS, args, process.env);
+  yield* typeof parsed === "string" ? Console.log(parsed) : parsed.command.run(parsed.options);
+}).pipe(
   Effect.tapErrorCause((cause) => {
-    const sentence = messageOf(cause);
-    return sentence === undefined ? Effect.void : progress(sentence);
+    const message = messageOf(cause);
+    return message === undefined ? Effect.void : progress(message);
   }),
   Effect.provide(NodeContext.layer),
   NodeRuntime.runMain({
     disablePrettyLogger: true,
     disableErrorReporting: true,
-    // `run` sets its own code, since a signal is its usual end.
+    // `run` sets its own exit code, since a signal is its normal end.
     teardown: (exit, end) => end(Number(process.exitCode ?? exitCodeOf(exit))),
   }),
 );

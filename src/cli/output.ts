@@ -1,13 +1,15 @@
-import { Options } from "@effect/cli";
-import { Console, type Effect } from "effect";
+import { Console, type Effect, Either } from "effect";
+import { flag, oneOf } from "./flags.ts";
 
-export const outputOption = Options.choice("output", ["text", "json"]).pipe(
-  Options.withAlias("o"),
-  Options.withDescription("The format. Default: text."),
-  Options.withDefault("text" as const),
+export const outputFlag = flag(
+  ["output", "o"],
+  "text|json",
+  "The format. Default: text.",
+  oneOf(["text", "json"]),
+  Either.right("text" as const),
 );
 
-/** Tenants write some of what is shown, and it must not steer an administrator's terminal. */
+/** Replaces control characters, so that text from a tenant cannot control an administrator's terminal. */
 export const printable = (line: string): string => line.replace(/\p{Cc}/gu, "\uFFFD");
 
 export const progress = (line: string): Effect.Effect<void> => Console.error(printable(line));

@@ -1,37 +1,39 @@
 import { randomBytes } from "node:crypto";
-import { Command, Options } from "@effect/cli";
-import { Clock, Effect } from "effect";
+import { Clock, Effect, Schedule } from "effect";
 import { millis } from "../api/fields.ts";
 import { REKEY_ANNOTATION, ROTATE_ANNOTATION } from "../api/names.ts";
 import { Principalss, type StoredPrincipals } from "../api/principals.ts";
 import { validSpecOf } from "../controllers/principals/spec/parse.ts";
+import { type Requests, requestsOf } from "../controllers/principals/spec/requests.ts";
+import type { KubeError } from "../kube/errors.ts";
 import { Kube } from "../kube/kube.ts";
 import { keyOf, type Ref } from "../kube/object.ts";
 import { timestamp } from "../runtime/conditions.ts";
-import {
-  clusterLayer,
-  clusterOptions,
-  namespaceOption,
-  principalsArgument,
-  timeoutOption,
-} from "./cluster.ts";
-import { CommandError, EXIT } from "./errors.ts";
-import { outputOption, print, progress } from "./output.ts";
-import { awaitRequest } from "./rotate-wait.ts";
+import { clusterFlags, clusterLayer, namespaceFlag, refIn, timeoutFlag } from "./cluster.ts";
+import { defineCommand, oneName, type Words } from "./command.ts";
+import { CommandError, EXIT, notFound } from "./errors.ts";
+import { switchFlag } from "./flags.ts";
+import { outputFlag, print, progress } from "./output.ts";
+import { withoutKind } from "./selection.ts";
 import { readinessOf } from "./status/report.ts";
 
-const config = {
-  rekey: Options.boolean("rekey").pipe(
-    Options.withDescription(
+const definition = {
+  name: "rotate",
+  summary: "Request new keys for a Principals object, without an outage.",
+  usage: "PRINCIPALS [flags]",
+  examples: ["brokers -n kafka --wait", "leaked --rekey --wait"],
+  flags: {
+    rekey: switchFlag(
+      ["rekey"],
       "For a leaked keytab: new keys at once, and the old ones dropped. Pods cannot log in until they see the new keytab.",
     ),
-  ),
-  wait: Options.boolean("wait").pipe(Options.withDescription("Wait until the KDC uses the new keys.")),
-  timeout: timeoutOption("How long to wait. Default: the object's propagationDelay, and 5m more."),
-  namespace: namespaceOption,
-  output: outputOption,
-  ...clusterOptions,
-  name: principalsArgument("The Principals object."),
+    wait: switchFlag(["wait"], "Wait until the KDC uses the new keys."),
+    timeout: timeoutFlag("How long to wait. Default: the object's propagationDelay, and 5m more."),
+    namespace: namespaceFlag,
+    output: outputFlag,
+    ...clusterFlags,
+  },
+  args: (words: Words) => oneName("name")(words.map(withoutKind)),
 };
 
 const GRACE_MS = 5 * 60_000;
@@ -39,32 +41,63 @@ const GRACE_MS = 5 * 60_000;
 const defaultTimeout = (object: StoredPrincipals): number =>
   millis(validSpecOf(object)?.spec.rotation?.propagationDelay ?? "5m") + GRACE_MS;
 
-const findServed = (ref: Ref) =>
-  Effect.gen(function* () {
-    const object = yield* (yield* Kube).get(Principalss, ref);
-    if (!object) {
-      return yield* new CommandError({
-        message: `There is no Principals ${ref.name} in namespace ${ref.namespace}.`,
-      });
-    }
-    // The operator would take the request for one that was there at creation, and ignore it.
-    if (object.status?.observedGeneration === undefined) {
-      return yield* new CommandError({
-        message: `The operator has not seen Principals ${keyOf(ref)} yet. Wait until it is Ready.`,
-      });
-    }
-    return object;
-  });
+type Kind = keyof Requests;
 
-export const rotate = Command.make("rotate", config, (options) =>
+/** What the request still waits for, or undefined once it or a later request is done. */
+const pendingReasonOf = (object: StoredPrincipals, kind: Kind): string | undefined => {
+  const { phase, message, lastHandledRotate, lastHandledRekey } = object.status?.rotation ?? {};
+  if (requestsOf(object)[kind] === (kind === "rekey" ? lastHandledRekey : lastHandledRotate)) {
+    return kind === "rotate" && phase === "Staged" ? (message ?? "The next key is staged.") : undefined;
+  }
+  const { suspended, state, reason, message: detail } = readinessOf(object);
+  if (suspended) return "The object is suspended. Set spec.suspend to false.";
+  return state === "Ready" ? "Waiting for the operator." : `${reason}: ${detail}`;
+};
+
+const isTransient = ({ status }: KubeError): boolean => status === 0 || status === 429 || status >= 500;
+
+/** Polls until the request is done, and prints each new reason for the wait. */
+const awaitRequest = (ref: Ref, kind: Kind, timeoutMs: number) => {
+  let printed = "";
+  const show = (line: string) => (line === printed ? Effect.void : progress((printed = line)));
+  const onTimeout = () =>
+    new CommandError(
+      `Not done after ${timeoutMs / 1000} s, but the request stands. ${printed}`,
+      EXIT.timeout,
+    );
+  return Effect.gen(function* () {
+    const kube = yield* Kube;
+    for (;;) {
+      const object = yield* kube.get(Principalss, ref).pipe(
+        Effect.tapError((error) => (isTransient(error) ? show(error.message) : Effect.void)),
+        Effect.retry({ while: isTransient, schedule: Schedule.spaced("2 seconds") }),
+      );
+      if (!object) return yield* new CommandError(`Principals ${keyOf(ref)} was deleted.`);
+      if (requestsOf(object)[kind] === undefined) {
+        return yield* new CommandError(`The ${kind} annotation of Principals ${keyOf(ref)} was removed.`);
+      }
+      const reason = pendingReasonOf(object, kind);
+      if (reason === undefined) return object.status?.rotation ?? {};
+      yield* Effect.zipRight(show(reason), Effect.sleep("500 millis"));
+    }
+  }).pipe(Effect.timeoutFail({ duration: timeoutMs, onTimeout }));
+};
+
+export const rotate = defineCommand(definition, (options) =>
   Effect.gen(function* () {
     const kube = yield* Kube;
-    const ref = { name: options.name, namespace: options.namespace ?? kube.namespace };
+    const ref = yield* refIn(options.namespace, options.name);
     const [kind, noun, annotation] = options.rekey
       ? (["rekey", "rekey", REKEY_ANNOTATION] as const)
       : (["rotate", "rotation", ROTATE_ANNOTATION] as const);
 
-    const before = yield* findServed(ref);
+    const before = yield* kube.get(Principalss, ref);
+    if (!before) return yield* notFound("Principals", ref);
+    // The operator ignores a request that is already there when it first creates the keys.
+    if (before.status?.observedGeneration === undefined)
+      return yield* new CommandError(
+        `The operator has not seen Principals ${keyOf(ref)} yet. Wait until it is Ready.`,
+      );
     const now = timestamp(yield* Clock.currentTimeMillis);
     const request = `${now}-${randomBytes(3).toString("hex")}`;
     yield* kube.patch(Principalss, ref, { metadata: { annotations: { [annotation]: request } } });
@@ -79,12 +112,12 @@ export const rotate = Command.make("rotate", config, (options) =>
     yield* progress(requested);
     const rotation = yield* awaitRequest(ref, kind, options.timeout ?? defaultTimeout(before));
     const { lastTime = "", message = "" } = rotation;
-    // Times are in whole seconds, so two changes can have the same one.
+    // Times are in whole seconds, so an unchanged time proves nothing if it is the request's own second.
     if (lastTime === (before.status?.rotation?.lastTime ?? "") && lastTime < now) {
-      return yield* new CommandError({ code: EXIT.problems, message: `No key changed. ${message}` });
+      return yield* new CommandError(`No key changed. ${message}`, EXIT.problems);
     }
     return yield* print(options.output, { ...result, done: true, rotation }, () => [
       `Finished the ${noun} of Principals ${keyOf(ref)} at ${lastTime}. ${message}`.trim(),
     ]);
   }).pipe(Effect.provide(clusterLayer(options))),
-).pipe(Command.withDescription("Request new keys for a Principals object, without an outage."));
+);

@@ -1,143 +1,86 @@
 import { isIP } from "node:net";
-import { type Command, HelpDoc, Options, ValidationError } from "@effect/cli";
-import { Duration, Either, Option } from "effect";
+import { Duration, Either } from "effect";
 import { parseDuration } from "../runtime/duration.ts";
-import { LOG_LEVELS, type LogLevelName } from "../telemetry/logger.ts";
-import { SWITCH } from "./line/outline.ts";
+import { LOG_LEVELS } from "../telemetry/logger.ts";
+import { BOOLEAN, boolean, flag, type FlagValues, oneOf, type Parser, unlessEmpty } from "./flags.ts";
 
-type Parse<A> = (text: string) => Either.Either<A, string>;
+/** Makes flags of one type. Each falls back to its environment variable, and then to its default. */
+const setting =
+  <A>(placeholder: string, parse: Parser<A>) =>
+  (name: string, help: string, fallback = "") => {
+    const variable = `KRB_OPERATOR_${name.toUpperCase().replaceAll("-", "_")}`;
+    const fullHelp = `${help}${fallback && ` Default: ${fallback}.`} Variable: ${variable}.`;
+    return { ...flag([name], placeholder, fullHelp, parse, parse(fallback)), variable };
+  };
 
-export const variableOf = (flag: string): string => `KRB_OPERATOR_${flag.toUpperCase().replaceAll("-", "_")}`;
-
-/** A flag, else its environment variable, else the default. All three go through the same check. */
-const setting = <A>(
-  [flag, value]: readonly [flag: string, placeholder: string],
-  fallback: string,
-  description: string,
-  parse: Parse<A>,
-): Options.Options<A> =>
-  Options.text(flag).pipe(
-    Options.withPseudoName(value),
-    Options.withDescription(
-      `${description}${fallback && ` Default: ${fallback}.`} Variable: ${variableOf(flag)}.`,
-    ),
-    Options.optional,
-    Options.mapEffect((given) => {
-      const text = Option.getOrUndefined(given) ?? (process.env[variableOf(flag)]?.trim() || fallback);
-      const source = Option.isSome(given) ? `--${flag}` : variableOf(flag);
-      return Either.mapLeft(parse(text), (expected) =>
-        ValidationError.invalidValue(HelpDoc.p(`${source} must be ${expected}, not "${text}".`)),
-      );
-    }),
+const matching = (pattern: RegExp, expected: string): Parser<string> =>
+  Either.liftPredicate(
+    (text) => pattern.test(text),
+    () => expected,
   );
 
-const matching =
-  (pattern: RegExp, expected: string): Parse<string> =>
-  (text) =>
-    pattern.test(text) ? Either.right(text) : Either.left(expected);
+const parseName = matching(/^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$/, "a lower-case DNS name");
 
-const duration: Parse<Duration.Duration> = (text) => {
+const dnsName = setting("NAME", parseName);
+const optionalDnsName = setting("NAME", unlessEmpty(parseName));
+const image = setting("IMAGE", unlessEmpty(matching(/^\S+$/, "an image")));
+const toggle = setting(BOOLEAN, boolean);
+const level = setting(LOG_LEVELS.join("|"), oneOf(LOG_LEVELS));
+const anyText = (placeholder: string) => setting(placeholder, unlessEmpty(Either.right));
+
+const address = setting("IP", (text) =>
+  text === "" || isIP(text) ? Either.right(text || undefined) : Either.left("an IP address"),
+);
+
+const duration = setting("TIME", (text) => {
   const millis = parseDuration(text) ?? 0;
   return millis >= 1000
     ? Either.right(Duration.millis(millis))
     : Either.left("a duration of 1s or more, such as 30s or 5m");
-};
+});
 
-const boolean: Parse<boolean> = (text) =>
-  Either.map(matching(/^(true|false)$/, "true or false")(text), (word) => word === "true");
-
-const names: Parse<ReadonlyArray<string> | undefined> = (text) => {
-  const list = text.split(",").map((name) => name.trim());
+const namespaces = setting<ReadonlyArray<string> | undefined>("LIST", (text) => {
   if (text === "") return Either.right(undefined);
+  const list = text.split(",").map((name) => name.trim());
   return list.every((name) => /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(name))
     ? Either.right([...new Set(list)])
     : Either.left("namespaces, with commas between");
-};
+});
 
-const port: Parse<number> = (text) =>
-  /^\d+$/.test(text) && Number(text) < 65536 ? Either.right(Number(text)) : Either.left("a port");
+const port = setting("NUMBER", (text) =>
+  /^\d+$/.test(text) && Number(text) < 65536 ? Either.right(Number(text)) : Either.left("a port"),
+);
 
-const address: Parse<string> = (text) => (isIP(text) ? Either.right(text) : Either.left("an IP address"));
-
-const level: Parse<LogLevelName> = (text) =>
-  Either.fromNullable(
-    LOG_LEVELS.find((known) => known === text),
-    () => `one of ${LOG_LEVELS.join(", ")}`,
-  );
-
-const name = matching(/^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$/, "a lower-case DNS name");
-
-const orUnset =
-  (parse: Parse<string>): Parse<string | undefined> =>
-  (text) =>
-    text === "" ? Either.right(undefined) : parse(text);
-
-export const runOptions = {
-  kdcImage: setting(
-    ["kdc-image", "IMAGE"],
-    "",
-    "The image for servers that name none. Required.",
-    orUnset(matching(/^\S+$/, "an image")),
-  ),
-  resyncInterval: setting(
-    ["resync-interval", "TIME"],
-    "30s",
+export const runFlags = {
+  kdcImage: image("kdc-image", "The image for servers that name none. Required."),
+  resyncInterval: duration(
+    "resync-interval",
     "The time between lists, and between inventories of each KDC.",
-    duration,
+    "30s",
   ),
-  manageCrds: setting(["manage-crds", SWITCH], "true", "Whether to create and upgrade the CRDs.", boolean),
-  namespaces: setting(
-    ["namespaces", "LIST"],
-    "",
-    "The only namespaces to serve, with commas between.",
-    names,
-  ),
-  serverNamespaces: setting(
-    ["server-namespaces", "LIST"],
-    "",
-    "The only namespaces in which to run KrbServers.",
-    names,
-  ),
-  clusterDomain: setting(["cluster-domain", "NAME"], "cluster.local", "The cluster's DNS domain.", name),
-  leaderElect: setting(
-    ["leader-elect", SWITCH],
-    "true",
-    "Whether to work only while holding a Lease.",
-    boolean,
-  ),
-  leaseNamespace: setting(
-    ["lease-namespace", "NAME"],
-    "",
+  manageCrds: toggle("manage-crds", "Whether to create and upgrade the CRDs.", "true"),
+  namespaces: namespaces("namespaces", "The only namespaces to serve, with commas between."),
+  serverNamespaces: namespaces("server-namespaces", "The only namespaces in which to run KrbServers."),
+  clusterDomain: dnsName("cluster-domain", "The cluster's DNS domain.", "cluster.local"),
+  leaderElect: toggle("leader-elect", "Whether to work only while holding a Lease.", "true"),
+  leaseNamespace: optionalDnsName(
+    "lease-namespace",
     "The Lease's namespace. Default: the pod's, or the context's.",
-    orUnset(name),
   ),
-  leaseName: setting(["lease-name", "NAME"], "krb-operator", "The Lease's name.", name),
-  orphanGrace: setting(
-    ["orphan-grace", "TIME"],
-    "10m",
+  leaseName: dnsName("lease-name", "The Lease's name.", "krb-operator"),
+  orphanGrace: duration(
+    "orphan-grace",
     "How long principals stay enabled after their object has vanished.",
-    duration,
+    "10m",
   ),
-  port: setting(["port", "NUMBER"], "8080", "The port of /healthz, /readyz and /metrics.", port),
-  bindAddress: setting(
-    ["bind-address", "IP"],
-    "",
-    "The address for that port. Default: all.",
-    orUnset(address),
-  ),
-  logLevel: setting(["log-level", LOG_LEVELS.join("|")], "info", "The least that is logged.", level),
-  kubeconfig: setting(
-    ["kubeconfig", "FILE"],
-    "",
+  port: port("port", "The port of /healthz, /readyz and /metrics.", "8080"),
+  bindAddress: address("bind-address", "The address for that port. Default: all."),
+  logLevel: level("log-level", "The least that is logged.", "info"),
+  kubeconfig: anyText("FILE")(
+    "kubeconfig",
     "The kubeconfig. Default: $KUBECONFIG, then ~/.kube/config, then the pod's account.",
-    orUnset(Either.right),
   ),
-  context: setting(
-    ["context", "NAME"],
-    "",
-    "The kubeconfig's context. Default: its current one.",
-    orUnset(Either.right),
-  ),
+  context: anyText("NAME")("context", "The kubeconfig's context. Default: its current one."),
 };
 
-export type Settings = Command.Command.ParseConfig<typeof runOptions>;
+export type Settings = FlagValues<typeof runFlags>;

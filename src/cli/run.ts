@@ -1,6 +1,5 @@
 import { setFlagsFromString } from "node:v8";
-import { Command } from "@effect/cli";
-import { Cause, Effect, Exit, Runtime } from "effect";
+import { Cause, Effect, Either, Exit, Runtime } from "effect";
 import manifest from "../../package.json" with { type: "json" };
 import { crds } from "../api/crds.ts";
 import { Kube } from "../kube/kube.ts";
@@ -9,9 +8,10 @@ import { withLease } from "../runtime/lease.ts";
 import { loggerLayer } from "../telemetry/logger.ts";
 import { serveProbes } from "../telemetry/server.ts";
 import { clusterLayer } from "./cluster.ts";
+import { atMost, defineCommand, type Words } from "./command.ts";
 import { controllers } from "./controllers.ts";
 import { AlreadyReported, EXIT, exitCodeOf, messageOf, usageError } from "./errors.ts";
-import { runOptions, type Settings, variableOf } from "./run-options.ts";
+import { runFlags, type Settings } from "./run-options.ts";
 
 const KRB5_IMAGE = "KRB5_IMAGE is not used: it names an image for krb-operator2, which has another layout.";
 
@@ -20,7 +20,7 @@ const validate = ({ kdcImage, namespaces, serverNamespaces }: Settings) =>
   Effect.gen(function* () {
     const inherited = Boolean(process.env["KRB5_IMAGE"]);
     if (kdcImage === undefined) {
-      const remedy = `Set --kdc-image or ${variableOf("kdc-image")} to an image built from the Dockerfile's target kdc.`;
+      const remedy = `Set --kdc-image or ${runFlags.kdcImage.variable} to an image built from the Dockerfile's target kdc.`;
       return yield* usageError(inherited ? `${KRB5_IMAGE} ${remedy}` : remedy);
     }
     if (inherited) yield* Effect.logWarning(`${KRB5_IMAGE} Servers get ${kdcImage}.`);
@@ -48,12 +48,12 @@ const operate = (settings: Settings, kdcImage: string) =>
     return yield* settings.leaderElect ? withLease(lease, work) : work;
   }).pipe(Effect.scoped, Effect.provide(clusterLayer(settings)));
 
-/** Only a bug gets its stack. */
+/** Logs a stack trace only for a bug, since an expected failure explains itself. */
 const logFatal = (cause: Cause.Cause<{ readonly message: string }>): Effect.Effect<void> =>
   Effect.logFatal(messageOf(cause), Cause.isFailure(cause) ? Cause.empty : cause);
 
 const prepareProcess = Effect.map(Effect.runtime(), (runtime) => {
-  // By default V8 lets the heap grow to four times what is live.
+  // By default V8 lets the heap grow to four times the live data, which a pod's memory limit may not allow.
   setFlagsFromString("--heap-growing-percent=40");
   process.on("uncaughtException", (error) => {
     Runtime.runSync(runtime, logFatal(Cause.die(error)));
@@ -61,7 +61,16 @@ const prepareProcess = Effect.map(Effect.runtime(), (runtime) => {
   });
 });
 
-export const run = Command.make("run", runOptions, (settings) =>
+const definition = {
+  name: "run",
+  summary: "Run the operator, in a cluster or against a kubeconfig.",
+  usage: "--kdc-image IMAGE [flags]",
+  examples: ["--kdc-image registry.example.com/krb-kdc:0.1.0"],
+  flags: runFlags,
+  args: (words: Words) => Either.map(atMost(0, words), () => ({})),
+};
+
+export const run = defineCommand(definition, (settings) =>
   prepareProcess.pipe(
     Effect.zipRight(validate(settings)),
     Effect.flatMap((kdcImage) => operate(settings, kdcImage)),
@@ -76,4 +85,4 @@ export const run = Command.make("run", runOptions, (settings) =>
     ),
     Effect.provide(loggerLayer(settings.logLevel)),
   ),
-).pipe(Command.withDescription("Run the operator, in a cluster or against a kubeconfig."));
+);

@@ -1,5 +1,4 @@
-import { Args, type Command, Options } from "@effect/cli";
-import { Effect } from "effect";
+import { Effect, Either } from "effect";
 import { MANAGED_BY_LABEL, MANAGER, OWNER_LABEL } from "../api/names.ts";
 import { Principalss, type StoredPrincipals } from "../api/principals.ts";
 import { recordHeaderOf } from "../controllers/principals/secrets/record.ts";
@@ -7,69 +6,61 @@ import type { KubeError } from "../kube/errors.ts";
 import { Secret } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
 import { keyOf, type ObjectKey, refOf } from "../kube/object.ts";
-import { clusterOptions, namespaceOption, principalsArgument } from "./cluster.ts";
-import { CommandError } from "./errors.ts";
-import { outputOption } from "./output.ts";
+import { clusterFlags, namespaceFlag } from "./cluster.ts";
+import type { Words } from "./command.ts";
+import { CommandError, notFound } from "./errors.ts";
+import { switchFlag } from "./flags.ts";
+import { outputFlag } from "./output.ts";
 
-/** What `status` and `check` take. */
-export const selectionOptions = {
-  namespace: namespaceOption,
-  allNamespaces: Options.boolean("all-namespaces").pipe(
-    Options.withAlias("A"),
-    Options.withDescription("All namespaces."),
-  ),
-  output: outputOption,
-  ...clusterOptions,
-  names: Args.repeated(principalsArgument("Only these Principals objects.")),
+/** Without a namespace it covers all namespaces, and without names all objects. */
+export type Selection = { readonly namespace?: string; readonly names: ReadonlyArray<string> };
+
+/** Drops the kind that `kubectl get -o name` puts before the name of a Principals object. */
+export const withoutKind = (name: string): string => name.replace(/^principalss?(\.[^/]+)?\//i, "");
+
+/** The part of their definition that `status` and `check` share. */
+export const selecting = {
+  usage: "[PRINCIPALS...] [flags]",
+  flags: {
+    namespace: namespaceFlag,
+    allNamespaces: switchFlag(["all-namespaces", "A"], "All namespaces."),
+    output: outputFlag,
+    ...clusterFlags,
+  },
+  args: (words: Words): Either.Either<Selection> => Either.right({ names: words.map(withoutKind) }),
 };
 
-export interface Selection {
-  /** Undefined for all. */
-  readonly namespace: string | undefined;
-  /** Empty for all. */
-  readonly names: ReadonlyArray<string>;
-}
-
 export const selectionOf = (
-  options: Command.Command.ParseConfig<typeof selectionOptions>,
+  given: Selection & { allNamespaces: boolean },
 ): Effect.Effect<Selection, never, Kube> =>
   Effect.map(Kube, (kube) => ({
-    namespace: options.allNamespaces ? undefined : (options.namespace ?? kube.namespace),
-    names: options.names,
+    names: given.names,
+    namespace: given.allNamespaces ? undefined : (given.namespace ?? kube.namespace),
   }));
 
-export const scopeOf = ({ namespace }: Selection): string =>
-  namespace ? `namespace ${namespace}` : "any namespace";
-
-export const selectObjects = (
-  selection: Selection,
-): Effect.Effect<ReadonlyArray<StoredPrincipals>, KubeError | CommandError, Kube> =>
+export const selectObjects = ({
+  namespace,
+  names,
+}: Selection): Effect.Effect<ReadonlyArray<StoredPrincipals>, KubeError | CommandError, Kube> =>
   Effect.gen(function* () {
-    const { namespace, names } = selection;
     const all = yield* Effect.mapError((yield* Kube).list(Principalss, { namespace }), (error) =>
       error.status === 404
-        ? new CommandError({
-            message: "This cluster has no kind Principals. Check the context, or install the operator.",
-          })
+        ? new CommandError("This cluster has no kind Principals. Check the context, or install the operator.")
         : error,
     );
     const missing = names.find((name) => !all.some(({ metadata }) => metadata.name === name));
-    if (missing !== undefined) {
-      return yield* new CommandError({
-        message: `There is no Principals ${missing} in ${scopeOf(selection)}.`,
-      });
-    }
+    if (missing !== undefined) return yield* notFound("Principals", { name: missing, namespace });
     return all.filter(({ metadata }) => names.length === 0 || names.includes(metadata.name));
   });
 
-/** The label stands in for a record that was damaged. */
+/** The Principals object that a keytab Secret belongs to. The label is used if the record is damaged. */
 export const ownerOf = (secret: Secret): ObjectKey =>
   keyOf({
     namespace: secret.metadata.namespace,
     name: recordHeaderOf(secret)?.owner ?? secret.metadata.labels?.[OWNER_LABEL] ?? "",
   });
 
-/** The keytab Secrets, retained ones included. */
+/** Lists the keytab Secrets, including those that were retained when their object was deleted. */
 export const selectSecrets = (
   { namespace, names }: Selection,
   { metadataOnly }: { readonly metadataOnly: boolean },

@@ -1,25 +1,19 @@
-import { Command } from "@effect/cli";
 import { Effect } from "effect";
 import { KrbServers, type StoredKrbServer } from "../api/krb-server.ts";
 import type { KubeError } from "../kube/errors.ts";
 import { Kube } from "../kube/kube.ts";
 import { keyOf, type ObjectKey, refOf } from "../kube/object.ts";
 import { clusterLayer } from "./cluster.ts";
+import { defineCommand } from "./command.ts";
+import { scopeOf } from "./errors.ts";
 import { print, progress } from "./output.ts";
-import {
-  scopeOf,
-  type Selection,
-  selectionOf,
-  selectionOptions,
-  selectObjects,
-  selectSecrets,
-} from "./selection.ts";
+import { selecting, type Selection, selectionOf, selectObjects, selectSecrets } from "./selection.ts";
 import { reportOf, serverOf, type UnreadServer } from "./status/report.ts";
 import { treeOf } from "./status/tree.ts";
 
 const isForbidden = (error: KubeError): boolean => error.status === 403;
 
-/** Those of the namespace, and those elsewhere that its objects use. A tenant may not be able to read these. */
+/** Reads the namespace's KrbServers and those that its objects use. A tenant may lack the right to. */
 const readServers = ({ namespace, names }: Selection, used: ReadonlyArray<ObjectKey>) =>
   Effect.gen(function* () {
     const kube = yield* Kube;
@@ -40,7 +34,14 @@ const readServers = ({ namespace, names }: Selection, used: ReadonlyArray<Object
     return servers;
   });
 
-export const status = Command.make("status", selectionOptions, (options) =>
+const definition = {
+  name: "status",
+  summary: "Show servers, Principals and Secrets, with key versions, rotations and problems.",
+  examples: ["-n kafka", "-A -o json"],
+  ...selecting,
+};
+
+export const status = defineCommand(definition, (options) =>
   Effect.gen(function* () {
     const selection = yield* selectionOf(options);
     const objects = yield* selectObjects(selection);
@@ -50,9 +51,7 @@ export const status = Command.make("status", selectionOptions, (options) =>
     const report = reportOf(yield* readServers(selection, objects.map(serverOf)), objects, secrets);
     const isEmpty = report.servers.length + report.retainedSecrets.length === 0;
     yield* isEmpty && options.output === "text"
-      ? progress(`There is no KrbServer or Principals in ${scopeOf(selection)}.`)
+      ? progress(`There is no KrbServer or Principals in ${scopeOf(selection.namespace)}.`)
       : print(options.output, report, treeOf);
   }).pipe(Effect.provide(clusterLayer(options))),
-).pipe(
-  Command.withDescription("Show servers, Principals and Secrets, with key versions, rotations and problems."),
 );

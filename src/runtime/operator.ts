@@ -8,7 +8,7 @@ import { parseDuration } from "./duration.ts";
 import type { PassError } from "./errors.ts";
 import { Events } from "./events.ts";
 
-/** A flag such as `--interval 30s`, in milliseconds. */
+/** A flag such as `--interval 30s`. Its value is in milliseconds. */
 export const durationOption = (name: string, fallback: string): Options.Options<number> =>
   Options.text(name).pipe(
     Options.withDefault(fallback),
@@ -29,7 +29,7 @@ const common = {
   ),
 };
 
-/** The whole process of a small operator: flags, JSON logs, the cluster, events, and a clean stop on SIGTERM. */
+/** Runs a small operator as a process, with flags, JSON logs, a cluster client, events and a clean stop. */
 export const runOperator = <const Flags extends Command.Command.Config>(
   name: string,
   flags: Flags,

@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { generateIdentity, identityToRecipient } from "age-encryption";
@@ -23,7 +23,7 @@ const BY_KEY = ["--identity", path("identity")];
 let ns;
 let client;
 let server;
-/** The Secrets that pods held at the time of the backup. */
+/** The Secrets that pods had at the time of the backup. */
 let app;
 let gone;
 
@@ -64,24 +64,16 @@ it("writes one private file that age opens, and leaves the operator's session al
   expect(plain).toMatch(/^krb-operator backup 1\n/);
   expect(plain).toContain((await ns.get("Secret", "krb-realm")).data.seed);
   expect(plain).toContain("\talice@EXAMPLE.COM\t");
-
-  const again = command("backup", ["--recipients-file", path("recipients"), "--output", path("key.age")]);
-  expect(await refusal(again)).toContain("exists already");
 });
 
-it("changes nothing for a bad file, another realm, or a realm in use without --replace", async () => {
-  const file = readFileSync(path("key.age"));
-  writeFileSync(path("cut.age"), file.subarray(0, -1));
-  writeFileSync(path("altered.age"), file.with(1000, file[1000] ^ 1));
+it("changes nothing for another realm, or for a realm in use without --replace", async () => {
   await ns.apply(krbServer("other", { realm: "OTHER.EXAMPLE", suspend: true }));
   const session = await operatorSession();
-  const restore = (name: string, flags: string[], at?: string) =>
-    refusal(command("restore", ["--file", path(name), ...BY_KEY, ...flags], { at }));
+  const restore = (flags: string[], at?: string) =>
+    refusal(command("restore", ["--file", path("key.age"), ...BY_KEY, ...flags], { at }));
 
-  expect(await restore("cut.age", ["--replace"])).toContain("cut short or altered");
-  expect(await restore("altered.age", ["--replace"])).toContain("cut short or altered");
-  expect(await restore("key.age", ["--replace"], "other")).toMatch(/EXAMPLE\.COM, but .* OTHER\.EXAMPLE/);
-  expect(await restore("key.age", [])).toMatch(/has 3 principals .* Add --replace/);
+  expect(await restore(["--replace"], "other")).toMatch(/EXAMPLE\.COM, but .* OTHER\.EXAMPLE/);
+  expect(await restore([])).toMatch(/has 3 principals .* Add --replace/);
 
   expect((await ns.get("KrbServer", "krb")).metadata.annotations?.[RESTORING]).toBeUndefined();
   expect(await operatorSession()).toBe(session);
@@ -101,7 +93,9 @@ it("replaces a realm in use, keeps newer keys, and finishes when run again after
   // A file in the way of the last step in the pod stops the restore with the database already loaded.
   const restore = (flags: string[]) => command("restore", ["--file", path("key.age"), ...BY_KEY, ...flags]);
   await exec(primary(), ["mkdir", "/var/lib/krb5kdc/realm-id.new"]);
-  expect(await refusal(restore(["--replace"]))).toContain("run it again");
+  const stderr = await refusal(restore(["--replace"]));
+  expect(stderr).toContain("run it again");
+  expect(stderr).toMatch(/realm-id\.new: Is a directory/);
   expect((await ns.get("KrbServer", "krb")).metadata.annotations).toHaveProperty([RESTORING]);
   await exec(primary(), ["rmdir", "/var/lib/krb5kdc/realm-id.new"]);
   await must(restore([]));
@@ -133,14 +127,14 @@ it("brings a deleted namespace's realm back on a new server, which has replicas 
       data["krb5.conf"].replace(/^(\s*(?:\w+_)?kdc = ).*\.svc\..*$/gm, `$1${address}`),
     );
     expect(config.toString()).toContain(`kdc = ${address}`);
-    const held = (secret) => ({
+    const atThisKdc = (secret) => ({
       ...secret,
       data: { ...secret.data, "krb5.conf": config.toString("base64") },
     });
-    await client.login(held(app), "app");
-    await client.login(held(gone), "gone");
-    await client.loginByPassword(held(app), "alice", "wonderland");
-    await client.loginByPassword(held(app), "admin/admin", password);
+    await client.login(atThisKdc(app), "app");
+    await client.login(atThisKdc(gone), "gone");
+    await client.loginByPassword(atThisKdc(app), "alice", "wonderland");
+    await client.loginByPassword(atThisKdc(app), "admin/admin", password);
   }
 });
 

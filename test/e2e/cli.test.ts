@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { cli, cliPath, tryCli } from "./support/cli.ts";
+import { cliPath, tryCli } from "./support/cli.ts";
 import { cluster } from "./support/cluster.ts";
 import { eventually } from "./support/eventually.ts";
 import { exec, kadminLocal } from "./support/exec.ts";
@@ -80,7 +80,7 @@ test("an initial password that its owner changed is not tried", async () => {
   );
 });
 
-test("keytab lists what klist does, from a Secret and from a file, and no key", async () => {
+test("keytab lists what klist does, and no key", async () => {
   const stored = await ns.get("Secret", "app");
   const script = 'f=$(mktemp); base64 -d >"$f"; klist -keK "$f"; rm "$f"';
   const klist = await exec(
@@ -98,9 +98,6 @@ test("keytab lists what klist does, from a Secret and from a file, and no key", 
   expect((await json("keytab", "secret/app")).keytabs).toEqual([
     { source: `key krb5.keytab of Secret ${ns.name}/app`, entries },
   ]);
-  const text = await cli(["keytab", "-"], { stdin: secretData(stored)["krb5.keytab"] });
-  expect(text).toContain("web/app@EXAMPLE.COM");
-  expect(text).not.toContain(rows[0]![4]);
 });
 
 test("rotate --wait follows a rotation to the switch, and --rekey drops the old keys", async () => {
@@ -174,12 +171,10 @@ test("someone with few rights gets what they may see, and is told what is left o
 });
 
 test.each([
-  [["status", "--kubeconfig", "/dev/null"], "it is empty, or is not a kubeconfig"],
   [["status", "absent"], "There is no Principals absent in namespace"],
   [["rotate", "absent"], "There is no Principals absent in namespace"],
   [["keytab", "absent"], "There is no Secret absent in namespace"],
   [["keytab", "people"], "has no keytab. Its keys: alice, krb5.conf."],
-  [["status", "--context", "absent"], 'it has no context "absent"'],
 ])("%j fails with one sentence", async (args, sentence) => {
   const { code, stdout, stderr } = await krb(...args);
   expect({ code, stdout, lines: stderr.trimEnd().split("\n") }).toEqual({

@@ -54,16 +54,16 @@ export const loginsOf = (secret: Secret): ReadonlyArray<LoginOrProblem> => {
       message: `${problem} ${REPAIR}`,
     });
   const record = unverifiedRecordOf(secret);
-  // Tenants can edit the record, and its names go to kinit.
-  const isSound =
+  // Tenants can edit the record, so its names are checked before they are passed to kinit.
+  const isValid =
     record &&
     /^[-.\w]+$/.test(record.realm) &&
     /^[-a-z0-9]+\/[-a-z0-9]+$/.test(record.server) &&
     record.principals.every(({ name }) => Either.getOrUndefined(parseName(name, record.realm)) === name);
-  if (!isSound) return [damaged("Its record is missing or damaged, or is another Secret's.")];
+  if (!isValid) return [damaged("Its record is missing or damaged, or is another Secret's.")];
 
   const { server, realm } = record;
-  // One that was asked to be disabled is not meant to log in.
+  // A principal that is disabled on purpose is not meant to log in.
   const principals = record.principals.filter(({ life }) => !life.disabled);
   return [...dataKeysOf(principals)].flatMap((key) => {
     const data = secret.data && Object.hasOwn(secret.data, key) ? secret.data[key] : undefined;
@@ -73,19 +73,19 @@ export const loginsOf = (secret: Secret): ReadonlyArray<LoginOrProblem> => {
     const owner = principals.find(({ passwords }) => passwords?.includes(key));
     if (owner)
       return [login(owner.name, owner.version, owner.life.source === "initial" ? "initial" : "password")];
-    const holders = principalsInKeytab(data);
-    if (Either.isLeft(holders)) return [damaged(holders.left, { key })];
+    const inKeytab = principalsInKeytab(data);
+    if (Either.isLeft(inKeytab)) return [damaged(inKeytab.left, { key })];
     return principals
       .filter(({ keytabs }) => keytabs?.includes(key))
       .map(({ name, version }) =>
-        holders.right.has(`${name}@${realm}`)
+        inKeytab.right.has(`${name}@${realm}`)
           ? login(name, version, "keytab")
           : damaged("The keytab has no key for it.", { key, principal: name }),
       );
   });
 };
 
-/** What keeps an object from having published all that it asks for. */
+/** Reports an object that is not ready, or else each of its Secrets that is missing. */
 export const problemsOf = (
   object: StoredPrincipals,
   secrets: ReadonlySet<ObjectKey>,

@@ -33,7 +33,7 @@ export const readinessOf = ({ metadata, spec, status }: StoredKrbServer | Stored
   };
 };
 
-/** An object that does not decode may name none. */
+/** Empty if the spec is invalid and the status names no server either. */
 export const serverOf = (object: StoredPrincipals): ObjectKey =>
   validSpecOf(object)?.server ?? object.status?.server ?? "";
 
@@ -86,7 +86,7 @@ export interface ServerReport
 
 export interface Report {
   readonly servers: ReadonlyArray<ServerReport>;
-  /** Those whose object is gone. */
+  /** Secrets whose Principals object was deleted. */
   readonly retainedSecrets: ReadonlyArray<SecretReport>;
 }
 

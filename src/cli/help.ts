@@ -1,4 +1,5 @@
-import { type Flag, isSwitch, type Outline } from "./outline.ts";
+import type { Command } from "./command.ts";
+import { BOOLEAN, type Flag } from "./flags.ts";
 
 const WIDTH = 100;
 
@@ -12,13 +13,12 @@ const columns = (rows: ReadonlyArray<readonly [term: string, text: string]>): Re
   );
 };
 
-const termOf = (flag: Flag): string => {
-  const { name, short, value } = flag;
-  const tail = isSwitch(flag) ? `[=${value}]` : ` ${value}`;
-  return `${short ? `-${short},` : "   "} --${name}${value ? tail : ""}`;
+const flagRow = ({ name, short, placeholder, help }: Flag): [string, string] => {
+  const value = placeholder === BOOLEAN ? `[=${placeholder}]` : placeholder && ` ${placeholder}`;
+  return [`${short ? `-${short},` : "   "} --${name}${value}`, help];
 };
 
-export const commandHelp = (program: string, { name, summary, usage, examples, flags }: Outline): string =>
+export const commandHelp = (program: string, { name, summary, usage, examples, flags }: Command): string =>
   [
     ...wrapped(summary, WIDTH),
     "",
@@ -29,10 +29,10 @@ export const commandHelp = (program: string, { name, summary, usage, examples, f
     ...examples.map((example) => `  ${program} ${name} ${example}`),
     "",
     "Flags:",
-    ...columns(flags.map((flag) => [termOf(flag), flag.description])),
+    ...columns(Object.values(flags).map(flagRow)),
   ].join("\n");
 
-export const programHelp = (program: string, outlines: ReadonlyArray<Outline>): string =>
+export const programHelp = (program: string, commands: ReadonlyArray<Command>): string =>
   [
     "Kerberos for Kubernetes: KDCs, principals and keytab Secrets.",
     "",
@@ -41,7 +41,7 @@ export const programHelp = (program: string, outlines: ReadonlyArray<Outline>): 
     "",
     "Commands:",
     ...columns([
-      ...outlines.map(({ name, summary }) => [name, summary] as const),
+      ...commands.map(({ name, summary }) => [name, summary] as const),
       ["completion", "Print a completion script: completion bash, completion zsh or completion fish."],
       ["version", "Print the version."],
     ]),

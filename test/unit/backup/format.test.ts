@@ -4,16 +4,16 @@ import { Effect, Redacted } from "effect";
 import { describe, expect, it } from "vitest";
 import { decrypt, encrypt, keysInFile, readAgeFile } from "../../../src/backup/encryption.ts";
 import { decodeBackup, encodeBackup } from "../../../src/backup/format.ts";
-import { usersOf } from "../../../src/backup/in-use.ts";
+import { usersOf } from "../../../src/backup/restore.ts";
 import { keyFromPassword, sameKey } from "../../../src/kerberos/keys.ts";
 
 const run = Effect.runPromise;
 const refusal = async (effect) => (await run(Effect.flip(effect))).message;
 const passphrase = (text: string) => ({ _tag: "Passphrase", passphrase: Redacted.make(text) });
 const keys = (text: string) => ({ _tag: "Keys", keys: keysInFile(text) });
-const open = (lock, bytes) =>
+const open = (credentials, bytes) =>
   readAgeFile(Buffer.from(bytes)).pipe(
-    Effect.flatMap((file) => decrypt(lock, file)),
+    Effect.flatMap((file) => decrypt(credentials, file)),
     Effect.flatMap(decodeBackup),
   );
 
@@ -23,7 +23,7 @@ const backup = await run(open(passphrase("fixture"), fixture));
 
 const identity = await generateIdentity();
 const recipient = await identityToRecipient(identity);
-const sealed = await run(encrypt(keys(recipient), encodeBackup(backup)));
+const encrypted = await run(encrypt(keys(recipient), encodeBackup(backup)));
 
 it("a version 1 backup always opens", () => {
   const password = Redacted.make("wonderland");
@@ -39,16 +39,16 @@ it("the server's own principals do not count as users", () => {
 
 describe("the encryption", () => {
   it("opens with an identity file, binary or armored", async () => {
-    const lock = keys(`# created today\n${await generateIdentity()}\r\n\n${identity}\n`);
-    for (const bytes of [sealed, armor.encode(sealed)]) {
-      expect(Redacted.value((await run(open(lock, bytes))).dump)).toEqual(Redacted.value(backup.dump));
+    const credentials = keys(`# created today\n${await generateIdentity()}\r\n\n${identity}\n`);
+    for (const bytes of [encrypted, armor.encode(encrypted)]) {
+      expect(Redacted.value((await run(open(credentials, bytes))).dump)).toEqual(Redacted.value(backup.dump));
     }
   });
 
   it("refuses a file that is cut or altered anywhere", async () => {
-    for (let at = 0; at < sealed.length; at += at < 200 ? 11 : 401) {
-      const altered = sealed.with(at, sealed[at] ^ 1);
-      for (const bytes of [altered, sealed.subarray(0, at)]) {
+    for (let at = 0; at < encrypted.length; at += at < 200 ? 11 : 401) {
+      const altered = encrypted.with(at, encrypted[at] ^ 1);
+      for (const bytes of [altered, encrypted.subarray(0, at)]) {
         expect(await refusal(open(keys(identity), bytes))).toMatch(/altered|not encrypted with age/);
       }
     }
@@ -56,14 +56,14 @@ describe("the encryption", () => {
 
   it("says when the key is the wrong one", async () => {
     expect(await refusal(open(passphrase("wrong"), fixture))).toContain("The passphrase is wrong");
-    expect(await refusal(open(keys(await generateIdentity()), sealed))).toContain("No identity fits");
+    expect(await refusal(open(keys(await generateIdentity()), encrypted))).toContain("No identity fits");
   });
 
   it("never quotes a key that it refuses", async () => {
     expect(await refusal(encrypt(keys(`${recipient}\n${identity}`), encodeBackup(backup)))).toBe(
       "Recipient 2 is not an age public key (age1...).",
     );
-    expect(await refusal(open(keys(identity.slice(0, -1)), sealed))).toBe(
+    expect(await refusal(open(keys(identity.slice(0, -1)), encrypted))).toBe(
       "Identity 1 is not an age secret key (AGE-SECRET-KEY-...).",
     );
   });

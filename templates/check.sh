@@ -1,7 +1,8 @@
+#!/bin/bash
 # Tries logins at this pod's KDC for `krb-operator check`. It takes no lock and changes nothing.
 # It prints `NAME<tab>VERSION` for each key and then an empty line, and reads these requests:
 #   keytab BASE64          the keytab for the logins that follow
-#   key NAME               answers with kinit's exit code and words, on one line
+#   key NAME               answers with kinit's exit code and output, on one line
 #   password NAME BASE64   likewise
 #   end
 set -uo pipefail
@@ -11,9 +12,9 @@ export LC_ALL=C
 file=$(mktemp) && exec 3<>"$file" && rm "$file" || exit
 
 log_in() {
-  local said
-  said=$(timeout 10 kinit -c MEMORY:check "$@" 2>&1)
-  echo "$? ${said//$'\n'/ }"
+  local output
+  output=$(timeout 10 kinit -c MEMORY:check "$@" 2>&1)
+  echo "$? ${output//$'\n'/ }"
 }
 
 kdb5_util tabdump -H keyinfo | cut -f 1,3 || exit

@@ -1,5 +1,6 @@
-# The pod's end of a kadmin session (src/kadmin). The operator sends scripts/volume.sh and this text to
-# bash, and then requests.
+#!/bin/bash
+# The pod's end of a kadmin session (src/backends/managed/kadmin). The operator sends scripts/volume.sh and
+# this text to bash, and then its requests. So a session never depends on the scripts that the pod has mounted.
 #
 # A request is a line, "NAME SIZE [ARGUMENT...]". Unless SIZE is 0, that many bytes and a line "end" follow.
 # The reply is the output, a NUL, the exit status, a space, any error text, and another NUL.
@@ -13,7 +14,7 @@ shared=/tmp/krb-operator
 mkdir -p "$shared" && work=$(mktemp -d "$shared/session-XXXXXXXX") || exit
 
 # A process that is killed with the database open leaves a slot in LMDB's reader table taken for good.
-# So only these two relays touch the connection, and a session is ended by killing just them:
+# So only these two `cat` relays touch the connection, and a session is ended by killing just them:
 # the rest then finishes its request, reads an end of file, and exits in good order.
 relay=${work##*/}
 exec < <(exec -a "$relay" cat)
@@ -23,7 +24,7 @@ output=$!
 trap '' PIPE
 trap 'rm -rf "$work"; stop "$relay" "$input"' EXIT
 
-# Process IDs are reused, so it checks the name first.
+# stop NAME PID...: process IDs are reused, so only a process that has this name is ended.
 stop() {
   local pid name
   for pid in "${@:2}"; do
@@ -36,7 +37,7 @@ fail() {
   return 1
 }
 
-# For an earlier session with a process that hangs, which would hold the lock for ever.
+# The last resort when a process of an earlier session hangs, and so would never release the lock.
 kill_lock_holders() {
   local descriptor pid
   for descriptor in /proc/[0-9]*/fd/9; do
@@ -45,38 +46,59 @@ kill_lock_holders() {
   done 2>/dev/null
 }
 
-# Children inherit the lock, so it is free only when the earlier holder's last write has ended.
+# Ends any earlier session and takes its lock. Child processes inherit the lock, so it is free only when that
+# session's last write has ended.
 lock() {
-  local holder patience=$((SECONDS + 20)) deadline=$((SECONDS + 25))
+  local holder kill_at=$((SECONDS + 20)) deadline=$((SECONDS + 25))
   exec 9>>"$shared/lock" || return
   until flock -w 0.1 9; do
     read -r -a holder <"$shared/holder" && stop "${holder[@]}"
-    ((SECONDS < patience)) || kill_lock_holders
+    ((SECONDS < kill_at)) || kill_lock_holders
     ((SECONDS < deadline)) || fail "an earlier session is still writing" || return
   done
-  # A holder that was killed has left its files in memory.
+  # A session that was killed has left its files in memory.
   [[ -s $shared/holder ]] && read -r -a holder <"$shared/holder" && rm -rf "${shared:?}/${holder[0]:?}"
   echo "$relay $input $output" >"$shared/holder"
 }
 
-# With a line end of its own, so that a file which was emptied does not pass for an empty volume.
-volume() {
+# Prints nothing for an empty volume. The added newline keeps a file that was emptied from looking like one.
+realm_id() {
   [[ ! -e $DATA/realm-id ]] || { cat "$DATA/realm-id" && echo; }
 }
 
-position() {
+mit_version() {
+  klist -V || echo unknown
+}
+
+# mark_unready UPDATE-TIME: fails a replica's readiness probe until it has the update of that time. The mark
+# expires, so that the replica serves again if the primary or the operator goes away. Release 1's probe reads
+# only the first line.
+mark_unready() {
+  printf '%s\n' $((EPOCHSECONDS + 30)) "$1" 1<>"$UNREADY_MARK"
+}
+
+# It fails if the files were replaced, since the session's kadmin.local would go on writing to the old ones.
+log_position() {
   [[ ! $started ]] || files_are_unchanged || fail "the database's files were replaced" || return
   log_header
 }
 
-# A damaged update log is no reason to give up the database. With a new one, the replicas copy it anew.
-mend_log() {
+# Prints the epoch and the serial. The serial is read first, so a reset of the log in between cannot make the
+# primary look older than it is.
+primary_freshness() {
+  local header epoch
+  header=$(log_position) && epoch=$(primary_epoch) && echo "$epoch ${header##* }"
+}
+
+# A damaged update log is no reason to give up the database. MIT creates a new log, and the replicas then
+# fetch a full dump.
+repair_update_log() {
   ! log_is_damaged || mv "$UPDATE_LOG" "$DATA/damaged-$EPOCHSECONDS.ulog"
 }
 
-# Nor is a damaged file of failed logins, which is not synced to disk. It is replaced by an empty one from
-# a database of its own, whose configuration has no update log that the load would reset.
-mend_lockouts() {
+# The file that counts failed logins is not synced to disk, so a crash can damage it alone. This replaces it with
+# an empty one from a scratch database, whose configuration has no update log that the load would reset.
+repair_lockouts() {
   [[ -e $DATABASE ]] || return 0
   printf '%s\n' '[dbmodules]' 'EMPTY = {' 'db_library = klmdb' "database_name = $work/empty" '}' >"$work/empty.conf"
   echo 'kdb5_util load_dump version 7' >"$work/empty.dump"
@@ -85,8 +107,9 @@ mend_lockouts() {
   rm -f "$LOCKOUTS-lock" && cp "$work/empty.lockout.mdb" "$LOCKOUTS.new" && mv "$LOCKOUTS.new" "$LOCKOUTS"
 }
 
-# Lets the KDC start, and gives it a moment to listen: a pod that was ready all along would not show the gap.
-verified() {
+# Lets the KDC start, and waits up to 2 s until it listens. After a refill the pod may have been ready all
+# along, so its status would not show that the KDC is still starting.
+mark_verified() {
   [[ -e $VERIFIED ]] && return
   : >"$VERIFIED" || return
   for _ in {1..20}; do
@@ -96,17 +119,17 @@ verified() {
 }
 
 # Prints "full" if less than 1 MiB is free.
-space() {
+check_space() {
   local blocks
   blocks=$(stat -f -c '%a * %S' "$DATA") || return
   free=$((blocks >> 20))
   ((free >= 1)) || echo full
 }
 
-# Keeps a file of 4 MiB, and gives it up when the volume fills, so that revocations can still be written.
+# Keeps a file of 4 MiB, and deletes it when the volume fills, so that revocations can still be written.
 # Prints "full" until there is room for that file again.
-reserve() {
-  space >/dev/null || return
+update_reserve() {
+  check_space >/dev/null || return
   if ((free < 1)); then
     rm -f "$DATA/reserve"
   elif ((free >= 6)) && [[ ! -e $DATA/reserve ]]; then
@@ -115,14 +138,17 @@ reserve() {
   [[ -e $DATA/reserve ]] || echo full
 }
 
-# Through a file, so that a slow reader does not keep a transaction open.
+# The dump goes through a file, so that a slow reader does not keep a transaction open.
 dump() {
   kdb5_util dump >"$work/dump" && cat "$work/dump" && rm "$work/dump"
 }
 
-# The lines that differ from the last inventory: those that went, and new ones after a tab.
+# Prints the update log's header on one line, and then the dump's lines that differ from the last inventory:
+# removed ones as they were, and new ones after a tab. The header comes first, so that a write in between leads
+# to another inventory and is never missed. An inventory that fails does not count as the last one.
 inventory() {
-  : >>"$work/inventory" &&
+  log_position | paste -s &&
+    : >>"$work/inventory" &&
     kdb5_util dump | sort -T "$work" -S 16M >"$work/next" &&
     { ! grep -q "$ZEROED_ENTRY" "$work/next" || fail "an entry is zeroed"; } &&
     comm -3 "$work/inventory" "$work/next" &&
@@ -142,20 +168,18 @@ load() {
   ((count == $1)) || fail "$count records were loaded instead of $1"
 }
 
-# The KDC starts once this file names its realm, so it comes last, and in one step.
-identify() {
-  echo "$1" >"$DATA/realm-id.new" && sync "$DATA/realm-id.new" &&
-    mv "$DATA/realm-id.new" "$DATA/realm-id" && rm -f "$DATA/seeding" && sync "$DATA"
+finish_load() {
+  write_realm_id "$1" && rm -f "$DATA/seeding" && sync "$DATA"
 }
 
-# seed COUNT REALM-ID EPOCH, where EPOCH is the highest of the replicas.
-# Only what an unfinished seed left behind is ever cleared away.
+# seed COUNT REALM-ID EPOCH, where EPOCH is the highest among the replicas.
+# It deletes nothing but what an unfinished seed left behind.
 seed() {
   [[ ! -e $DATA/realm-id ]] || fail "the volume already holds a realm" || return
   [[ -e $DATA/seeding || ! -e $DATABASE ]] ||
     fail "the volume has a database but no file realm-id; restore a backup, or delete the volume" || return
   : >"$DATA/seeding" && sync "$DATA" && rm -rf "$DATA/db" && mkdir "$DATA/db" &&
-    load "$1" && primary_epoch "$3" >/dev/null && identify "$2"
+    load "$1" && primary_epoch "$3" >/dev/null && finish_load "$2"
 }
 
 # replace COUNT REALM-ID EPOCH. A load that fails makes kdb5_util destroy the database, so it is first
@@ -163,15 +187,15 @@ seed() {
 replace() {
   local epoch
   read -r epoch _ < <(stored_epoch)
-  [[ ! -e $DATA/realm-id || ! $(examine) ]] || set_aside damaged >/dev/null || return
+  [[ ! -e $DATA/realm-id || ! $(check_database) ]] || set_aside damaged >/dev/null || return
   rm -rf "$DATA/trial" && mkdir -p "$DATA/trial" "$DATA/db" && load "$1" -d "$DATA/trial/principal"
   local status=$?
   rm -rf "$DATA/trial"
-  ((status == 0)) && load "$1" && primary_epoch $(($3 > epoch ? $3 : epoch)) >/dev/null && identify "$2"
+  ((status == 0)) && load "$1" && primary_epoch $(($3 > epoch ? $3 : epoch)) >/dev/null && finish_load "$2"
 }
 
-start() {
-  remember_files && started=yes
+start_kadmin() {
+  open_database_files && started=yes
   exec 8> >(
     kadmin.local -p krb-operator 2>&1 || echo "kadmin.local ended with status $?" >&2
     stop "$relay" "$input"
@@ -190,11 +214,12 @@ while read -r request size arguments; do
     receive "$size" >"$work/payload" && read -r end && [[ $end == end ]] || exit
   fi
   case $request in
-    start) start ;;
+    start_kadmin) start_kadmin ;;
     kadmin) receive "$size" <"$work/payload" >&8 ;;
-    lock | volume | position | dump | inventory | update | seed | replace | examine | mend_log | set_aside | \
-      mend_lockouts | freshness | primary_epoch | verified | space | reserve)
-      # shellcheck disable=SC2086
+    lock | realm_id | mit_version | log_position | freshness | primary_freshness | check_space | \
+      update_reserve | dump | inventory | update | seed | replace | check_database | repair_update_log | \
+      repair_lockouts | set_aside | mark_verified | mark_unready)
+      # shellcheck disable=SC2086 # The arguments are meant to be split into words.
       "$request" $arguments </dev/null 2>"$work/errors"
       status=$? errors=
       read -r -d '' -n 1000 errors <"$work/errors"

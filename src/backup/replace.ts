@@ -65,7 +65,7 @@ const contentsFor = (server: FoundServer, primary: Target, backup: CheckedBackup
   Effect.gen(function* () {
     const { keys } = backup;
     const replica = freshestOf(yield* inspectReplicas(yield* findReplicas(server)), keys.id);
-    const current = (yield* dumpPrimary(primary, keys)) ?? (replica && (yield* dumpReplica(replica.member)));
+    const current = (yield* dumpPrimary(primary, keys)) ?? (replica && (yield* dumpReplica(replica.kdc)));
     const unreadable = (cause: string) => new BackupError(`The present database ${cause}`);
     const replaced = current && (yield* Either.mapLeft(readDump(keys, current), unreadable));
     const now = yield* Clock.currentTimeMillis;

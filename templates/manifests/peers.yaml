@@ -1,4 +1,4 @@
-# Gives each KDC pod a name. The primary dials a new replica before that one is ready.
+# Gives each KDC pod a DNS name, also before it is ready, since the primary must send a new replica its database.
 apiVersion: v1
 kind: Service
 spec:

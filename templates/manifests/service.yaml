@@ -1,4 +1,4 @@
-# For clients. The Service for outside clients is this one without kadmin.
+# The Service for clients in the cluster. The Service for outside clients is this one without kadmin.
 apiVersion: v1
 kind: Service
 spec:

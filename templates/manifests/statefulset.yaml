@@ -38,7 +38,7 @@ spec:
           ports:
             - { name: kdc-tcp, containerPort: 8088, protocol: TCP }
             - { name: kdc-udp, containerPort: 8088, protocol: UDP }
-          # Costs next to nothing while the pod waits for its database. The first login follows at once.
+          # This probe is cheap while the pod waits for its database. The readiness probe runs once it passes.
           startupProbe: &listening
             tcpSocket: { port: kdc-tcp }
             periodSeconds: 1

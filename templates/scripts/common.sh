@@ -1,56 +1,58 @@
-# Shared by the scripts of a KDC's pod. The pod sets REALM_ID, PRIMARY and FIRST_REPLICA.
+#!/bin/bash
+# Functions that the scripts in a KDC's pod share. The pod's spec sets REALM_ID, PRIMARY and FIRST_REPLICA.
 set -u
+# shellcheck source=volume.sh
 source /etc/kdc/volume.sh
 
 KEYTAB=/etc/kdc/keytab
-# Holds the last time at which a replica was in step with the primary, or had none to follow.
-CURRENT=/tmp/current
+# The last time at which this replica was in sync with the primary, or found the primary down. A pod of
+# release 1 that has been given these scripts still writes the file under this name.
+LAST_IN_SYNC=/tmp/current
 MAX_LAG_SECONDS=8
-# Holds the time until which the operator keeps a replica out of service.
-BENCHED=/tmp/benched
 
-# realm-id is written last, so with it the database is whole.
+# The file realm-id is written last, so a volume that has it has a complete database.
 has_database() {
   local id
   [[ -e $DATA/realm-id ]] && read -r id <"$DATA/realm-id" && [[ $id == "$REALM_ID" ]]
 }
 
-await_database() {
-  has_database || echo "Waiting until the volume holds the realm $REALM_ID"
+wait_for_database() {
+  has_database || echo "Waiting until the volume has the realm $REALM_ID"
   until has_database; do sleep 0.2; done
 }
 
 # Gives the operator 10 s to compare the primary's database with the replicas' and with the revocations
 # that it remembers. After that the KDC starts anyway, since logins must not depend on the operator.
-await_verified() {
+wait_until_verified() {
   local left
-  await_database
+  wait_for_database
   for ((left = 100; left > 0; left--)); do
     [[ -e $VERIFIED ]] && return
     sleep 0.1
   done
   if has_database; then
-    # Opening the database makes its update log if that is missing, which must happen before the mark.
+    # Opening the database recreates a missing update log. That must happen before the primary counts as
+    # verified, or it would start a new epoch and make an old database look fresh.
     kdb5_util list_mkeys >/dev/null && primary_epoch >/dev/null
     : >"$VERIFIED"
   else
-    await_verified
+    wait_until_verified
   fi
 }
 
-# keep_running AWAIT COMMAND...: runs the command once AWAIT returns, and again when it ends or the database's
+# keep_running WAIT COMMAND...: runs the command once WAIT returns, and again when it ends or the database's
 # files are replaced. The container stays up meanwhile, so the operator can still reach a damaged volume.
 keep_running() {
-  local daemon= silence
-  # Nothing is ever written to it, so a read with a timeout is a pause that starts no process.
-  exec {silence}<> <(:)
+  local daemon='' idle_pipe
+  # Nothing is ever written to this pipe, so a read with a timeout is a pause that starts no process.
+  exec {idle_pipe}<> <(:)
   trap '[[ $daemon ]] && kill "$daemon" && kill -CONT "$daemon" && wait "$daemon"; exit 0' TERM
   while true; do
     "$1"
-    remember_files || sleep 1
+    open_database_files || sleep 1
     "${@:2}" 5<&- 6<&- 7<&- &
     daemon=$!
-    while read -r -t 0.2 -u "$silence" || kill -0 "$daemon" 2>/dev/null && files_are_unchanged; do :; done
+    while read -r -t 0.2 -u "$idle_pipe" || kill -0 "$daemon" 2>/dev/null && files_are_unchanged; do :; done
     kill -KILL "$daemon" 2>/dev/null
     wait "$daemon"
     echo "The server ended with status $?, and is started again"
@@ -61,27 +63,37 @@ keep_running() {
   done
 }
 
-# log_in SECONDS
+# log_in TIMEOUT-SECONDS
 log_in() {
   timeout "$1" kinit -c MEMORY:probe -k -t "$KEYTAB" krb-operator/probe
 }
 
-primary_serves() {
-  KRB5_CONFIG=/etc/kdc/primary.conf log_in 2 && timeout 2 bash -c ': <>"/dev/tcp/$PRIMARY/2121"'
+# Whether the primary's KDC takes a login, and its kadmind listens for replicas.
+primary_is_up() {
+  KRB5_CONFIG=/etc/kdc/primary.conf log_in 2 && timeout 2 bash -c ": <>/dev/tcp/$PRIMARY/2121"
 } 2>/dev/null
 
-mark_current() {
-  printf '%(%s)T\n' -1 1<>"$CURRENT"
+record_in_sync() {
+  printf '%(%s)T\n' -1 1<>"$LAST_IN_SYNC"
 }
 
-# A replica may serve unless it stays behind a primary that serves.
-is_current() {
-  local since=0 end=0
-  [[ -s $BENCHED ]] && read -r end <"$BENCHED"
-  ((EPOCHSECONDS >= end)) || return
-  [[ -s $CURRENT ]] && read -r since <"$CURRENT"
+# The operator's mark applies until it expires, or until this replica has the update that it was found to lack.
+is_marked_unready() {
+  local expiry update_time words
+  [[ -s $UNREADY_MARK ]] || return
+  { read -r expiry && read -r update_time; } <"$UNREADY_MARK"
+  ((EPOCHSECONDS < expiry)) || return
+  read -r -d '' -a words < <(log_header)
+  ((${words[5]:-0} * 1000000 + ${words[6]:-0} < update_time))
+}
+
+# A replica may serve unless it stays behind a primary that is up.
+replica_may_serve() {
+  local since=0
+  ! is_marked_unready || return
+  [[ -s $LAST_IN_SYNC ]] && read -r since <"$LAST_IN_SYNC"
   ((EPOCHSECONDS - since <= 2)) && return
-  primary_serves || mark_current
-  [[ -s $CURRENT ]] && read -r since <"$CURRENT"
+  primary_is_up || record_in_sync
+  [[ -s $LAST_IN_SYNC ]] && read -r since <"$LAST_IN_SYNC"
   ((EPOCHSECONDS - since <= MAX_LAG_SECONDS))
 }

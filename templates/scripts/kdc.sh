@@ -1,4 +1,10 @@
-# The primary's KDC.
+#!/bin/bash
+# Runs the primary's KDC.
+# shellcheck source=common.sh
 source /etc/kdc/common.sh
 
-keep_running await_verified krb5kdc -n
+# Each replica logs in once a second to ask for updates. Only its failed logins are worth a line in the log.
+exec > >(exec grep --line-buffered -Ev -e ': closing down fd [0-9]+$' \
+  -e ': (NEEDED_PREAUTH:|ISSUE: authtime [0-9]+, etypes \{[^}]*\},) kiprop/\S+ for kiprop/') 2>&1
+
+keep_running wait_until_verified krb5kdc -n

@@ -1,6 +1,7 @@
 #!/bin/bash
 # kpropd runs this in place of kdb5_util, with its arguments, to load a whole database from the primary.
 # It refuses one that is older than this replica's, which may be the only copy of the latest changes.
+# shellcheck source=common.sh
 source /etc/kdc/common.sh
 
 # A primary of release 1 sends no epoch, and is then trusted.

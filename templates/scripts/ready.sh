@@ -1,7 +1,9 @@
-# Readiness: a real login at this pod's KDC.
+#!/bin/bash
+# The readiness probe: a real login at this pod's KDC. A replica must also be in sync with the primary.
+# shellcheck source=common.sh
 source /etc/kdc/common.sh
 
-if [[ $HOSTNAME != "${PRIMARY%%.*}" ]] && ! is_current; then
+if [[ $HOSTNAME != "${PRIMARY%%.*}" ]] && ! replica_may_serve; then
   echo "This replica has been behind the primary for more than $MAX_LAG_SECONDS s"
   exit 1
 fi

@@ -1,6 +1,7 @@
 #!/bin/bash
 # kadmind runs this in place of kprop, with kprop's arguments, when a replica needs the whole database.
 # It adds the epoch to the dump's first line, where MIT ignores it and load-database.sh reads it.
+# shellcheck source=common.sh
 source /etc/kdc/common.sh
 
 folder=$(mktemp -d) || exit

@@ -1,21 +1,28 @@
-# Functions on a KDC's volume. The pod's scripts use them, and so does the operator's session.
+#!/bin/bash
+# Functions that read and write a KDC's volume. The pod's scripts source this file, and the operator sends
+# its own copy at the start of each session.
 
 DATA=/var/lib/krb5kdc
 DATABASE=$DATA/db/principal.mdb
 LOCKOUTS=$DATA/db/principal.lockout.mdb
 UPDATE_LOG=$DATA/db/principal.ulog
 EPOCH_FILE=$DATA/db/epoch
-# Exists once the primary may serve: the operator has checked its database, or has had its time to.
+# Exists once the primary may serve: the operator has checked its database, or the wait for that is over.
 VERIFIED=/tmp/verified
-# How a dump's line ends when LMDB read zeros for an entry, which it does not report.
+# The operator writes this file to take a lagging replica out of its Service. Pods of release 1 look for it
+# under this name.
+# shellcheck disable=SC2034 # It is used by common.sh and session.sh.
+UNREADY_MARK=/tmp/benched
+# LMDB reports no error when it reads zeros for an entry, but the entry's line in a dump then ends like this.
 ZEROED_ENTRY=$'\t0\t0\t-1;$'
 
-# MIT's kdb_hlog_t as 32-bit words. Counted from 0, words 3 and 4 are the time of the oldest entry, 7 is
-# its serial, and 8 is the newest serial.
+# Prints the update log's header, MIT's kdb_hlog_t, as 32-bit words. Counted from 0, words 3 and 4 are the oldest
+# entry's time in seconds and microseconds, 5 and 6 are the newest entry's, and 7 and 8 are their serials.
 log_header() {
   od -An -v -tu4 -N36 "$UPDATE_LOG"
 }
 
+# A log is damaged if it lacks MIT's magic number, or is too short for the entries that its header counts.
 log_is_damaged() {
   local words
   [[ -r $UPDATE_LOG ]] || return 1
@@ -26,33 +33,39 @@ log_is_damaged() {
 
 # Reads the whole database, and prints nothing if it is sound. Otherwise it prints the cause after
 # "damaged", when the files themselves are at fault, or after "unreadable", when something else may be.
-examine() {
-  local said status
-  said=$(
+check_database() {
+  local output status
+  output=$(
     set -o pipefail
-    { kdb5_util dump | awk -v zeroed="$ZEROED_ENTRY" '$0 ~ zeroed && !told++ { print "an entry is zeroed" }'; } 2>&1
+    { kdb5_util dump | awk -v zeroed="$ZEROED_ENTRY" '$0 ~ zeroed && !found++ { print "an entry is zeroed" }'; } 2>&1
   )
   status=$?
-  [[ $status != 0 || $said == *zeroed* ]] || return 0
+  [[ $status != 0 || $output == *zeroed* ]] || return 0
   # 134, 135 and 139 are SIGABRT, SIGBUS and SIGSEGV, which a file that is cut short causes.
-  if [[ $status == 13[459] || $said =~ zeroed|MDB_(INVALID|CORRUPTED|(PAGE_)?NOTFOUND|VERSION_MISMATCH) ]] ||
+  if [[ $status == 13[459] || $output =~ zeroed|MDB_(INVALID|CORRUPTED|(PAGE_)?NOTFOUND|VERSION_MISMATCH) ]] ||
     [[ ! -d $DATA/db || (-x $DATA/db && (! -e $DATABASE || ! -e $LOCKOUTS)) ]] || log_is_damaged; then
-    echo "damaged ${said:-kdb5_util crashed while reading it}"
+    echo "damaged ${output:-kdb5_util crashed while reading it}"
   else
-    echo "unreadable ${said:-kdb5_util ended with status $status}"
+    echo "unreadable ${output:-kdb5_util ended with status $status}"
   fi
 }
 
-# set_aside WORD: moves the database to a folder named after the word, and prints that. The volume is then empty.
+# set_aside PREFIX: moves the database to a new folder, and prints its path. The volume then counts as empty.
 set_aside() {
   local folder=$DATA/$1-$EPOCHSECONDS
   rm -f "$VERIFIED"
-  # Until realm-id is gone the database counts as damaged, so an interruption here leads back here.
+  # Until realm-id is gone the database counts as damaged, so a move that is interrupted is tried again.
   { [[ ! -e $DATA/db ]] || mv -T "$DATA/db" "$folder"; } && rm -f "$DATA/realm-id" && sync "$DATA" && echo "$folder"
 }
 
-# MIT's programs go on using files that were moved or deleted. These two tell when that has happened.
-remember_files() {
+# A KDC starts as soon as this file names its realm, so it is written last, and atomically.
+write_realm_id() {
+  echo "$1" >"$DATA/realm-id.new" && sync "$DATA/realm-id.new" && mv "$DATA/realm-id.new" "$DATA/realm-id"
+}
+
+# MIT's programs go on using files that were moved or deleted. Keeping the files open lets
+# files_are_unchanged detect that.
+open_database_files() {
   exec 5<"$DATABASE" 6<"$UPDATE_LOG" 7<"$LOCKOUTS"
 }
 
@@ -62,7 +75,7 @@ files_are_unchanged() {
 
 # Of two databases, the one with the higher epoch is the fresher, and then the one with the higher serial.
 # The epoch counts the resets of the primary's update log, each of which starts the serial again at 1.
-# The file holds its format's version, the epoch, and what identifies the log of that epoch.
+# The epoch file has its format's version, the epoch, and the time of that epoch's first log entry.
 
 # Without the file, as on a volume of release 1, the epoch is not known and counts as -1.
 stored_epoch() {
@@ -71,14 +84,15 @@ stored_epoch() {
   if [[ $text =~ ^1\ ([0-9]+\ [0-9.]+)$ ]]; then echo "${BASH_REMATCH[1]}"; else echo -1; fi
 }
 
-# In place and at a fixed length, so that it also works on a full volume.
+# Writes in place and at a fixed length, so that it also works on a full volume.
 store_epoch() {
   printf '%-63s\n' "1 $1 $2" 1<>"$EPOCH_FILE" && sync "$EPOCH_FILE"
 }
 
 # primary_epoch [ABOVE]: prints the epoch, after counting a reset that has happened since the last call.
 # A reset from before the primary serves does not count, or an old copy without its log would pass for fresh.
-# With ABOVE, it always starts a new epoch, higher than that one too.
+# With ABOVE, it always starts a new epoch, which is also higher than ABOVE.
+# shellcheck disable=SC2120 # Only session.sh passes ABOVE.
 primary_epoch() (
   flock 4 && header=$(log_header) || exit
   read -r -d '' -a words <<<"$header"
@@ -89,7 +103,7 @@ primary_epoch() (
     store_epoch "$epoch" "$oldest" || exit
   elif [[ ! $log ]]; then
     epoch=0
-    # A full volume may have no room for the first file, and the next call then comes here again.
+    # A full volume may have no room for the first file, in which case the next call tries again.
     store_epoch "$epoch" "$oldest" 2>/dev/null
   elif [[ ${words[7]} == 1 && $log != "$oldest" ]]; then
     [[ ! -e $VERIFIED ]] || ((++epoch))

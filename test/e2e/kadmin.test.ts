@@ -50,11 +50,7 @@ const kpasswd = (name: string, from: string, to: string) =>
 const lines = (dump) => [...linesOf(Redacted.value(dump))];
 
 beforeAll(async () => {
-  kdc = await bareKdc({
-    kubeconfig: ".sandbox/kubeconfig",
-    namespace: "kadmin-dev",
-    image: "localhost/krb-kdc:dev",
-  });
+  kdc = await bareKdc();
   session = await kdc.open();
 });
 afterAll(async () => {
@@ -201,7 +197,7 @@ describe("a change", () => {
     expect(session.principals.has("free")).toBe(true);
   });
 
-  it("completes a claim that a crash left behind", async () => {
+  it("completes a placeholder that a crash left behind", async () => {
     await kdc.local("addprinc -nokey -allow_tix -policy krb-operator-claim half");
     await refresh();
     expect(session.principals.has("half")).toBe(false);
@@ -252,19 +248,27 @@ describe("a session", () => {
     expect(await kdc.sh("ls -d /tmp/krb-operator/session-* | wc -l")).toBe("1\n");
   });
 
-  it("goes on beside an observer", async () => {
-    const observer = await kdc.hold(kdc.kadmin.openReadOnly(kdc.target));
-    expect(await kdc.run(observer.position)).toEqual(await kdc.run(session.position));
-    const principals = Either.getOrThrow(readDump(kdc.keys, await kdc.run(observer.dump)));
+  it("goes on beside a read-only one", async () => {
+    const readOnly = await kdc.keepOpen(kdc.kadmin.openReadOnly(kdc.target));
+    expect(await kdc.run(readOnly.position)).toEqual(await kdc.run(session.position));
+    const principals = Either.getOrThrow(readDump(kdc.keys, await kdc.run(readOnly.dump)));
     expect(principals.size).toBe(session.principals.size);
-    await observer.close();
+    await readOnly.close();
     expect(await refresh()).toEqual([]);
+  });
+
+  it("reads every principal of a database that has lost its update log", async () => {
+    const names = new Set(session.principals.keys());
+    await kdc.sh("rm /var/lib/krb5kdc/db/principal.ulog");
+    await reopen();
+    expect(session.fault).toBeUndefined();
+    expect(new Set(session.principals.keys())).toEqual(names);
   });
 
   it("loads nothing from a payload that was cut, even at a line's end", async () => {
     const line = Redacted.value(session.principals.get("free").stored).replace("\tfree@", "\tcutt@");
     const part = `kdb5_util load_dump version 7\n${line}\n`;
-    const exec = await kdc.hold(kdc.kube.exec({ ...kdc.target, command: SESSION_COMMAND }));
+    const exec = await kdc.keepOpen(kdc.kube.exec({ ...kdc.target, command: SESSION_COMMAND }));
     await kdc.run(
       exec.write(
         `${readFileSync("templates/session.sh", "utf8")}\0lock 0\nupdate ${part.length * 2}\n${part}`,

@@ -146,15 +146,22 @@ describe.concurrent("two KDCs", () => {
       name,
       pattern,
     );
-  const KPROPD = "^Name:\\tkpropd\\n";
-  /** The script that would start it again is a child of process 1. */
-  const WITH_SUPERVISOR = `${KPROPD}|(?s)^Name:\\tbash\\n.*\\nPPid:\\t1\\n`;
+  /** The loop that starts kpropd is a child of process 1. */
+  const POLL_LOOP = "(?s)^Name:\\tbash\\n.*\\nPPid:\\t1\\n";
+  /** kpropd runs only for a moment in each second, so this tries until it has stopped one, with its children. */
+  const FREEZE_KPROPD = `while ((SECONDS < 30)); do
+    for file in /proc/[0-9]*/stat; do
+      read -r pid name state _ group _ <"$file" && [[ $name == "(kpropd)" && $pid == "$group" ]] || continue
+      [[ $state == T ]] && exit
+      kill -STOP -- "-$group"
+    done 2>/dev/null
+  done; exit 1`;
 
   test.sequential(
     "a replica that stays behind goes unready, and only then is a new keytab published",
     async () => {
       ({ server, keytab } = await createRealm(ns, "two", { replicas: 2 }, ["alice"]));
-      await signal("STOP", KPROPD);
+      await inKdc(ns, "two-replica-0", FREEZE_KPROPD);
       await waitReady(
         await ns.apply(principals("late", "two", [{ name: "late", password: { value: "secret" } }])),
       );
@@ -169,14 +176,20 @@ describe.concurrent("two KDCs", () => {
   );
 
   test.sequential("a replica that cannot tell that it is behind is taken out by the operator", async () => {
-    await signal("STOP", WITH_SUPERVISOR);
+    await signal("STOP", POLL_LOOP);
     // As when it is cut off from the primary, its own check finds nothing wrong.
     await inKdc(ns, "two-replica-0", "echo $((EPOCHSECONDS + 1000)) >/tmp/current");
     await kadminLocal(server, "addprinc -pw by-hand carol");
     await eventually(async () => expect(await servingOf("two")).toEqual(["two-0"]));
-    await signal("CONT", WITH_SUPERVISOR);
+    await signal("CONT", POLL_LOOP);
     await eventually(async () => expect(await servingOf("two")).toHaveLength(2));
     await loginAt("two-replica-0", "carol", "by-hand");
+  });
+
+  test.sequential("a replica's polls leave no lines in the primary's logs", async () => {
+    const logs = await Promise.all(["kdc", "kadmin"].map((container) => ns.logs("two-0", container)));
+    expect(logs[0]).toMatch(/ISSUE: .* krb-operator\/probe@/);
+    expect(logs.join("")).not.toMatch(/AS_REQ .* kiprop\/|UPDATE_NIL|closing down fd/);
   });
 
   test.sequential(

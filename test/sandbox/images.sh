@@ -48,6 +48,14 @@ examples_image() {
   build examples "$(cat "$ROOT/examples/Dockerfile")" "$ROOT/examples"
 }
 
+# The KDC image, with a klist that reports MIT Kerberos 1.99.
+unknown_mit_image() {
+  local base
+  base=$(image kdc)
+  build unknown-mit "$base $(cat "$HERE/unknown-mit.Dockerfile")" --build-arg "KDC_IMAGE=${base#*:}" \
+    --file "$HERE/unknown-mit.Dockerfile" "$HERE"
+}
+
 # load NAME: also tags it localhost/krb-NAME:dev, for manifests written by hand.
 load() (
   exec 7>"$CLUSTER/$1.lock"

@@ -10,6 +10,7 @@ USAGE='usage: npm run sandbox -- COMMAND
   status                 exit with 0 when the cluster runs
   env                    print KUBECONFIG and PATH for a shell
   examples               build and load the image of examples/Dockerfile, and print its name
+  unknown-mit            build and load a KDC image that reports an unknown MIT version, and print its name
   release NAME           build the files and the command of a release, and print their folder
   release-images NAME    build and load the operator and KDC images of a release, and print their names
   tool NAME              fetch kubectl, helm, prometheus, promtool, age or age-keygen, and print its path'
@@ -30,6 +31,13 @@ examples() {
   examples_image
   load examples
   image examples
+}
+
+unknown_mit() {
+  need_cluster
+  unknown_mit_image
+  load unknown-mit
+  image unknown-mit
 }
 
 images_of_release() {
@@ -54,6 +62,7 @@ tool() {
 
 case ${1:-} in
   up | examples | tool) "$@" ;;
+  unknown-mit) unknown_mit ;;
   release) release_tree "${2:-}" ;;
   release-images) images_of_release "${2:-}" ;;
   down) sandbox_down ;;

@@ -1,5 +1,4 @@
 import { Effect, Layer } from "effect";
-import type { Kube } from "../../kube/kube.ts";
 import { Backend, type Capacity } from "../../realm/backend.ts";
 import type { Kadmin, Session } from "./kadmin/kadmin.ts";
 import { MAX_REPLY_BYTES } from "./kadmin/protocol.ts";
@@ -27,7 +26,7 @@ export const managedBackend = (
   session: Session,
   kdcs: Kdcs,
   onChange: Effect.Effect<void>,
-): Layer.Layer<Backend, never, Kadmin | Kube> =>
+): Layer.Layer<Backend, never, Kadmin> =>
   Layer.scoped(
     Backend,
     Effect.gen(function* () {

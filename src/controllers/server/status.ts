@@ -6,6 +6,7 @@ import {
   type StoredKrbServer,
 } from "../../api/krb-server.ts";
 import { KDC_LABEL, RESTORING_ANNOTATION } from "../../api/names.ts";
+import { versionWarnings } from "../../backends/managed/kadmin/mit-version.ts";
 import type { Hosts } from "../../backends/managed/names.ts";
 import { isReady } from "../../backends/managed/pods.ts";
 import { keyOf } from "../../kube/object.ts";
@@ -14,7 +15,7 @@ import type { Readiness } from "../../runtime/conditions.ts";
 import { judge, type PassError } from "../../runtime/errors.ts";
 import { Events } from "../../runtime/events.ts";
 import { report } from "../../runtime/status.ts";
-import { Caches, podsOf } from "./caches.ts";
+import { Caches, podsOf, possibleKdcsOf } from "./caches.ts";
 import { broadGrantWarnings } from "./validate.ts";
 
 const MAX_UNCLAIMED = 20;
@@ -46,7 +47,8 @@ export const writeStatus = Effect.fnUntraced(function* (
 ) {
   const { servers, owned } = yield* Caches;
   const pods = podsOf(owned, stored);
-  const warnings = spec ? broadGrantWarnings(spec) : [];
+  const versions = yield* versionWarnings(possibleKdcsOf(owned, stored));
+  const warnings = [...versions, ...(spec ? broadGrantWarnings(spec) : [])];
   const found = (yield* RealmRegistry).unclaimed(keyOf(stored.metadata));
   const listed = found?.toSorted((a, b) => (a.name < b.name ? -1 : 1)).slice(0, MAX_UNCLAIMED);
   const unclaimed = listed?.length ? { count: found!.length, principals: listed } : undefined;
@@ -61,6 +63,7 @@ export const writeStatus = Effect.fnUntraced(function* (
     unclaimed: found ? unclaimed : stored.status?.unclaimed,
   });
   for (const warning of warnings.filter((one) => !stored.status?.warnings?.includes(one))) {
-    yield* (yield* Events).warning(KrbServers, stored, "BroadGrant", warning);
+    const reason = versions.includes(warning) ? "UnknownKerberosVersion" : "BroadGrant";
+    yield* (yield* Events).warning(KrbServers, stored, reason, warning);
   }
 });

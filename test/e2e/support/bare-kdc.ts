@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem";
 import { Effect, Exit, Layer, ManagedRuntime, Redacted, Scope } from "effect";
 import { Kadmin } from "../../../src/backends/managed/kadmin/kadmin.ts";
 import { encodeKeytab } from "../../../src/kerberos/keytab.ts";
@@ -58,7 +59,9 @@ export async function bareKdc() {
     kubeconfig: cluster.kubeconfig,
     context: cluster.context,
   });
-  const runtime = ManagedRuntime.make(Layer.provideMerge(Kadmin.layer, kubeLayer));
+  const runtime = ManagedRuntime.make(
+    Layer.provideMerge(Kadmin.layer, Layer.merge(kubeLayer, NodeFileSystem.layer)),
+  );
   const run = (effect) => runtime.runPromise(effect);
   const [kube, kadmin] = await run(Effect.all([Kube, Kadmin]));
   const keys = realmKeys(REALM, Redacted.make(randomBytes(32)));
@@ -108,7 +111,7 @@ export async function bareKdc() {
   await putKeytab("/tmp/stash", { name: "K/M", keys: [keys.master] });
 
   /** Runs an effect in a scope that stays open until `close`. */
-  const hold = async (effect) => {
+  const keepOpen = async (effect) => {
     const scope = await run(Scope.make());
     const value = await run(Scope.extend(effect, scope));
     return { ...value, close: () => run(Scope.close(scope, Exit.void)) };
@@ -122,8 +125,8 @@ export async function bareKdc() {
     run,
     sh,
     putKeytab,
-    hold,
-    open: (as = keys) => hold(kadmin.open({ ...target, keys: as })),
+    keepOpen,
+    open: (as = keys) => keepOpen(kadmin.open({ ...target, keys: as })),
     local: (...commands: string[]) =>
       sh(`SS_READLINE_PATH=none kadmin.local <<'END'\n${commands.join("\n")}\nEND`),
     dispose: () => runtime.dispose(),

@@ -54,6 +54,10 @@ export const helm = async (...args: string[]) =>
 export const examplesImage = async () =>
   isSandbox ? sandbox("examples") : setting("KRB_TEST_EXAMPLES_IMAGE");
 
+/** The image of test/sandbox/unknown-mit.Dockerfile. The sandbox builds and loads it on first use. */
+export const unknownMitImage = async () =>
+  isSandbox ? sandbox("unknown-mit") : setting("KRB_TEST_UNKNOWN_MIT_IMAGE");
+
 /** The images of an earlier release, as values for its chart. The sandbox builds and loads them on first use. */
 export async function releaseImages(name: string) {
   const variable = `KRB_TEST_RELEASE_${name.toUpperCase().replace(/\W/g, "_")}`;

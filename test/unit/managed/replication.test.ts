@@ -6,7 +6,7 @@ import { member } from "../server/fixtures.ts";
 /** A primary with one replica, whose log positions and readiness the test sets. */
 function setUp() {
   const state = { primary: 1, replica: 1, primaryReady: true, ready: true, uid: "a", dead: false };
-  const counts = { reads: 0, benches: 0 };
+  const counts = { reads: 0, marks: 0 };
   const session: any = {
     position: Effect.suspend(() => {
       counts.reads++;
@@ -26,16 +26,16 @@ function setUp() {
       return [replica];
     },
   };
-  const links: any = {
+  const client: any = {
     behind: (replicas, goal) => Effect.sync(() => (state.replica < goal.time ? replicas : [])),
-    bench: () => Effect.sync(() => counts.benches++),
+    markUnready: () => Effect.sync(() => counts.marks++),
   };
-  const { apply, replicated } = trackWrites(session, kdcs, links, Effect.void);
-  const watch = Effect.fork(markLaggingUnready(session, kdcs, links));
+  const { apply, replicated } = trackWrites(session, kdcs, client, Effect.void);
+  const watch = Effect.fork(markLaggingUnready(session, kdcs, client));
   return { state, counts, write: apply([]), replicated, watch };
 }
 
-it.effect("with nothing written since it last held, no pod is asked until another replica is ready", () =>
+it.effect("with nothing written since the last wait, no pod is asked until another replica is ready", () =>
   Effect.gen(function* () {
     const { state, counts, replicated } = setUp();
     yield* Effect.repeatN(replicated, 5);
@@ -80,10 +80,10 @@ it.effect("a replica is kept out of service for as long as it is behind", () =>
     yield* TestClock.adjust("9 seconds");
     state.ready = false;
     yield* TestClock.adjust("8 seconds");
-    expect(counts.benches).toBe(2);
+    expect(counts.marks).toBe(2);
     state.replica = state.primary;
     yield* TestClock.adjust("60 seconds");
-    expect(counts.benches).toBe(2);
+    expect(counts.marks).toBe(2);
   }),
 );
 
@@ -97,6 +97,6 @@ it.effect.each([{ dead: true }, { primaryReady: false }])(
       yield* TestClock.adjust("1 second");
       Object.assign(state, fault);
       yield* TestClock.adjust("60 seconds");
-      expect(counts.benches).toBe(0);
+      expect(counts.marks).toBe(0);
     }),
 );

@@ -74,17 +74,17 @@ describe("replacing pods", () => {
 describe("the source of an empty primary", () => {
   const seeded = (name: string, epoch: number, serial = 1, realmId = "ours"): any => ({
     _tag: "Seeded",
-    member: member(name),
+    kdc: member(name),
     realmId,
     freshness: { epoch, serial },
   });
-  const empty: any = { _tag: "Empty", member: member("empty") };
-  const silent = (options = {}): any => ({ _tag: "Unknown", member: member("silent", options) });
+  const empty: any = { _tag: "Empty", kdc: member("empty") };
+  const silent = (options = {}): any => ({ _tag: "Unknown", kdc: member("silent", options) });
   /** Before and after the grace. */
   const sources = (...answers: any[]) =>
     [false, true].map((graceOver) => {
       const source = chooseSource(answers, "ours", graceOver);
-      return source._tag === "Replica" ? source.member.name : source._tag;
+      return source._tag === "Replica" ? source.kdc.name : source._tag;
     });
 
   test("is the replica with the highest epoch, and then the highest serial", () => {

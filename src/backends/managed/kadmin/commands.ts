@@ -13,20 +13,20 @@ export interface Command {
 // kadmin runs what comes after byte 8191 of a line as a new command.
 const MAX_LINE_BYTES = 8000;
 
-/** Left: why the words cannot be sent. It never quotes them. */
+/** A Left says why the words cannot be sent, without repeating them. */
 export const commandLine = ({
   verb,
   words,
 }: Pick<Command, "verb" | "words">): Either.Either<string, string> => {
-  if (words.some((word) => /[\p{Cc}\p{Cs}]/u.test(word))) return Either.left("holds a control character");
+  if (words.some((word) => /[\p{Cc}\p{Cs}]/u.test(word))) return Either.left("has a control character");
   const line = [verb, ...words.map((word) => `"${word.replaceAll('"', '""')}"`)].join(" ");
   return Buffer.byteLength(line) > MAX_LINE_BYTES
     ? Either.left(`is longer than ${MAX_LINE_BYTES} bytes`)
     : Either.right(line);
 };
 
-/** Fails when the name exists, which is what makes a Create safe. */
-export const claim = (fullName: string): Command => ({
+/** Takes a name with a keyless entry. Unlike a load it fails if the name exists, so a Create overwrites nothing. */
+export const addPlaceholder = (fullName: string): Command => ({
   verb: "addprinc",
   words: ["-nokey", "-allow_tix", "-policy", PLACEHOLDER_POLICY, fullName],
   success: `Principal "${fullName}" created.`,
@@ -47,7 +47,7 @@ const options = (before: Principal, after: Principal): Array<string> => {
     off: string,
   ) => (before[field] === after[field] ? [] : (after[field] ? on : off).split(" "));
   return [
-    // What counts as not enabled may only have an expiry date, which has yet to come.
+    // Always sent, since an entry that reads as disabled may only have an expiry date still to come.
     ...(after.enabled ? changed("enabled", "+allow_tix -expire never", "") : ["-allow_tix"]),
     ...changed("service", "+allow_svr", "-allow_svr"),
     ...changed("selfService", "-clearpolicy", `-policy ${MANAGED_POLICY}`),

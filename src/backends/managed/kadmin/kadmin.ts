@@ -1,60 +1,56 @@
+import { FileSystem } from "@effect/platform/FileSystem";
 import { Clock, Context, Effect, Either, Layer, Redacted, type Scope } from "effect";
 import { buildRecords, type Dump, dumpOf, readDump } from "../../../kerberos/dump.ts";
 import type { Principal } from "../../../kerberos/principal.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import { storageProblem } from "../../../kerberos/storable.ts";
 import type { KubeError } from "../../../kube/errors.ts";
-import type { Exec } from "../../../kube/exec.ts";
+import type { Exec, ExecOptions } from "../../../kube/exec.ts";
 import { Kube } from "../../../kube/kube.ts";
 import type { PrincipalStore } from "../../../realm/backend.ts";
+import { templatePath } from "../../templates.ts";
 import { makeConnection } from "./connection.ts";
-import { KadminError } from "./error.ts";
+import { type Call, type KadminError, kadminError } from "./error.ts";
 import { podDatabase } from "./pod-database.ts";
-import { SESSION_COMMAND, startProtocol } from "./protocol.ts";
+import { isRequestFailure, SESSION_COMMAND, startProtocol } from "./protocol.ts";
 import { type Freshness, type LogPosition, parseFreshness, parseLogHeader } from "./update-log.ts";
 
-export interface Target {
-  readonly namespace: string;
-  readonly pod: string;
-  readonly container: string;
-}
+export type Target = Omit<ExecOptions, "command">;
 
 export type Volume = { readonly _tag: "Empty" } | { readonly _tag: "Seeded"; readonly realmId: string };
 
-/** Why a database cannot be used. `Damaged` files never will be; an `Unreadable` one may be sound. */
+/** Why a database cannot be used. A `Damaged` one is lost, while an `Unreadable` one may be intact. */
 export interface DatabaseFault {
   readonly _tag: "Damaged" | "Unreadable";
   readonly cause: string;
 }
 
-/** Reads a primary or a replica. It takes no lock and writes nothing. Any failure closes it. */
+/** Reads a primary or a replica. It takes no lock and never writes to the volume. Any failure closes it. */
 export interface ReadOnlySession {
-  readonly volume: Effect.Effect<Volume, KadminError>;
+  readonly volume: Call<Volume>;
   /** Needs a seeded volume, as does `position`. `readDump` checks and decodes it. */
-  readonly dump: Effect.Effect<Dump, KadminError>;
-  readonly position: Effect.Effect<LogPosition, KadminError>;
-  readonly freshness: Effect.Effect<Freshness, KadminError>;
+  readonly dump: Call<Dump>;
+  readonly position: Call<LogPosition>;
+  readonly freshness: Call<Freshness>;
   /** Reads the whole database of a seeded volume. */
-  readonly checkDatabase: Effect.Effect<DatabaseFault | undefined, KadminError>;
-  readonly isFull: Effect.Effect<boolean, KadminError>;
+  readonly checkDatabase: Call<DatabaseFault | undefined>;
+  readonly isFull: Call<boolean>;
+  /** Fails a replica's readiness probe for 30 seconds, or until it has reached this position. */
+  readonly markUnready: (until: LogPosition) => Call<void>;
   /** Completes, with the reason, when the exec has ended. */
   readonly closed: Effect.Effect<KadminError>;
 }
 
-/** Holds a primary exclusively. `refresh` and `apply` fail unless its volume holds this realm, with no fault. */
+/** The only writer of a primary. `refresh` and `apply` fail unless its volume has this realm, with no fault. */
 export interface Session extends ReadOnlySession, PrincipalStore {
   /** What was wrong with this realm's database when the session was opened. */
   readonly fault: DatabaseFault | undefined;
-  /** Fills an empty volume, and loads the mirror. The arguments are those of `Contents`. */
-  readonly seed: (
-    principals: ReadonlyArray<Principal>,
-    base?: Dump,
-    replicaEpoch?: number,
-  ) => Effect.Effect<void, KadminError>;
+  /** Fills an empty volume, and loads the snapshot. The arguments are those of `Contents`. */
+  readonly seed: (principals: ReadonlyArray<Principal>, base?: Dump, replicaEpoch?: number) => Call<void>;
   /** Moves the database to a folder, whose path it gives. Open a new session to fill the volume. */
-  readonly setAside: (as: "damaged" | "outdated") => Effect.Effect<string, KadminError>;
-  /** Tells a KDC that is starting that it need not wait any longer for the operator to check its database. */
-  readonly markVerified: Effect.Effect<void, KadminError>;
+  readonly setAside: (as: "damaged" | "outdated") => Call<string>;
+  /** Lets the KDC start, which otherwise waits a while for the operator to check its database. */
+  readonly markVerified: Call<void>;
 }
 
 /** What replaces a database: `principals` written over `base`, all under `keys`. */
@@ -69,144 +65,148 @@ export interface Contents {
 type Failure = KadminError | KubeError;
 type Connect = (target: Target) => Effect.Effect<Exec, KubeError, Scope.Scope>;
 
+const SCRIPTS = ["scripts/volume.sh", "session.sh"];
 const SHORT = "30 seconds";
 const LONG = "2 minutes";
 const MS_PER_CHANGE = 100;
-
 const MAX_CAUSE = 300;
 
-const faultOf = (text: Buffer): DatabaseFault | undefined => {
-  const [word, ...cause] = text.toString().trim().split(/\s+/);
-  if (!word) return undefined;
-  return { _tag: word === "damaged" ? "Damaged" : "Unreadable", cause: cause.join(" ").slice(0, MAX_CAUSE) };
+const parseFault = (text: string): DatabaseFault | undefined => {
+  const [kind, ...cause] = text.trim().split(/\s+/);
+  if (!kind) return undefined;
+  return { _tag: kind === "damaged" ? "Damaged" : "Unreadable", cause: cause.join(" ").slice(0, MAX_CAUSE) };
 };
 
-const connectTo = (connect: Connect, target: Target) =>
-  Effect.gen(function* () {
-    const { exec, call, closed } = yield* makeConnection(connect(target));
-    const channel = yield* call("open", SHORT, startProtocol(exec));
-    const volume = Effect.map(channel.ask({ name: "volume" }), ([text]): Volume => {
-      const realmId = text.toString().trim().slice(0, 64);
-      return text.length === 0 ? { _tag: "Empty" } : { _tag: "Seeded", realmId };
-    });
-    const dump = Effect.map(channel.ask({ name: "dump" }), ([bytes]) => Redacted.make(bytes));
-    const position = Effect.flatMap(channel.ask({ name: "position" }), ([text]) => parseLogHeader(text));
-    const freshness = Effect.flatMap(channel.ask({ name: "freshness" }), ([text]) => parseFreshness(text));
-    const examine = Effect.map(channel.ask({ name: "examine" }), ([text]) => faultOf(text));
-    const isFull = Effect.map(channel.ask({ name: "space" }), ([text]) => text.length > 0);
-    const observer: ReadOnlySession = {
-      volume: call("volume", SHORT, volume),
-      dump: call("dump", LONG, dump),
-      position: call("position", SHORT, position),
-      freshness: call("position", SHORT, freshness),
-      checkDatabase: call("examine", LONG, examine),
-      isFull: call("volume", SHORT, isFull),
-      closed,
-    };
-    const lock = call("open", SHORT, channel.ask({ name: "lock" }));
-    return { call, channel, observer, lock };
-  });
+const parseVolume = (text: string): Volume =>
+  text === "" ? { _tag: "Empty" } : { _tag: "Seeded", realmId: text.trim().slice(0, 64) };
 
-const wholeLoad = (name: "seed" | "replace", { keys, principals, base, replicaEpoch }: Contents) =>
-  Effect.gen(function* () {
-    for (const principal of principals) {
-      const problem = storageProblem(principal);
-      if (problem)
-        yield* new KadminError({ message: `The principal ${JSON.stringify(principal.name)} ${problem}` });
-    }
-    if (base) {
-      yield* Either.mapLeft(
-        readDump(keys, base),
-        (cause) => new KadminError({ message: `The dump ${cause}` }),
-      );
-    }
-    const now = yield* Clock.currentTimeMillis;
-    const records = buildRecords(keys, principals, base, now);
-    // With no replica to follow on from, the time puts this database above any forgotten volume of the realm.
-    const above = replicaEpoch ?? Math.floor(now / 1000);
-    return { name, arguments: [records.length, keys.id, above], payload: dumpOf(records) };
-  });
-
-export const makeKadmin = (connect: Connect): Context.Tag.Service<Kadmin> => ({
-  openReadOnly: (target) => Effect.map(connectTo(connect, target), ({ observer }) => observer),
-
-  open: ({ keys, ...target }) =>
-    Effect.gen(function* () {
-      const { call, channel, observer, lock } = yield* connectTo(connect, target);
-      const database = podDatabase(channel, keys);
-      let loaded = false;
-      const load = Effect.map(database.load, () => void (loaded = true));
-      const ours = <A>(work: Effect.Effect<A, KadminError>): Effect.Effect<A, KadminError> =>
-        Effect.suspend(() =>
-          loaded
-            ? work
-            : new KadminError({ message: `The volume of ${target.pod} does not hold this realm` }),
-        );
-
-      // In this order, a reset between the two cannot make the primary look older than it is.
-      const freshness = Effect.flatMap(
-        channel.ask({ name: "position" }, { name: "primary_epoch" }),
-        ([log, epoch]) =>
-          Effect.map(parseLogHeader(log), ({ serial }) => ({ epoch: Number(epoch.toString()), serial })),
-      );
-
-      yield* lock;
-      const volume = yield* observer.volume;
-      const isOurs = volume._tag === "Seeded" && volume.realmId === keys.id;
-      if (isOurs) yield* call("examine", SHORT, channel.ask({ name: "mend_log" }));
-      let fault = isOurs ? yield* observer.checkDatabase : undefined;
-      if (fault?._tag === "Damaged") {
-        // MIT's error does not say which of its two files is damaged.
-        yield* call("examine", SHORT, channel.ask({ name: "mend_lockouts" }));
-        fault = yield* observer.checkDatabase;
-      }
-      if (isOurs && !fault) yield* call("inventory", LONG, load);
-
-      return {
-        ...observer,
-        fault,
-        principals: database.principals,
-        freshness: call("position", SHORT, freshness),
-        isFull: call("volume", SHORT, database.isFull),
-        markVerified: call("volume", SHORT, Effect.asVoid(channel.ask({ name: "verified" }))),
-        setAside: (as) => {
-          const moved = channel.ask({ name: "set_aside", arguments: [as] });
-          return Effect.map(call("volume", SHORT, moved), ([path]) => path.toString().trim());
-        },
-        refresh: call("inventory", SHORT, ours(database.refresh)),
-        apply: (changes) =>
-          call("batch", 30_000 + changes.length * MS_PER_CHANGE, ours(database.apply(changes))),
-        seed: (principals, base, replicaEpoch) => {
-          const request = wholeLoad("seed", { keys, principals, base, replicaEpoch });
-          return call("seed", LONG, Effect.zipRight(Effect.flatMap(request, channel.ask), load));
-        },
-      };
-    }),
-
-  replace: (target, contents) =>
-    Effect.gen(function* () {
-      const request = yield* wholeLoad("replace", contents);
-      const { call, channel, lock } = yield* connectTo(connect, target);
-      yield* lock;
-      yield* call("replace", LONG, channel.ask(request));
-    }).pipe(Effect.scoped),
+const connectTo = Effect.fnUntraced(function* (connect: Connect, script: Buffer, target: Target) {
+  const { exec, call, closed } = yield* makeConnection(connect(target));
+  const protocol = yield* call("open", SHORT, startProtocol(exec, script));
+  const ask = (name: string, ...words: Array<string | number>) =>
+    Effect.map(protocol.ask({ name, arguments: words }), String);
+  const readOnly: ReadOnlySession = {
+    volume: call("volume", SHORT, Effect.map(ask("realm_id"), parseVolume)),
+    dump: Effect.map(call("dump", LONG, protocol.ask({ name: "dump" })), Redacted.make),
+    position: call("position", SHORT, Effect.flatMap(ask("log_position"), parseLogHeader)),
+    freshness: call("position", SHORT, Effect.flatMap(ask("freshness"), parseFreshness)),
+    checkDatabase: call("examine", LONG, Effect.map(ask("check_database"), parseFault)),
+    isFull: call("volume", SHORT, Effect.map(ask("check_space"), Boolean)),
+    markUnready: ({ time }) => call("position", SHORT, ask("mark_unready", time)),
+    closed,
+  };
+  return { call, ask, protocol, readOnly, lock: call("open", SHORT, ask("lock")) };
 });
+
+const loadRequest = Effect.fnUntraced(function* (
+  name: "seed" | "replace",
+  { keys, principals, base, replicaEpoch }: Contents,
+) {
+  for (const principal of principals) {
+    const problem = storageProblem(principal);
+    if (problem) yield* kadminError(`The principal ${JSON.stringify(principal.name)} ${problem}`);
+  }
+  if (base) yield* Either.mapLeft(readDump(keys, base), (cause) => kadminError(`The dump ${cause}`));
+  const now = yield* Clock.currentTimeMillis;
+  const records = buildRecords(keys, principals, base, now);
+  // Without a replica's epoch, the time makes this database fresher than any old volume of the realm.
+  const above = replicaEpoch ?? Math.floor(now / 1000);
+  return { name, arguments: [records.length, keys.id, above], payload: dumpOf(records) };
+});
+
+const openSession = Effect.fnUntraced(function* (
+  connect: Connect,
+  script: Buffer,
+  target: Target,
+  keys: RealmKeys,
+) {
+  const { call, ask, protocol, readOnly, lock } = yield* connectTo(connect, script, target);
+  const database = podDatabase(protocol, keys);
+  let loaded = false;
+  const load = Effect.map(database.load, () => (loaded = true));
+  const ifLoaded = <A>(work: Call<A>) =>
+    Effect.suspend(() =>
+      loaded ? work : kadminError(`The volume of ${target.pod} does not hold this realm`),
+    );
+
+  const loadOrFindFault = Effect.gen(function* () {
+    yield* call("examine", SHORT, ask("repair_update_log"));
+    // Loading reads every entry, so a database that loads needs no other check.
+    const tryLoad = Effect.catchIf(load, isRequestFailure, () => Effect.void);
+    if (yield* call("inventory", LONG, tryLoad)) return undefined;
+    let fault = yield* readOnly.checkDatabase;
+    if (fault?._tag === "Damaged") {
+      // MIT's error does not say which of its two files is damaged, so the expendable one is replaced first.
+      yield* call("examine", SHORT, ask("repair_lockouts"));
+      fault = yield* readOnly.checkDatabase;
+    }
+    if (!fault) yield* call("inventory", LONG, load);
+    return fault;
+  });
+
+  yield* lock;
+  const volume = yield* readOnly.volume;
+  return {
+    ...readOnly,
+    fault: volume._tag === "Seeded" && volume.realmId === keys.id ? yield* loadOrFindFault : undefined,
+    principals: database.principals,
+    freshness: call("position", SHORT, Effect.flatMap(ask("primary_freshness"), parseFreshness)),
+    isFull: call("volume", SHORT, database.isFull),
+    markVerified: call("volume", SHORT, ask("mark_verified")),
+    setAside: (as) => Effect.map(call("volume", SHORT, ask("set_aside", as)), (path) => path.trim()),
+    refresh: call("inventory", SHORT, ifLoaded(database.refresh)),
+    apply: (changes) =>
+      call("batch", 30_000 + changes.length * MS_PER_CHANGE, ifLoaded(database.apply(changes))),
+    seed: (principals, base, replicaEpoch) => {
+      const request = loadRequest("seed", { keys, principals, base, replicaEpoch });
+      return call("seed", LONG, Effect.zipRight(Effect.flatMap(request, protocol.ask), load));
+    },
+  } satisfies Session;
+});
+
+export const makeKadmin = (connect: Connect, script: Buffer): Context.Tag.Service<Kadmin> => {
+  const start = (target: Target) => connectTo(connect, script, target);
+  const versions = new Map<string, string>();
+  return {
+    open: ({ keys, ...target }) => openSession(connect, script, target, keys),
+    openReadOnly: (target) => Effect.map(start(target), ({ readOnly }) => readOnly),
+    replace: (target, contents) =>
+      Effect.gen(function* () {
+        const request = yield* loadRequest("replace", contents);
+        const { call, protocol, lock } = yield* start(target);
+        yield* lock;
+        yield* call("replace", LONG, protocol.ask(request));
+      }).pipe(Effect.scoped),
+    mitVersion: (target, imageId) =>
+      Effect.gen(function* () {
+        if (!versions.has(imageId)) versions.set(imageId, yield* (yield* start(target)).ask("mit_version"));
+        return versions.get(imageId)!;
+      }).pipe(Effect.scoped),
+  };
+};
 
 /** A KDC's database, reached through one open exec into its pod. */
 export class Kadmin extends Context.Tag("Kadmin")<
   Kadmin,
   {
-    /** Ends any earlier session on that pod. The mirror is loaded if the volume holds this realm. */
+    /** Ends any earlier session on that pod. The snapshot is loaded if the volume has this realm. */
     readonly open: (
       options: Target & { readonly keys: RealmKeys },
     ) => Effect.Effect<Session, Failure, Scope.Scope>;
     readonly openReadOnly: (target: Target) => Effect.Effect<ReadOnlySession, Failure, Scope.Scope>;
-    /** Ends any session, and swaps the whole database in one transaction, whichever realm the volume held. */
+    /** Ends any session, and swaps the whole database in one transaction, whichever realm the volume had. */
     readonly replace: (target: Target, contents: Contents) => Effect.Effect<void, Failure>;
+    /** The output of `klist -V`. It is read once for each image. */
+    readonly mitVersion: (target: Target, imageId: string) => Effect.Effect<string, Failure>;
   }
 >() {
   static readonly layer = Layer.effect(
     Kadmin,
-    Effect.map(Kube, (kube) => makeKadmin((target) => kube.exec({ ...target, command: SESSION_COMMAND }))),
+    Effect.gen(function* () {
+      const [kube, files] = yield* Effect.all([Kube, FileSystem]);
+      const scripts = yield* Effect.forEach(SCRIPTS.map(templatePath), files.readFile);
+      const connect: Connect = (target) => kube.exec({ ...target, command: SESSION_COMMAND });
+      return makeKadmin(connect, Buffer.concat(scripts));
+    }).pipe(Effect.orDie),
   );
 }

@@ -5,154 +5,155 @@ import { principalCodec } from "../../../kerberos/principal-codec.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import { type Change, nameOf } from "../../../lifecycle/change.ts";
 import type { PrincipalStore, WriteResult } from "../../../realm/backend.ts";
-import { claim, type Command, commandLine, NAME_EXISTS } from "./commands.ts";
-import { KadminError } from "./error.ts";
+import { addPlaceholder, type Command, commandLine, NAME_EXISTS } from "./commands.ts";
+import { type Call, kadminError } from "./error.ts";
 import { batchSize, inventoryBytes } from "./metrics.ts";
-import type { Protocol } from "./protocol.ts";
+import { isRequestFailure, type Protocol } from "./protocol.ts";
 import { Snapshot } from "./snapshot.ts";
 import { advancedBy, type LogRange, parseLogHeader } from "./update-log.ts";
-import { planWrite, refusalOf, stillApplies, type Write } from "./writes.ts";
+import { planWrite, refusalOf, refused, stillApplies, type Write } from "./writes.ts";
 
-export interface PodDatabase extends PrincipalStore {
-  /** Fills the mirror. It must come before the first `refresh` or `apply`. */
-  readonly load: Effect.Effect<void, KadminError>;
-  /** Looks whether the volume is full. While it is, only revocations are written. */
-  readonly isFull: Effect.Effect<boolean, KadminError>;
-}
-
-/** The KDC's words, by the name whose change it refused. */
+/** The KDC's error text for each name whose change it refused. */
 type Failures = Map<string, string>;
 
 type Load = Extract<Write, { _tag: "Load" }>;
 
-/** A `PrincipalStore` over a channel that holds the lock. */
-export const podDatabase = (channel: Protocol, keys: RealmKeys): PodDatabase => {
+export interface PodDatabase extends PrincipalStore {
+  /** Fills the snapshot, before the first `refresh` or `apply`. It may be tried again after a failed request. */
+  readonly load: Call<void>;
+  /** While the volume is found full, only revocations are written. */
+  readonly isFull: Call<boolean>;
+}
+
+/** Reads and writes the primary's principals, in a session that has the lock. */
+export const podDatabase = (protocol: Protocol, keys: RealmKeys): PodDatabase => {
   const codec = principalCodec(keys);
-  const mirror = new Snapshot(codec);
+  const snapshot = new Snapshot(codec);
   /** Names that others changed, until `refresh` has reported them. */
-  const foreign = new Set<string>();
-  /** The mirror is exact if the log has grown by just our own `writes` since `log`. */
+  const changedByOthers = new Set<string>();
+  /** The snapshot is exact if the log has grown by just our own `writes` since `log`. */
   let checkpoint: { readonly log: LogRange; writes: number } | undefined;
   /** Whether we have written since the last `refresh`. */
   let busy = false;
   let full = false;
 
-  const isFull = Effect.map(channel.ask({ name: "reserve" }), ([text]) => (full = text.length > 0));
+  const isFull = Effect.map(protocol.ask({ name: "update_reserve" }), (text) => (full = text.length > 0));
 
-  const inventory: Effect.Effect<void, KadminError> = Effect.gen(function* () {
-    // In this order, a write between the two counts as unseen.
-    const [header, difference] = yield* channel.ask({ name: "position" }, { name: "inventory" });
+  const inventory = Effect.gen(function* () {
+    const output = yield* protocol.ask({ name: "inventory" });
+    const difference = output.subarray(output.indexOf("\n") + 1);
     inventoryBytes.observe(difference.length);
-    checkpoint = { log: yield* parseLogHeader(header), writes: 0 };
-    for (const name of mirror.reconcile(difference)) foreign.add(name);
+    checkpoint = { log: yield* parseLogHeader(output.subarray(0, output.indexOf("\n"))), writes: 0 };
+    for (const name of snapshot.applyInventory(difference)) changedByOthers.add(name);
   });
 
+  /** Returns the error text if kdb5_util refuses the lines. */
+  const tryLoad = (lines: ReadonlyArray<string>) =>
+    protocol.ask({ name: "update", payload: dumpOf(lines) }).pipe(
+      Effect.as(undefined),
+      Effect.catchIf(isRequestFailure, ({ stderr }) => Effect.succeed(stderr)),
+    );
+
   const restorePolicy = Effect.gen(function* () {
-    if (mirror.hasPolicy || full) return;
-    const done = yield* channel.attempt({ name: "update", payload: dumpOf([MANAGED_POLICY_LINE]) });
-    if (Either.isLeft(done))
-      return yield* Effect.logWarning(`Cannot restore the password policy: ${done.left}`);
-    yield* inventory;
+    if (snapshot.hasPolicy || full) return;
+    const error = yield* tryLoad([MANAGED_POLICY_LINE]);
+    yield* error ? Effect.logWarning(`Cannot restore the password policy: ${error}`) : inventory;
   });
 
   const ensureExact = Effect.gen(function* () {
-    const log = yield* parseLogHeader((yield* channel.ask({ name: "position" }))[0]);
+    const log = yield* parseLogHeader(yield* protocol.ask({ name: "log_position" }));
     if (checkpoint && advancedBy(checkpoint.log, log, checkpoint.writes)) checkpoint = { log, writes: 0 };
     else yield* inventory;
   });
 
-  const countWrites = (count: number): void => {
+  const countWrites = (count: number) => {
     if (checkpoint) checkpoint.writes += count;
   };
 
-  /** Returns how many commands met `excuse`. Any other failure is noted under its name. */
-  const run = (
+  /** Returns how many commands failed with `expectedError`. Any other failure goes into `failures`. */
+  const run = Effect.fnUntraced(function* (
     commands: ReadonlyArray<readonly [name: string, Command]>,
-    excuse: string,
+    expectedError: string,
     failures: Failures,
-  ) =>
-    Effect.gen(function* () {
-      const sendable = commands.flatMap(([name, command]) => {
-        const line = commandLine(command);
-        if (Either.isLeft(line)) failures.set(name, `a kadmin command ${line.left}`);
-        return Either.isRight(line) ? [{ name, line: line.right, success: command.success }] : [];
-      });
-      const answers = yield* channel.kadmin(sendable.map(({ line }) => line));
-      let excused = 0;
-      for (const [at, { name, success }] of sendable.entries()) {
-        if (answers[at]!.includes(success)) countWrites(1);
-        else if (answers[at]!.includes(excuse)) excused++;
-        else failures.set(name, answers[at]!);
-      }
-      return excused;
+  ) {
+    const sendable = commands.flatMap(([name, command]) => {
+      const line = commandLine(command);
+      if (Either.isLeft(line)) failures.set(name, `a kadmin command ${line.left}`);
+      return Either.isRight(line) ? [{ name, line: line.right, success: command.success }] : [];
     });
+    const answers = yield* protocol.kadmin(sendable.map(({ line }) => line));
+    let expected = 0;
+    for (const [at, { name, success }] of sendable.entries()) {
+      if (answers[at]!.includes(success)) countWrites(1);
+      else if (answers[at]!.includes(expectedError)) expected++;
+      else failures.set(name, answers[at]!);
+    }
+    return expected;
+  });
 
   /** A load stops at the first record that is refused, so a failed one is halved until that is found. */
-  const loadEntries = (loads: ReadonlyArray<Load>, failures: Failures): Effect.Effect<void, KadminError> =>
+  const loadEntries = (loads: ReadonlyArray<Load>, failures: Failures): Call<void> =>
     Effect.gen(function* () {
       if (loads.length === 0) return;
       const lines = loads.flatMap((write) => write.lines);
-      const done = yield* channel.attempt({ name: "update", payload: dumpOf(lines) });
-      if (Either.isRight(done)) {
+      const error = yield* tryLoad(lines);
+      if (!error) {
         countWrites(lines.length);
-        return loads.forEach(({ name, lines }) => mirror.wrote(name, lines.at(-1)));
+        return loads.forEach(({ name, lines }) => snapshot.recordWrite(name, lines.at(-1)));
       }
       checkpoint = undefined;
-      if (loads.length === 1) return void failures.set(loads[0]!.name, done.left);
+      if (loads.length === 1) return void failures.set(loads[0]!.name, error);
       yield* loadEntries(loads.slice(0, loads.length >> 1), failures);
       yield* loadEntries(loads.slice(loads.length >> 1), failures);
     });
 
   /** Returns the names that someone removed before they could be modified. */
-  const runCommands = (writes: ReadonlyArray<Write>, failures: Failures) =>
-    Effect.gen(function* () {
-      const commands = writes.flatMap((write) =>
-        write._tag === "Load" ? [] : write.commands.map((command) => [write.name, command] as const),
-      );
-      yield* run(commands, "Principal does not exist", failures);
-      for (const { _tag, name } of writes)
-        if (_tag === "Remove" && !failures.has(name)) mirror.wrote(name, undefined);
+  const runCommands = Effect.fnUntraced(function* (writes: ReadonlyArray<Write>, failures: Failures) {
+    const commands = writes.flatMap((write) =>
+      write._tag === "Load" ? [] : write.commands.map((command) => [write.name, command] as const),
+    );
+    yield* run(commands, "Principal does not exist", failures);
+    for (const { _tag, name } of writes)
+      if (_tag === "Remove" && !failures.has(name)) snapshot.recordWrite(name, undefined);
 
-      const modified = writes.filter((write) => write._tag === "Modify").map((write) => write.name);
-      if (modified.length === 0) return [];
-      // Only a dump tells what kadmin made of these entries.
-      const unreported = modified.filter((name) => !foreign.has(name));
-      yield* inventory;
-      for (const name of unreported) if (mirror.principals.has(name)) foreign.delete(name);
-      return modified.filter((name) => !mirror.principals.has(name));
-    });
+    const modified = writes.filter((write) => write._tag === "Modify").map((write) => write.name);
+    if (modified.length === 0) return [];
+    // Only a dump shows exactly what kadmin has stored.
+    const unreported = modified.filter((name) => !changedByOthers.has(name));
+    yield* inventory;
+    for (const name of unreported) if (snapshot.principals.has(name)) changedByOthers.delete(name);
+    return modified.filter((name) => !snapshot.principals.has(name));
+  });
 
-  const holds = (change: Change): boolean => stillApplies(change, mirror.principals.get(nameOf(change)));
+  const applies = (change: Change) => stillApplies(change, snapshot.principals.get(nameOf(change)));
 
   /** Returns the names that others changed first. */
-  const write = (changes: ReadonlyArray<Change>, failures: Failures) =>
-    Effect.gen(function* () {
-      batchSize.observe(changes.length);
-      busy = true;
-      const creates = changes.filter((change) => change._tag === "Create");
-      const claims = creates.map(({ after: { name } }) => [name, claim(codec.fullName(name))] as const);
-      const taken = yield* run(claims, NAME_EXISTS, failures);
-      // A claim that succeeds proves that its name was free, so a batch of those needs no other check.
-      if (taken > 0 || creates.length < changes.length || !creates.every(holds)) yield* ensureExact;
+  const write = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>, failures: Failures) {
+    batchSize.observe(changes.length);
+    busy = true;
+    const creates = changes.filter((change) => change._tag === "Create");
+    const placeholders = creates.map(
+      ({ after: { name } }) => [name, addPlaceholder(codec.fullName(name))] as const,
+    );
+    const taken = yield* run(placeholders, NAME_EXISTS, failures);
+    // A placeholder that was added proves that its name was free, so a batch of creates needs no other check.
+    if (taken > 0 || creates.length < changes.length || !creates.every(applies)) yield* ensureExact;
 
-      const open = changes.filter((change) => !failures.has(nameOf(change)));
-      const conflicts = open.filter((change) => !holds(change)).map(nameOf);
-      const now = yield* Clock.currentTimeMillis;
-      const writes = open.filter(holds).map((change) => planWrite(codec, change, now));
-      yield* loadEntries(
-        writes.filter((one) => one._tag === "Load"),
-        failures,
-      );
-      return [...conflicts, ...(yield* runCommands(writes, failures))];
-    });
+    const open = changes.filter((change) => !failures.has(nameOf(change)));
+    const conflicts = open.filter((change) => !applies(change)).map(nameOf);
+    const now = yield* Clock.currentTimeMillis;
+    const writes = open.filter(applies).map((change) => planWrite(codec, change, now));
+    yield* loadEntries(
+      writes.filter((one) => one._tag === "Load"),
+      failures,
+    );
+    return [...conflicts, ...(yield* runCommands(writes, failures))];
+  });
 
-  const apply = (
-    changes: ReadonlyArray<Change>,
-  ): Effect.Effect<ReadonlyMap<string, WriteResult>, KadminError> =>
+  const apply = (changes: ReadonlyArray<Change>): Call<ReadonlyMap<string, WriteResult>> =>
     Effect.gen(function* () {
-      if (new Set(changes.map(nameOf)).size < changes.length) {
-        return yield* new KadminError({ message: "A principal is in one batch twice" });
-      }
+      if (new Set(changes.map(nameOf)).size < changes.length)
+        return yield* kadminError("A principal is in one batch twice");
       const results = new Map<string, WriteResult>();
       const accepted = changes.filter((change) => {
         const refusal = refusalOf(change, full);
@@ -171,29 +172,24 @@ export const podDatabase = (channel: Protocol, keys: RealmKeys): PodDatabase => 
         const again = yield* apply(accepted.filter((change) => failures.has(nameOf(change))));
         return new Map([...results, ...again]);
       }
-      for (const [name, words] of failures) {
-        results.set(name, {
-          _tag: "Refused",
-          reason: "KdcRefused",
-          message: `the KDC refused to store it (${words})`,
-        });
-      }
+      for (const [name, error] of failures)
+        results.set(name, refused(`the KDC refused to store it (${error})`));
       return results;
     });
 
   const refresh = Effect.gen(function* () {
-    // A dump would hold up a burst of writes, and the log can show that it would find nothing.
+    // A dump would delay a burst of writes, and the log can show that it would find nothing.
     yield* busy ? ensureExact : inventory;
     busy = false;
     yield* restorePolicy;
-    const names = [...foreign];
-    foreign.clear();
+    const names = [...changedByOthers];
+    changedByOthers.clear();
     return names;
   });
 
   return {
-    principals: mirror.principals,
-    load: Effect.all([isFull, refresh, channel.startKadmin], { discard: true }),
+    principals: snapshot.principals,
+    load: Effect.all([isFull, refresh, protocol.startKadmin]),
     isFull,
     refresh,
     apply,

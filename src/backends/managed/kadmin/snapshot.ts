@@ -14,7 +14,7 @@ export const sameState = (a: Principal | undefined, b: Principal | undefined): b
   return a === b || (left !== undefined && right !== undefined && sameEntry(left, right));
 };
 
-/** The operator's copy of a database. */
+/** The operator's copy of a KDC's entries. */
 export class Snapshot {
   readonly principals = new Map<string, Principal>();
   /** Whether the last inventory had the operator's policy, unaltered. */
@@ -31,13 +31,13 @@ export class Snapshot {
   }
 
   /** Records a write of our own. No line means a removal. */
-  wrote(name: string, line: string | undefined): void {
+  recordWrite(name: string, line: string | undefined): void {
     if (!this.#inventoried.has(name)) this.#inventoried.set(name, this.principals.get(name));
     this.#set(name, line === undefined ? undefined : this.#decode(line));
   }
 
   /** Takes the output of the `inventory` request, and returns the names that it changed. */
-  reconcile(difference: Buffer): Array<string> {
+  applyInventory(difference: Buffer): Array<string> {
     const found = this.#inventoried;
     this.#inventoried = new Map();
     const added = new Set<string>();
@@ -72,7 +72,7 @@ export class Snapshot {
 
   #decode(line: string): Principal | undefined {
     const entry = parseEntry(line);
-    // Taken as absent, the entry would be written over.
+    // Skipping the line would make the entry look absent, and it could then be overwritten.
     if (!entry) throw new Error(`The dump has a line for ${nameOfLine(line)} that is not an entry`);
     return this.#codec.decode(entry, line);
   }

@@ -1,5 +1,5 @@
 import { Effect } from "effect";
-import { KadminError } from "./error.ts";
+import { type Call, kadminError } from "./error.ts";
 
 /** An entry of the update log. A replica that has caught up shows the primary's serial and time. */
 export interface LogPosition {
@@ -9,19 +9,18 @@ export interface LogPosition {
   readonly time: number;
 }
 
-/** The entries that the log holds. The position is the newest. */
+/** The entries in the update log, from `oldest` to the newest, which is this position. */
 export interface LogRange extends LogPosition {
   readonly oldest: LogPosition;
 }
 
 const MAGIC = 0x6662323;
+const invalidHeader = () => kadminError("The update log has no valid header");
 
 /** Reads MIT's kdb_hlog_t, printed as 32-bit words. */
-export const parseLogHeader = (text: Buffer): Effect.Effect<LogRange, KadminError> => {
+export const parseLogHeader = (text: Buffer | string): Call<LogRange> => {
   const words = text.toString().trim().split(/\s+/).map(Number);
-  if (words.length !== 9 || words[0] !== MAGIC) {
-    return Effect.fail(new KadminError({ message: "The update log has no valid header" }));
-  }
+  if (words.length !== 9 || words[0] !== MAGIC) return invalidHeader();
   const time = (at: number): number => words[at]! * 1e6 + words[at + 1]!;
   return Effect.succeed({ serial: words[8]!, time: time(5), oldest: { serial: words[7]!, time: time(3) } });
 };
@@ -32,20 +31,20 @@ export const advancedBy = (before: LogRange, after: LogRange, writes: number): b
   (writes > 0 || after.time === before.time) &&
   (after.oldest.serial > before.oldest.serial || after.oldest.time === before.oldest.time);
 
-/** Orders the databases of one realm without a clock: see templates/scripts/volume.sh. */
+/** Orders the databases of one realm without a clock: by epoch, and then by serial. */
 export interface Freshness {
   /** Counts the resets of the primary's update log. It is -1 for a replica that has yet to learn it. */
   readonly epoch: number;
   readonly serial: number;
 }
 
-/** Positive when `a` is the fresher. */
+/** Positive when `a` is fresher. */
 export const compareFreshness = (a: Freshness, b: Freshness): number =>
   a.epoch - b.epoch || a.serial - b.serial;
 
-export const parseFreshness = (text: Buffer): Effect.Effect<Freshness, KadminError> => {
-  const [, epoch, serial] = /^(-?\d+) (\d+)\n$/.exec(text.toString()) ?? [];
+export const parseFreshness = (text: string): Call<Freshness> => {
+  const [, epoch, serial] = /^(-?\d+) (\d+)\n$/.exec(text) ?? [];
   return serial === undefined
-    ? Effect.fail(new KadminError({ message: "The update log has no valid header" }))
+    ? invalidHeader()
     : Effect.succeed({ epoch: Number(epoch), serial: Number(serial) });
 };

@@ -15,12 +15,14 @@ export type Write = { readonly name: string } & (
   | { readonly _tag: "Modify" | "Remove"; readonly commands: ReadonlyArray<Command> }
 );
 
-const FULL: Refusal = {
+export const refused = (message: string, reason = "KdcRefused"): Refusal => ({
   _tag: "Refused",
-  reason: "VolumeFull",
-  message:
-    "the KDC's volume is full, so it takes nothing but revocations until the KrbServer's owner grows it",
-};
+  reason,
+  message,
+});
+
+const FULL =
+  "the KDC's volume is full, so it takes nothing but revocations until the KrbServer's owner grows it";
 
 /** Why a change is not even tried. Neither an entry's size nor a full volume may stop a revocation. */
 export const refusalOf = (change: Change, volumeIsFull: boolean): Refusal | undefined => {
@@ -30,16 +32,15 @@ export const refusalOf = (change: Change, volumeIsFull: boolean): Refusal | unde
   const principal = change._tag === "Remove" ? { ...change.before, keys: [], attributes: {} } : change.after;
   const problem =
     storageProblem(principal) ?? (revokes(change) || staysDisabled ? undefined : sizeProblem(principal));
-  if (problem)
-    return { _tag: "Refused", reason: "KdcRefused", message: `the KDC cannot store it, since it ${problem}` };
-  return volumeIsFull && !revokes(change) ? FULL : undefined;
+  if (problem) return refused(`the KDC cannot store it, since it ${problem}`);
+  return volumeIsFull && !revokes(change) ? refused(FULL, "VolumeFull") : undefined;
 };
 
-/** Loading such an entry would put back the keys that were read, and so undo a kpasswd in between. */
+/** Such a change goes through kadmin: a load would put back the keys that were read, and undo a kpasswd since. */
 const leavesKeysAlone = (before: Principal, after: Principal): boolean =>
   before.selfService && sameKeys(before, after);
 
-/** Whether the KDC still has what the change was decided on. A kpasswd cannot hold up a revocation. */
+/** Whether the KDC still has what the change was decided on. A kpasswd cannot delay a revocation. */
 export const stillApplies = (change: Change, now: Principal | undefined): boolean => {
   if (change._tag === "Create") return now === undefined;
   if (sameState(change.before, now)) return true;

@@ -1,73 +1,39 @@
-import { Effect, ExecutionStrategy, Exit, Option, Scope } from "effect";
-import { Kube } from "../../../kube/kube.ts";
+import { Data, Effect, Option, RcMap } from "effect";
 import { Kadmin, type ReadOnlySession } from "../kadmin/kadmin.ts";
 import type { LogPosition } from "../kadmin/update-log.ts";
 import { type Kdc, targetOf } from "../pods.ts";
 
-/** What the operator asks of replicas, and tells them. */
-export interface ReplicaClient {
-  /** Those that lack an update up to `goal`, or do not answer. */
-  readonly behind: (replicas: ReadonlyArray<Kdc>, goal: LogPosition) => Effect.Effect<ReadonlyArray<Kdc>>;
-  /** Makes a replica fail its readiness probe for a while, or until it has caught up. */
-  readonly bench: (replica: Kdc) => Effect.Effect<void>;
-}
+export type ReplicaClient = Effect.Effect.Success<typeof makeReplicaClient>;
 
-const TIMEOUT = "5 seconds";
+/** Keeps a session open with each replica that is in use, since a new exec costs far more than a request. */
+export const makeReplicaClient = Effect.gen(function* () {
+  const sessions = yield* RcMap.make({ lookup: (yield* Kadmin).openReadOnly, idleTimeToLive: "1 minute" });
 
-/** Keeps one exec open for each replica that was asked, since a new one costs more than a poll. */
-export const makeReplicaClient: Effect.Effect<ReplicaClient, never, Kadmin | Kube | Scope.Scope> = Effect.gen(
-  function* () {
-    const kadmin = yield* Kadmin;
-    const kube = yield* Kube;
-    const parent = yield* Effect.scope;
-    const open = new Map<
-      string,
-      { readonly observer: ReadOnlySession; readonly scope: Scope.CloseableScope }
-    >();
-
-    const drop = ({ name }: Kdc): Effect.Effect<void> => {
-      const scope = open.get(name)?.scope;
-      open.delete(name);
-      return scope ? Scope.close(scope, Exit.void) : Effect.void;
-    };
-
-    const observe = (member: Kdc) =>
-      Effect.gen(function* () {
-        const target = yield* Option.fromNullable(targetOf(member));
-        const scope = yield* Scope.fork(parent, ExecutionStrategy.sequential);
-        const observer = yield* Scope.extend(kadmin.openReadOnly(target), scope).pipe(
-          Effect.onError(() => Scope.close(scope, Exit.void)),
-        );
-        // Another caller may have opened one meanwhile.
-        yield* drop(member);
-        open.set(member.name, { observer, scope });
-        return observer;
-      });
-
-    const lacks = (member: Kdc, goal: LogPosition): Effect.Effect<boolean> =>
-      Effect.gen(function* () {
-        const observer = open.get(member.name)?.observer ?? (yield* observe(member));
-        // By time, since serials start again whenever the log is reset.
-        return (yield* observer.position).time < goal.time;
-      }).pipe(
-        Effect.timeout(TIMEOUT),
-        Effect.catchAll(() => Effect.as(drop(member), true)),
-      );
-
-    const bench = (member: Kdc): Effect.Effect<void> =>
-      Effect.gen(function* () {
-        const target = yield* Option.fromNullable(targetOf(member));
-        yield* (yield* kube.exec({ ...target, command: ["bash", "/etc/kdc/bench.sh"] })).exit;
-      }).pipe(
+  const use = <A, E>(replica: Kdc, request: (session: ReadOnlySession) => Effect.Effect<A, E>) =>
+    Effect.flatMap(Option.map(Option.fromNullable(targetOf(replica)), Data.struct), (target) =>
+      RcMap.get(sessions, target).pipe(
+        Effect.flatMap(request),
         Effect.scoped,
-        Effect.timeout(TIMEOUT),
-        Effect.catchAll(({ message }) => Effect.logWarning(`Cannot reach ${member.name}: ${message}`)),
-      );
+        Effect.timeout("5 seconds"),
+        Effect.tapError(() => RcMap.invalidate(sessions, target)),
+      ),
+    );
 
-    return {
-      bench,
-      behind: (replicas, goal) =>
-        Effect.filter(replicas, (member) => lacks(member, goal), { concurrency: "unbounded" }),
-    };
-  },
-);
+  // Times are compared, since serials start again whenever the update log is reset.
+  const lacks = (replica: Kdc, goal: LogPosition) =>
+    Effect.match(
+      use(replica, (session) => session.position),
+      { onSuccess: ({ time }) => time < goal.time, onFailure: () => true },
+    );
+
+  return {
+    /** The replicas that lack an update up to `goal`, or do not answer. */
+    behind: (replicas: ReadonlyArray<Kdc>, goal: LogPosition) =>
+      Effect.filter(replicas, (replica) => lacks(replica, goal), { concurrency: "unbounded" }),
+    markUnready: (replica: Kdc, goal: LogPosition) =>
+      Effect.catchAll(
+        use(replica, (session) => session.markUnready(goal)),
+        ({ message }) => Effect.logWarning(`Cannot reach ${replica.name}: ${message}`),
+      ),
+  };
+});

@@ -1,6 +1,6 @@
-import { Effect } from "effect";
+import { Effect, Schedule } from "effect";
 import type { BackendService, PrincipalStore } from "../../../realm/backend.ts";
-import { KadminError } from "../kadmin/error.ts";
+import { kadminError } from "../kadmin/error.ts";
 import type { Session } from "../kadmin/kadmin.ts";
 import { isReady, type Kdc, readyPeriodOf } from "../pods.ts";
 import type { ReplicaClient } from "./client.ts";
@@ -11,70 +11,71 @@ export interface Kdcs {
   readonly replicas: () => ReadonlyArray<Kdc>;
 }
 
-const POLL = "100 millis";
-/** As in templates/scripts/common.sh. */
+/** The same as MAX_LAG_SECONDS in templates/scripts/common.sh. */
 const MAX_LAG = "8 seconds";
-// Longer than a replica that stays behind takes to go unready.
+/** Longer than a replica that stays behind takes to go unready. */
 const DEADLINE = "30 seconds";
 
-const namesOf = (members: ReadonlyArray<Kdc>): string => members.map(({ name }) => name).join(", ");
+const namesOf = (kdcs: ReadonlyArray<Kdc>) => kdcs.map(({ name }) => name).join(", ");
 
-/** `onForeign` runs when an inventory finds others' changes, and when the volume is first found full. */
+/**
+ * Counts writes, so that `replicated` asks no pod when nothing has changed. `onChange` runs when an inventory
+ * finds someone else's changes, and when the volume is first found full.
+ */
 export const trackWrites = (
   session: Session,
   kdcs: Kdcs,
-  links: ReplicaClient,
-  onForeign: Effect.Effect<void>,
+  client: ReplicaClient,
+  onChange: Effect.Effect<void>,
 ): PrincipalStore & Pick<BackendService, "replicated"> => {
-  const turn = Effect.unsafeMakeSemaphore(1);
+  const mutex = Effect.unsafeMakeSemaphore(1);
   const ready = () => kdcs.replicas().filter(({ pod }) => isReady(pod));
   let writes = 0;
   let isFull = false;
-  let confirmed = { writes, spells: new Set<string>() };
+  let confirmed = { writes, replicas: new Set<string>() };
   let behind: ReadonlyArray<Kdc> = [];
 
-  const holds = (needed: number): boolean =>
-    ready().every((replica) => confirmed.writes >= needed && confirmed.spells.has(readyPeriodOf(replica)));
+  const isConfirmed = (needed: number) =>
+    ready().every((replica) => confirmed.writes >= needed && confirmed.replicas.has(readyPeriodOf(replica)));
 
-  // One round serves all who wrote before it began.
-  const round = Effect.gen(function* () {
+  const waitForReplicas = Effect.gen(function* () {
     const covered = writes;
     const goal = yield* session.position;
-    let asked = ready();
-    while ((behind = yield* links.behind(asked, goal)).length > 0) {
-      yield* Effect.sleep(POLL);
-      asked = ready();
-    }
-    confirmed = { writes: covered, spells: new Set(asked.map(readyPeriodOf)) };
+    const poll = Effect.gen(function* () {
+      const asked = ready();
+      behind = yield* client.behind(asked, goal);
+      if (behind.length === 0) confirmed = { writes: covered, replicas: new Set(asked.map(readyPeriodOf)) };
+    });
+    yield* Effect.repeat(poll, { schedule: Schedule.spaced("100 millis"), while: () => behind.length > 0 });
   });
 
   const late = () =>
-    new KadminError({
-      message: `${namesOf(behind) || "A replica"} is ready but has not caught up with the primary; see its log`,
-    });
+    kadminError(
+      `${namesOf(behind) || "A replica"} is ready but has not caught up with the primary; see its log`,
+    );
 
+  // Callers queue for one wait, which confirms the writes of all who came before it began.
   const replicated = Effect.suspend(() => {
     const needed = writes;
-    if (holds(needed)) return Effect.void;
-    return turn
-      .withPermits(1)(Effect.suspend(() => (holds(needed) ? Effect.void : round)))
-      .pipe(Effect.timeoutFail({ duration: DEADLINE, onTimeout: late }));
+    if (isConfirmed(needed)) return Effect.void;
+    const wait = Effect.unless(waitForReplicas, () => isConfirmed(needed));
+    return Effect.timeoutFail(mutex.withPermits(1)(wait), { duration: DEADLINE, onTimeout: late });
   });
 
-  const wrote = Effect.sync(() => writes++);
+  const countWrite = Effect.sync(() => writes++);
   return {
     replicated,
     principals: session.principals,
     refresh: Effect.tap(session.refresh, (names) =>
-      names.length > 0 ? Effect.zipRight(wrote, onForeign) : Effect.void,
+      names.length > 0 ? Effect.zipRight(countWrite, onChange) : Effect.void,
     ),
     apply: (changes) =>
-      Effect.tap(Effect.ensuring(session.apply(changes), wrote), (results) => {
+      Effect.tap(Effect.ensuring(session.apply(changes), countWrite), (results) => {
         const wasFull = isFull;
         isFull = [...results.values()].some(
           (result) => result._tag === "Refused" && result.reason === "VolumeFull",
         );
-        return isFull && !wasFull ? onForeign : Effect.void;
+        return isFull && !wasFull ? onChange : Effect.void;
       }),
   };
 };
@@ -83,22 +84,26 @@ export const trackWrites = (
  * A replica that is cut off from the primary takes it to be down, and stays ready. Only the operator sees
  * both, so it keeps such a replica out of service for as long as the primary serves. Ends with the session.
  */
-export const markLaggingUnready = (session: Session, kdcs: Kdcs, links: ReplicaClient): Effect.Effect<void> =>
+export const markLaggingUnready = (
+  session: Session,
+  kdcs: Kdcs,
+  client: ReplicaClient,
+): Effect.Effect<void> =>
   Effect.gen(function* () {
-    let benched: ReadonlyArray<Kdc> = [];
-    const suspects = () =>
-      kdcs.replicas().filter(({ name, pod }) => isReady(pod) || benched.some((one) => one.name === name));
-    const primaryServes = () => isReady(kdcs.primary().pod);
+    let marked: ReadonlyArray<Kdc> = [];
+    const candidates = () =>
+      kdcs.replicas().filter(({ name, pod }) => isReady(pod) || marked.some((one) => one.name === name));
+    const primaryIsReady = () => isReady(kdcs.primary().pod);
 
     while (true) {
-      const goal = primaryServes() && suspects().length > 0 ? yield* session.position : undefined;
+      const goal = primaryIsReady() && candidates().length > 0 ? yield* session.position : undefined;
       yield* Effect.sleep(MAX_LAG);
-      const behind = goal ? yield* links.behind(suspects(), goal) : [];
+      const behind = goal ? yield* client.behind(candidates(), goal) : [];
       // The primary's answer shows that it has not died since its pod last reported.
       if (behind.length > 0) yield* session.position;
-      const wasClear = benched.length === 0;
-      benched = primaryServes() ? behind : [];
-      if (wasClear && benched.length > 0) yield* Effect.logWarning(`Behind the primary: ${namesOf(benched)}`);
-      yield* Effect.forEach(benched, links.bench, { concurrency: "unbounded" });
+      const wasClear = marked.length === 0;
+      marked = primaryIsReady() ? behind : [];
+      if (wasClear && marked.length > 0) yield* Effect.logWarning(`Behind the primary: ${namesOf(marked)}`);
+      yield* Effect.forEach(marked, (one) => client.markUnready(one, goal!), { concurrency: "unbounded" });
     }
   }).pipe(Effect.ignore);

@@ -1,16 +1,16 @@
 import { compareFreshness, type Freshness } from "../kadmin/update-log.ts";
 import type { Kdc } from "../pods.ts";
 
-/** What a replica said of its volume. A damaged one counts as empty. */
-export type ReplicaVolume = { readonly member: Kdc; readonly isFull?: boolean } & (
+/** What a replica's volume has. A damaged one counts as `Empty`, and one that cannot be read as `Unknown`. */
+export type ReplicaVolume = { readonly kdc: Kdc; readonly isFull?: boolean } & (
   | { readonly _tag: "Unknown" | "Empty" }
   | { readonly _tag: "Seeded"; readonly realmId: string; readonly freshness: Freshness }
 );
 
 export type SeedSource =
-  | { readonly _tag: "Replica" | "OtherRealm"; readonly member: Kdc }
+  | { readonly _tag: "Replica" | "OtherRealm"; readonly kdc: Kdc }
   | { readonly _tag: "SecretsOnly" }
-  | { readonly _tag: "Undecided"; readonly silent: ReadonlyArray<Kdc> };
+  | { readonly _tag: "Undecided"; readonly unknown: ReadonlyArray<Kdc> };
 
 /** False for a replica that has never had a volume, as when it cannot be scheduled. */
 export const mayHaveData = ({ claim, pod }: Kdc): boolean =>
@@ -19,31 +19,31 @@ export const mayHaveData = ({ claim, pod }: Kdc): boolean =>
     : pod !== undefined && pod.status?.phase !== "Pending";
 
 export const freshestOf = (
-  answers: ReadonlyArray<ReplicaVolume>,
+  volumes: ReadonlyArray<ReplicaVolume>,
   realmId: string,
 ): Extract<ReplicaVolume, { _tag: "Seeded" }> | undefined =>
-  answers
-    .filter((answer) => answer._tag === "Seeded")
-    .filter((answer) => answer.realmId === realmId)
+  volumes
+    .filter((volume) => volume._tag === "Seeded")
+    .filter((volume) => volume.realmId === realmId)
     .toSorted((a, b) => compareFreshness(b.freshness, a.freshness))[0];
 
 /**
- * What to seed an empty primary from. Every replica will take over the result, so none that may hold the
- * only copy is passed over.
+ * Chooses what to seed an empty primary from. Every replica will copy the result, so the choice stays
+ * undecided while one that cannot be read may have the only copy.
  */
 export const chooseSource = (
-  answers: ReadonlyArray<ReplicaVolume>,
+  volumes: ReadonlyArray<ReplicaVolume>,
   realmId: string,
   graceOver: boolean,
 ): SeedSource => {
-  const seeded = answers.filter((answer) => answer._tag === "Seeded");
-  const freshest = freshestOf(answers, realmId);
-  if (!freshest && seeded[0]) return { _tag: "OtherRealm", member: seeded[0].member };
+  const seeded = volumes.filter((volume) => volume._tag === "Seeded");
+  const freshest = freshestOf(volumes, realmId);
+  if (!freshest && seeded[0]) return { _tag: "OtherRealm", kdc: seeded[0].kdc };
 
-  const silent = answers
+  const unknown = volumes
     .filter(({ _tag }) => _tag === "Unknown")
-    .map(({ member }) => member)
-    .filter((member) => !graceOver || (!freshest && mayHaveData(member)));
-  if (silent.length > 0) return { _tag: "Undecided", silent };
-  return freshest ? { _tag: "Replica", member: freshest.member } : { _tag: "SecretsOnly" };
+    .map(({ kdc }) => kdc)
+    .filter((kdc) => !graceOver || (!freshest && mayHaveData(kdc)));
+  if (unknown.length > 0) return { _tag: "Undecided", unknown };
+  return freshest ? { _tag: "Replica", kdc: freshest.kdc } : { _tag: "SecretsOnly" };
 };

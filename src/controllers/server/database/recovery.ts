@@ -53,20 +53,19 @@ export const inspectDatabase = Effect.fnUntraced(function* (
   );
   const [own, freshest] = [yield* session.kadmin.freshness, freshestOf(volumes, realm.keys.id)];
   if (freshest && compareFreshness(freshest.freshness, own) > 0) {
-    return yield* setAside("outdated", `is older than that of ${freshest.member.name}`);
+    return yield* setAside("outdated", `is older than that of ${freshest.kdc.name}`);
   }
-  for (const { _tag, member } of volumes)
-    if (_tag !== "Unknown") session.compared.add(member.pod?.metadata.uid);
+  for (const { _tag, kdc } of volumes) if (_tag !== "Unknown") session.compared.add(kdc.pod?.metadata.uid);
 
-  const silent = volumes.find(({ _tag, member }) => _tag === "Unknown" && mayHaveData(member));
+  const unknown = volumes.find(({ _tag, kdc }) => _tag === "Unknown" && mayHaveData(kdc));
   const now = yield* Clock.currentTimeMillis;
-  if (silent && !session.verified && !isReady(primary.pod) && now < session.openedAt + GRACE_MS) {
-    const message = `The primary waits a moment for ${silent.member.name}, which may have a fresher database.`;
+  if (unknown && !session.verified && !isReady(primary.pod) && now < session.openedAt + GRACE_MS) {
+    const message = `The primary waits a moment for ${unknown.kdc.name}, which may have a fresher database.`;
     return yield* new Wait({ reason: "WaitingForReplicas", message, wakeAt: now + RETRY_MS });
   }
   return {
     wasSetAside: false,
-    fullReplicas: volumes.filter(({ isFull }) => isFull).map(({ member }) => member),
+    fullReplicas: volumes.filter(({ isFull }) => isFull).map(({ kdc }) => kdc),
   };
 });
 
@@ -78,9 +77,9 @@ const findSource = Effect.fnUntraced(function* (
   const volumes = yield* inspectReplicas(replicas);
   const now = yield* Clock.currentTimeMillis;
   const source = chooseSource(volumes, keys.id, now >= openedAt + GRACE_MS);
-  if (source._tag === "OtherRealm") return yield* realmMismatch(server, source.member);
+  if (source._tag === "OtherRealm") return yield* realmMismatch(server, source.kdc);
   if (source._tag !== "Undecided") return freshestOf(volumes, keys.id);
-  const names = source.silent.map(({ name }) => name).join(", ");
+  const names = source.unknown.map(({ name }) => name).join(", ");
   const message = `The primary is empty, and waits for ${names}, which may have the database. If that is lost, delete the pod and its volume claim.`;
   return yield* new Wait({ reason: "WaitingForReplicas", message, wakeAt: now + RETRY_MS });
 });
@@ -93,11 +92,11 @@ export const fillEmptyDatabase = Effect.fnUntraced(function* (
   system: ReadonlyArray<Principal>,
 ) {
   const source = yield* findSource(realm, session, replicas);
-  const dump = source && (yield* dumpReplica(source.member));
+  const dump = source && (yield* dumpReplica(source.kdc));
   const base = dump
     ? yield* Either.mapLeft(
         readDump(realm.keys, dump),
-        (cause) => new KadminError({ message: `The database of ${source.member.name} ${cause}` }),
+        (cause) => new KadminError({ message: `The database of ${source.kdc.name} ${cause}` }),
       )
     : new Map<string, Principal>();
   const recorded = yield* (yield* RealmRegistry).refill(realmOf(realm, session.backend), base);
@@ -107,7 +106,7 @@ export const fillEmptyDatabase = Effect.fnUntraced(function* (
   yield* session.kadmin.seed([...recorded, ...own], dump, source?.freshness.epoch);
   session.volume = { _tag: "Seeded", realmId: realm.keys.id };
 
-  const copied = source ? `${base.size} principals from ${source.member.name} and ` : "";
+  const copied = source ? `${base.size} principals from ${source.kdc.name} and ` : "";
   const message = `Filled the empty primary with ${copied}${recorded.length} principals from keytab Secrets.`;
   yield* (yield* Events).normal(KrbServers, realm.server, "Seeded", message);
   yield* Effect.logInfo(message);

@@ -1,6 +1,7 @@
 import { expect, it } from "@effect/vitest";
-import { Effect, Either, Redacted } from "effect";
+import { Effect, Redacted } from "effect";
 import { podDatabase } from "../../../../src/backends/managed/kadmin/pod-database.ts";
+import { RequestFailed } from "../../../../src/backends/managed/kadmin/protocol.ts";
 import { refusalOf, stillApplies } from "../../../../src/backends/managed/kadmin/writes.ts";
 import { realmKeys } from "../../../../src/kerberos/realm-keys.ts";
 import type { Change } from "../../../../src/lifecycle/change.ts";
@@ -15,40 +16,43 @@ const principal = (name: string, more = {}) => ({
 });
 const create = (name: string): Change => ({ _tag: "Create", after: principal(name) });
 
-/** A pod that refuses to claim `unclaimable`, and any load that holds `unloadable`. */
+/** A pod that refuses a placeholder for `unaddable`, and any load that has `unloadable`. */
 function refusingPod() {
   const loaded: string[] = [];
-  const answers = { position: `${0x6662323} 1 1 1 1 1 1 1 1`, inventory: "", reserve: "" };
-  const channel: any = {
-    ask: (...requests) => Effect.succeed(requests.map(({ name }) => Buffer.from(answers[name]))),
-    attempt: ({ payload }) =>
-      Effect.sync(() => {
-        const text = payload.toString();
-        if (text.includes("unloadable@R")) return Either.left("cannot store this");
-        loaded.push(text);
-        return Either.right(Buffer.alloc(0));
+  const answers = {
+    log_position: `${0x6662323} 1 1 1 1 1 1 1 1`,
+    inventory: `${0x6662323} 1 1 1 1 1 1 1 1\n`,
+    update_reserve: "",
+    update: "",
+  };
+  const protocol: any = {
+    ask: ({ name, payload = "" }) =>
+      Effect.suspend(() => {
+        if (payload.includes("unloadable@R")) return new RequestFailed(name, "cannot store this");
+        loaded.push(payload.toString());
+        return Effect.succeed(Buffer.from(answers[name]));
       }),
     kadmin: (lines) =>
       Effect.succeed(
         lines.map((line) =>
-          line.includes("unclaimable") ? "add_principal: no" : `Principal ${line.split(" ").at(-1)} created.`,
+          line.includes("unaddable") ? "add_principal: no" : `Principal ${line.split(" ").at(-1)} created.`,
         ),
       ),
   };
-  return { database: podDatabase(channel, keys), loaded };
+  return { database: podDatabase(protocol, keys), loaded };
 }
 
-it.effect("a write that the KDC refuses for one name fails that name alone, with the KDC's words", () =>
+it.effect("a write that the KDC refuses for one name fails that name alone, with the KDC's error text", () =>
   Effect.gen(function* () {
     const { database, loaded } = refusingPod();
     const good = ["a", "b", "c", "d", "e"];
-    const names = [...good.slice(0, 2), "unloadable", "unclaimable", "-unstorable", ...good.slice(2)];
+    const names = [...good.slice(0, 2), "unloadable", "unaddable", "-unstorable", ...good.slice(2)];
     const results = [...(yield* database.apply(names.map(create)))];
     expect(results.filter(([, { _tag }]) => _tag === "Written").map(([name]) => name)).toEqual(good);
     const refused = results.filter(([, { _tag }]) => _tag !== "Written");
     expect(Object.fromEntries([...refused].map(([name, { message }]) => [name, message]))).toEqual({
       unloadable: expect.stringContaining("cannot store this"),
-      unclaimable: expect.stringContaining("add_principal: no"),
+      unaddable: expect.stringContaining("add_principal: no"),
       "-unstorable": expect.stringContaining("not a name"),
     });
     expect(loaded.join("").match(/(?<=\t)\w+(?=@R\t)/g)).toEqual(good);

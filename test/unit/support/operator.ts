@@ -1,0 +1,132 @@
+import { Duration, Effect, Either, Layer, Redacted } from "effect";
+import { expect } from "vitest";
+import { hostsOf } from "../../../src/backends/managed/names.ts";
+import { principalsLayer, runPrincipalsController } from "../../../src/controllers/principals/controller.ts";
+import { realmOf } from "../../../src/controllers/server/database/realm.ts";
+import { decodeKeytab } from "../../../src/kerberos/keytab.ts";
+import { realmKeys } from "../../../src/kerberos/realm-keys.ts";
+import type { RealmState } from "../../../src/realm/realm.ts";
+import { RealmRegistry } from "../../../src/realm/registry.ts";
+import { Events } from "../../../src/runtime/events.ts";
+import { GROUP, krbServer, secretData } from "../../e2e/support/manifests.ts";
+import { server as validServer } from "../server/fixtures.ts";
+import { FakeCluster } from "./fake-cluster.ts";
+import { type KdcKind, MemoryKdc } from "./memory-kdc.ts";
+import { START, startRuntime } from "./runtime.ts";
+
+export const RESYNC = Duration.seconds(30);
+export const ORPHAN_GRACE = Duration.minutes(10);
+
+/** The real Principals controller, registry and writer, between a fake API server and KDCs in memory. */
+export async function startOperator(cluster = new FakeCluster(), start = START) {
+  const options = {
+    namespaces: undefined,
+    serverNamespaces: undefined,
+    resyncInterval: RESYNC,
+    clusterDomain: "cluster.local",
+    orphanGrace: ORPHAN_GRACE,
+  };
+  const events: Array<{ object: string; reason: string; message: string }> = [];
+  const emit = (_kind, { metadata }, reason, message) =>
+    Effect.sync(() => void events.push({ object: metadata.name, reason, message }));
+  cluster.apply(undefined, { kind: "CustomResourceDefinition", metadata: { name: `principalss.${GROUP}` } });
+  const runtime = await startRuntime(
+    Layer.scopedDiscard(Effect.forkScoped(Effect.interruptible(runPrincipalsController))).pipe(
+      Layer.provideMerge(RealmRegistry.Default),
+      Layer.provideMerge(principalsLayer(options)),
+      Layer.provide(Layer.merge(cluster.layer, Layer.succeed(Events, { normal: emit, warning: emit }))),
+    ),
+    start,
+  );
+  cluster.now = runtime.now;
+  const registry = await runtime.run(RealmRegistry);
+
+  /** Applies manifests in a namespace, which is made if it is missing, and waits until the operator is idle. */
+  async function apply(namespace: string, ...manifests: object[]) {
+    if (!cluster.get("Namespace", namespace))
+      cluster.apply(undefined, { kind: "Namespace", metadata: { name: namespace } });
+    for (const manifest of manifests) cluster.apply(namespace, manifest);
+    await runtime.settle();
+  }
+
+  /** A KrbServer `auth/NAME` whose realm is available. The test plays the part of its controller. */
+  async function addServer(
+    spec: object = {},
+    { name = "krb", kind = "keys" as KdcKind, kdc = new MemoryKdc("EXAMPLE.COM", kind) } = {},
+  ) {
+    const key = `auth/${name}`;
+    const keys = realmKeys("EXAMPLE.COM", Redacted.make(Buffer.alloc(32, name)));
+    let backend = kdc.connect();
+    const realm = (more: object = {}) => {
+      const { metadata, spec } = cluster.get("KrbServer", key);
+      const server = { metadata, spec: validServer(spec).spec };
+      return { ...realmOf({ server, keys, hosts: hostsOf(metadata, "cluster.local") }, backend), ...more };
+    };
+    const setState = (state: RealmState) => runtime.run(registry.setState(key, state)).then(runtime.settle);
+    const setSpec = async (spec: object) => {
+      await apply("auth", krbServer(name, spec));
+      await setState({ _tag: "Available", realm: realm() });
+    };
+    /** Opens a new connection to the KDC, as after its pod was replaced. */
+    const reconnect = () => ((backend = kdc.connect()), setState({ _tag: "Available", realm: realm() }));
+
+    /** Whether the Secret's keytab logs in as the principal. */
+    const logsIn = (secret: string, principal: string) => kdc.logsIn(principal, keytab(secret, principal));
+    await setSpec(spec);
+    return { key, ref: { name, namespace: "auth" }, kdc, keys, realm, setState, setSpec, reconnect, logsIn };
+  }
+
+  /** The keys that a Secret's keytab has for a principal. */
+  function keytab(secret: string, principal: string, dataKey = "krb5.keytab") {
+    const stored = cluster.get("Secret", secret);
+    expect(stored, `Secret ${secret}`).toBeDefined();
+    const entries = Either.getOrThrow(decodeKeytab(secretData(stored)[dataKey]));
+    return entries.filter(({ name }) => name === principal).map(({ key }) => key);
+  }
+
+  const status = (object: string) => cluster.get("Principals", object).status;
+  /** The reason of a Principals' Ready condition, which is `Published` when all is well. */
+  const reason = (object: string) => status(object)?.conditions.find(({ type }) => type === "Ready").reason;
+
+  async function annotate(object: string, annotation: "rotate" | "rekey", value: string) {
+    const [namespace, name] = object.split("/");
+    cluster
+      .api("Principals")
+      .put(name, { metadata: { annotations: { [`${GROUP}/${annotation}`]: value } } }, namespace);
+    await runtime.settle();
+  }
+
+  async function remove(kind: string, key: string) {
+    cluster.delete(kind, key);
+    await runtime.settle();
+  }
+
+  /** Stops this operator, and starts another on the same cluster and at the same time. Add its servers again. */
+  async function restart() {
+    const now = runtime.now();
+    await runtime.stop();
+    return startOperator(cluster, now);
+  }
+
+  return {
+    ...runtime,
+    cluster,
+    registry,
+    events,
+    apply,
+    addServer,
+    keytab,
+    status,
+    reason,
+    annotate,
+    remove,
+    restart,
+  };
+}
+
+/** An operator with one server. */
+export async function startRealm(spec: object = {}, kind: KdcKind = "keys") {
+  const operator = await startOperator();
+  const server = await operator.addServer(spec, { kind });
+  return { ...operator, server, kdc: server.kdc, logsIn: server.logsIn };
+}

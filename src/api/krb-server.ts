@@ -83,7 +83,7 @@ export type LabelSelector = typeof LabelSelector.Type;
 const NamePattern = matching(
   /^([-._:$+*/A-Za-z0-9]|\{namespace\})+$/,
   255,
-  "a name, which may hold * and {namespace}",
+  "a name, which may have * and {namespace}",
 );
 
 export const DEFAULT_MAX_PRINCIPALS = 20_000;

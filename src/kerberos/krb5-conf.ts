@@ -27,7 +27,7 @@ const NAME = /^[-._A-Za-z0-9]+$/;
 const DIRECTIVES = new Set(["include", "includedir", "module"]);
 
 const libdefaultProblem = (value: string): string | undefined => {
-  if (/[\p{Cc}\p{Zl}\p{Zp}]/u.test(value)) return "must not hold a line end or another control character";
+  if (/[\p{Cc}\p{Zl}\p{Zp}]/u.test(value)) return "must not have a line end or another control character";
   return /^\s*\{/.test(value) ? "must not start with {" : undefined;
 };
 

@@ -15,14 +15,13 @@ export const parseName = (text: string, realm: string): Either.Either<string, st
   const stray = /[^A-Za-z0-9._:$+/-]/u.exec(name)?.[0];
   if (stray !== undefined) {
     return Either.left(
-      `holds ${JSON.stringify(stray)}; only letters, digits and . _ - : $ + are allowed, with / between components`,
+      `has ${JSON.stringify(stray)}; only letters, digits and . _ - : $ + are allowed, with / between components`,
     );
   }
   const components = name.split("/");
   if (components.includes("")) return Either.left("has an empty component");
-  if (components.some((part) => part.startsWith("-"))) {
+  if (components.some((part) => part.startsWith("-")))
     return Either.left("has a component that starts with -");
-  }
   return Either.right(name);
 };
 
@@ -34,7 +33,7 @@ export const isReserved = (name: string): boolean =>
 export const passwordProblem = (text: string): string | undefined => {
   if (text === "") return "is empty";
   if (Buffer.byteLength(text) > MAX_PASSWORD_BYTES) return `is longer than ${MAX_PASSWORD_BYTES} bytes`;
-  if (/\p{Cc}/u.test(text)) return "holds a control character";
+  if (/\p{Cc}/u.test(text)) return "has a control character";
   if (/\p{Cs}/u.test(text)) return "is not valid UTF-8";
   return undefined;
 };

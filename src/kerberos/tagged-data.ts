@@ -103,12 +103,6 @@ export const withPolicy = (data: Data, policy: string | undefined): Data => {
   const name = Buffer.alloc(padded(length));
   name.write(policy ?? "", "latin1");
   const newFlags = (policy === undefined ? flags & ~HAS_POLICY : flags | HAS_POLICY) >>> 0;
-  return put(
-    data,
-    ADMINISTRATION,
-    bigEndian(ADMINISTRATION_VERSION, length),
-    name,
-    bigEndian(newFlags),
-    history,
-  );
+  const header = bigEndian(ADMINISTRATION_VERSION, length);
+  return put(data, ADMINISTRATION, header, name, bigEndian(newFlags), history);
 };

@@ -51,13 +51,9 @@ export const refused = (action: Action, status: V1Status, retryAfter?: string): 
   const code = status.code ?? 500;
   const terminating = status.details?.causes?.some((cause) => cause.reason === "NamespaceTerminating");
   const seconds = Number(retryAfter ?? status.details?.retryAfterSeconds);
-  return failure(
-    action,
-    code,
-    terminating ? "NamespaceTerminating" : status.reason || "Unknown",
-    withoutValues(status.message ?? `HTTP status ${code}`).slice(0, MAX_DETAIL),
-    seconds >= 0 ? seconds * 1000 : undefined,
-  );
+  const reason = terminating ? "NamespaceTerminating" : status.reason || "Unknown";
+  const detail = withoutValues(status.message ?? `HTTP status ${code}`).slice(0, MAX_DETAIL);
+  return failure(action, code, reason, detail, seconds >= 0 ? seconds * 1000 : undefined);
 };
 
 /** A proxy may answer with anything, so a body that is not a Status is left out. */

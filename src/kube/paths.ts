@@ -25,11 +25,8 @@ const segment = (text: string): string =>
     : encodeURIComponent(Buffer.from(text).toString());
 
 const queryString = (query: Query): string => {
-  let text = "";
-  for (const [name, value] of Object.entries(query)) {
-    if (value !== undefined) text += `${text ? "&" : "?"}${name}=${encodeURIComponent(value)}`;
-  }
-  return text;
+  const pairs = Object.entries(query).filter(([, value]) => value !== undefined);
+  return pairs.map(([name, value], at) => `${at ? "&" : "?"}${name}=${encodeURIComponent(value!)}`).join("");
 };
 
 /** The request for a verb on a collection or an object, with the names that an error message needs. */

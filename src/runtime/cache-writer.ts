@@ -6,7 +6,7 @@ import { keyOf, type KubeObject, type ObjectKey, type Ref, refOf } from "../kube
 import type { Store } from "./store.ts";
 
 /**
- * The writes of `Kube`, writeThrough a cache: the next read sees the result, and `changes` emits nothing for it.
+ * The writes of `Kube`, through a cache: the next read sees the result, and `changes` emits nothing for it.
  * After a 409 or a 404 the cache already has the present object.
  */
 export interface CacheWriter<A> {
@@ -80,6 +80,13 @@ export const makeCacheWriter = <A extends KubeObject>(
       store.applyDeletion(keyOf(object.metadata), object.metadata.uid, { notify: true });
     else store.applyWrite(object, selects(object));
   };
+  /** An apply that changes nothing returns the latest version, which may be somebody else's. */
+  const storeApply = (store: Store<A>, applied: A, sequence: number): void => {
+    const key = keyOf(applied.metadata);
+    const cached = get(key);
+    if (!cached || isDeepStrictEqual(statusOf(cached), statusOf(applied))) storeWrite(store, applied);
+    else storeRead(store, key, applied, sequence);
+  };
   const write = (ref: Ref, call: Call<A>) => writeThrough(ref, Effect.map(call, trim), storeWrite);
 
   return {
@@ -88,28 +95,14 @@ export const makeCacheWriter = <A extends KubeObject>(
     replace: (object) => write(object.metadata, kube.replace(kind, object)),
     patch: (ref, patch) => write(ref, kube.patch(kind, ref, patch)),
     patchStatus: (ref, patch) => write(ref, kube.patchStatus(kind, ref, patch)),
-    apply: (object) =>
-      writeThrough(
-        object.metadata,
-        Effect.map(kube.apply(kind, object), trim),
-        (store, applied, sequence) => {
-          // An apply that changes nothing answers with the latest version, which may be somebody else's.
-          const key = keyOf(applied.metadata);
-          const cached = get(key);
-          if (!cached || isDeepStrictEqual(statusOf(cached), statusOf(applied))) storeWrite(store, applied);
-          else storeRead(store, key, applied, sequence);
-        },
-      ),
+    apply: (object) => writeThrough(object.metadata, Effect.map(kube.apply(kind, object), trim), storeApply),
     delete: (ref, only) =>
       Effect.suspend(() => {
         const uid = only?.uid ?? get(keyOf(ref))?.metadata.uid;
-        return Effect.asVoid(
-          writeThrough(ref, kube.delete(kind, ref, only), (store, remaining) => {
-            if (remaining?.metadata.deletionTimestamp && !isFinalized(remaining))
-              storeWrite(store, trim(remaining));
-            else store.applyDeletion(keyOf(ref), uid, { notify: false });
-          }),
-        );
-      }),
+        return writeThrough(ref, kube.delete(kind, ref, only), (store, object) => {
+          if (object?.metadata.deletionTimestamp && !isFinalized(object)) storeWrite(store, trim(object));
+          else store.applyDeletion(keyOf(ref), uid, { notify: false });
+        });
+      }).pipe(Effect.asVoid),
   };
 };

@@ -51,11 +51,6 @@ interface Partition<A extends KubeObject> {
 /** A list is tried this often, since permissions granted a moment ago may not be in effect yet. */
 const REFUSALS_AT_START = 3;
 
-const withoutManagedFields = <A extends KubeObject>(object: A): A => {
-  const { managedFields: _, ...metadata } = object.metadata;
-  return { ...object, metadata };
-};
-
 /**
  * A live copy of one kind. It is returned once it is filled, so a controller never sees half a cluster.
  * It fails if listing is forbidden everywhere, unless it is `optional`. Other errors are retried for ever.
@@ -68,14 +63,17 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
     const { labelSelector, slim = (object: A) => object } = options;
     const resyncMs = Duration.toMillis(options.resyncInterval ?? "30 seconds");
     const objects = new IndexedMap<A, Index>(options.indexes);
+    // A `PubSub` would do the same, but measures a few percent slower for a short pass.
     const listeners = new Set<Mailbox.Mailbox<CacheEvent<A>>>();
-    const notify = (change: CacheEvent<A>): void =>
-      listeners.forEach((mailbox) => mailbox.unsafeOffer(change));
+    const subscribe = Effect.acquireRelease(
+      Effect.tap(Mailbox.make<CacheEvent<A>>(), (mailbox) => void listeners.add(mailbox)),
+      (mailbox) => Effect.sync(() => listeners.delete(mailbox)),
+    );
 
     const namespaces = kind.namespaced && options.namespaces ? [...new Set(options.namespaces)] : [undefined];
     const parts = namespaces.map((namespace): Partition<A> => ({
       namespace,
-      store: new Store(objects, notify),
+      store: new Store(objects, (change) => listeners.forEach((mailbox) => mailbox.unsafeOffer(change))),
       synced: Effect.unsafeMakeLatch(),
       refusals: 0,
     }));
@@ -83,7 +81,10 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
     const partsOf = (namespace?: string) => (namespace === undefined ? parts : [partOf(namespace)]);
 
     const matches = labelMatcher(labelSelector);
-    const trim = (object: A): A => slim(withoutManagedFields(object), objects.get(keyOf(object.metadata)));
+    const trim = (object: A): A => {
+      const { managedFields: _, ...metadata } = object.metadata;
+      return slim({ ...object, metadata }, objects.get(keyOf(metadata)));
+    };
     const writer = makeCacheWriter(yield* Kube, {
       kind,
       trim,
@@ -118,10 +119,6 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
     if (!options.optional && parts[0]?.failure && parts.every((part) => part.failure))
       yield* parts[0].failure;
 
-    const subscribe = Effect.acquireRelease(
-      Effect.tap(Mailbox.make<CacheEvent<A>>(), (mailbox) => void listeners.add(mailbox)),
-      (mailbox) => Effect.sync(() => listeners.delete(mailbox)),
-    );
     return {
       ...writer,
       kind,

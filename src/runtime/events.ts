@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { Clock, Context, Effect, Layer, Queue, RateLimiter } from "effect";
+import { Clock, Context, Effect, Layer, RateLimiter } from "effect";
 import { Event, type Kind } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
 import type { KubeObject } from "../kube/object.ts";
@@ -28,11 +28,12 @@ export const warnAndLog = (...event: Parameters<Emit>): Effect.Effect<void, neve
   });
 
 const RATE = { limit: 25, interval: "5 seconds" } as const;
+const MAX_PENDING = { Warning: 500, Normal: 50 };
 const MAX_MESSAGE = 1024;
 const REMEMBERED_OBJECTS = 4096;
 const REMEMBERED_WARNINGS = 8;
 
-type Type = "Normal" | "Warning";
+type Type = keyof typeof MAX_PENDING;
 
 /** Remembers each object's last normal event, or its warnings since then. */
 const makeRepeatFilter = () => {
@@ -52,7 +53,10 @@ const makeRepeatFilter = () => {
 const makeRecorder = (component: string) =>
   Effect.gen(function* () {
     const kube = yield* Kube;
-    const pending = { Warning: yield* Queue.sliding<Event>(500), Normal: yield* Queue.sliding<Event>(50) };
+    // Most events of a burst are dropped, so each is built only when it is sent. With `Queue.sliding` and
+    // finished events, a pass that does little else took about a fifth more CPU time.
+    const pending: Record<Type, Array<() => Event>> = { Warning: [], Normal: [] };
+    /** Open exactly while an event is pending. */
     const hasPending = yield* Effect.makeLatch();
     const rateLimited = yield* RateLimiter.make(RATE);
     const isRepeat = makeRepeatFilter();
@@ -60,11 +64,10 @@ const makeRecorder = (component: string) =>
     const emit =
       (type: Type): Emit =>
       ({ apiVersion, kind }, { metadata: { name, namespace, uid } }, reason, text) =>
-        Effect.gen(function* () {
+        Effect.map(Clock.currentTimeMillis, (now) => {
           const message = text.slice(0, MAX_MESSAGE);
           if (isRepeat(uid ?? name, type, `${reason} ${message}`)) return;
-          const now = timestamp(yield* Clock.currentTimeMillis);
-          yield* pending[type].offer({
+          pending[type].push(() => ({
             metadata: {
               name: `${name.slice(0, 200).replace(/[-.]+$/, "")}.${randomBytes(8).toString("hex")}`,
               namespace: namespace ?? "default",
@@ -74,25 +77,24 @@ const makeRecorder = (component: string) =>
             reason,
             message,
             count: 1,
-            firstTimestamp: now,
-            lastTimestamp: now,
+            firstTimestamp: timestamp(now),
+            lastTimestamp: timestamp(now),
             source: { component },
             reportingComponent: component,
-          });
-          yield* hasPending.open;
+          }));
+          if (pending[type].length > MAX_PENDING[type]) pending[type].shift();
+          hasPending.unsafeOpen();
         });
 
-    const sendOne = Effect.gen(function* () {
-      const event = yield* ((yield* pending.Warning.isEmpty) ? pending.Normal : pending.Warning).take;
-      yield* Effect.catchAll(kube.create(Event, event), (error) =>
+    const sendOne = Effect.suspend(() => {
+      const event = (pending.Warning.shift() ?? pending.Normal.shift())!;
+      if (pending.Warning.length + pending.Normal.length === 0) hasPending.unsafeClose();
+      return Effect.catchAll(kube.create(Event, event()), (error) =>
         error.reason === "Forbidden" ? Effect.logWarning(error.message) : Effect.logDebug(error.message),
       );
     });
-    yield* Effect.gen(function* () {
-      yield* hasPending.whenOpen(hasPending.close);
-      while (!(yield* pending.Warning.isEmpty) || !(yield* pending.Normal.isEmpty))
-        yield* rateLimited(sendOne);
-    }).pipe(Effect.forever, Effect.interruptible, Effect.forkScoped);
+    const sendAll = Effect.forever(hasPending.whenOpen(rateLimited(sendOne)));
+    yield* Effect.forkScoped(Effect.interruptible(sendAll));
 
     return { normal: emit("Normal"), warning: emit("Warning") };
   });

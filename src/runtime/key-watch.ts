@@ -13,15 +13,13 @@ const inNamespace = (kind: Kind, namespace: string | undefined, labelSelector: s
   Effect.gen(function* () {
     const kube = yield* Kube;
     // A list of one object is enough to get the resource version that the watch starts from.
-    const [page] = yield* kube.pages(kind, { namespace, metadataOnly: true, limit: 1 }).pipe(
-      Stream.take(1),
-      Stream.runCollect,
+    const page = yield* Stream.runHead(kube.pages(kind, { namespace, metadataOnly: true, limit: 1 })).pipe(
       Effect.tapError((error) => Effect.logWarning(error.message)),
       Effect.retry(listWatchBackoff),
+      Effect.flatten,
       Effect.orDie,
     );
-    const selection = { namespace, labelSelector, metadataOnly: true };
-    const events = watchFrom(kind, selection, page?.resourceVersion ?? "");
+    const events = watchFrom(kind, { namespace, labelSelector, metadataOnly: true }, page.resourceVersion);
     return Stream.prepend(
       Stream.map(events, ({ object }): KeyEvent => ({ _tag: "Changed", key: keyOf(object.metadata) })),
       Chunk.of<KeyEvent>({ _tag: "Missed", namespace }),
@@ -32,10 +30,9 @@ const inNamespace = (kind: Kind, namespace: string | undefined, labelSelector: s
 export const watchKeys = (
   kind: Kind,
   options: { readonly namespaces?: ReadonlyArray<string>; readonly labelSelector?: string } = {},
-): Stream.Stream<KeyEvent, never, Kube> =>
-  Stream.mergeAll(
-    (options.namespaces ?? [undefined]).map((namespace) =>
-      inNamespace(kind, namespace, options.labelSelector),
-    ),
-    { concurrency: "unbounded" },
+): Stream.Stream<KeyEvent, never, Kube> => {
+  const watches = (options.namespaces ?? [undefined]).map((name) =>
+    inNamespace(kind, name, options.labelSelector),
   );
+  return Stream.mergeAll(watches, { concurrency: "unbounded" });
+};

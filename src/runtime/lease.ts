@@ -104,13 +104,11 @@ export const withLease = <A, E, R>(
         if (result) return yield* lost(`${result.holder} holds it`);
       }
     });
-    const keepRenewing = (since: number) =>
-      Effect.gen(function* () {
-        for (let renewedAt = since; ;) {
-          const duration = Math.max(0, renewedAt + RENEW_DEADLINE_MS - (yield* Clock.currentTimeMillis));
-          const onTimeout = () => lost(`it could not be renewed for ${RENEW_DEADLINE_MS / 1000} s`);
-          renewedAt = yield* Effect.timeoutFail(renewal, { duration, onTimeout });
-        }
+    const renewAfter = (renewedAt: number): Effect.Effect<never, LeaseLost> =>
+      Effect.flatMap(Clock.currentTimeMillis, (now) => {
+        const duration = Math.max(0, renewedAt + RENEW_DEADLINE_MS - now);
+        const onTimeout = () => lost(`it could not be renewed for ${RENEW_DEADLINE_MS / 1000} s`);
+        return Effect.flatMap(Effect.timeoutFail(renewal, { duration, onTimeout }), renewAfter);
       });
 
     yield* gauge(0);
@@ -122,7 +120,7 @@ export const withLease = <A, E, R>(
     );
 
     const lead = Effect.all([gauge(1), Effect.logInfo(`Holding the lease as ${identity}`)]);
-    return yield* Effect.zipRight(lead, Effect.raceFirst(work, keepRenewing(acquiredAt))).pipe(
+    return yield* Effect.zipRight(lead, Effect.raceFirst(work, renewAfter(acquiredAt))).pipe(
       // The release runs in its own fiber, since this one may already be interrupted.
       Effect.ensuring(
         gauge(0).pipe(Effect.zipRight(Effect.forkDaemon(release)), Effect.flatMap(Fiber.await)),

@@ -31,8 +31,6 @@ const versionOf = (object: KubeObject | undefined): string => object?.metadata.r
  * goes back to an older version, a deleted one never returns, and only others' changes are notified.
  */
 export class Store<A extends KubeObject> {
-  readonly #objects;
-  readonly #notify;
   /** The last version of each key. That of a deleted object stays until a list confirms the deletion. */
   readonly #known = new Map<ObjectKey, LastSeen & Read>();
   /** For keys where our writes are ahead of the watch: the object as last watched, and the versions we wrote. */
@@ -42,10 +40,10 @@ export class Store<A extends KubeObject> {
   #listedVersion = "";
   #sequence = 0;
 
-  constructor(objects: IndexedMap<A, never>, notify: (change: CacheEvent<A>) => void) {
-    this.#objects = objects;
-    this.#notify = notify;
-  }
+  constructor(
+    private readonly objects: IndexedMap<A, never>,
+    private readonly notify: (change: CacheEvent<A>) => void,
+  ) {}
 
   /** Call it before a read begins, so that the store can tell what it has learned since. */
   nextSequence(): number {
@@ -53,7 +51,7 @@ export class Store<A extends KubeObject> {
   }
 
   keys(): Array<ObjectKey> {
-    return [...this.#known.keys()].filter((key) => this.#objects.get(key));
+    return [...this.#known.keys()].filter((key) => this.objects.get(key));
   }
 
   applyEvent(event: WatchEvent<A>): void {
@@ -71,7 +69,7 @@ export class Store<A extends KubeObject> {
     ahead.seen = object;
     if (version === this.#known.get(key)?.version) this.#ahead.delete(key);
     if (ahead.ours.delete(version) || !(before ?? object)) return;
-    this.#notify({ key, before, after: this.#objects.get(key) });
+    this.notify({ key, before, after: this.objects.get(key) });
   }
 
   /** Whether a read that saw `key` at `seenVersion` (or not at all) is different from the store, and not older. */
@@ -79,7 +77,7 @@ export class Store<A extends KubeObject> {
     const known = this.#known.get(key);
     const overtaken =
       known && known.sequence >= read.sequence && (known.deletedUid || isAfter(known.version, read.version));
-    return !overtaken && versionOf(this.#objects.get(key)) !== (seenVersion ?? "");
+    return !overtaken && versionOf(this.objects.get(key)) !== (seenVersion ?? "");
   }
 
   applyRead(key: ObjectKey, object: A | undefined, read: Read): void {
@@ -93,10 +91,10 @@ export class Store<A extends KubeObject> {
     this.#listedVersion = read.version;
     for (const [key, known] of this.#known) {
       if (known.sequence >= read.sequence) continue;
-      const after = this.#objects.get(key);
+      const after = this.objects.get(key);
       const ahead = this.#ahead.get(key);
       if (!after) this.#known.delete(key);
-      if (ahead && this.#ahead.delete(key)) this.#notify({ key, before: ahead.seen, after });
+      if (ahead && this.#ahead.delete(key)) this.notify({ key, before: ahead.seen, after });
     }
   }
 
@@ -117,7 +115,7 @@ export class Store<A extends KubeObject> {
     const key = keyOf(object.metadata);
     if (!this.#isNewer(key, object)) return;
     const version = versionOf(object);
-    const ahead = this.#ahead.get(key) ?? { seen: this.#objects.get(key), ours: new Set<string>() };
+    const ahead = this.#ahead.get(key) ?? { seen: this.objects.get(key), ours: new Set<string>() };
     ahead.ours.add(version);
     if (selected || ahead.seen) this.#ahead.set(key, ahead);
     this.#set(key, selected ? object : undefined, { version });
@@ -125,11 +123,11 @@ export class Store<A extends KubeObject> {
 
   /** Removes the object with this UID, which our own request has deleted. */
   applyDeletion(key: ObjectKey, uid: string | undefined, { notify }: { readonly notify: boolean }): void {
-    const before = this.#objects.get(key);
+    const before = this.objects.get(key);
     if (!before || before.metadata.uid !== uid) return;
     this.#ahead.delete(key);
     this.#set(key, undefined, this.#tombstone(key));
-    if (notify) this.#notify({ key, before, after: undefined });
+    if (notify) this.notify({ key, before, after: undefined });
   }
 
   #isNewer(key: ObjectKey, object: A): boolean {
@@ -140,19 +138,19 @@ export class Store<A extends KubeObject> {
   }
 
   #tombstone(key: ObjectKey): LastSeen {
-    const last = this.#objects.get(key);
+    const last = this.objects.get(key);
     return { version: versionOf(last), deletedUid: last?.metadata.uid };
   }
 
   #set(key: ObjectKey, object: A | undefined, { version, deletedUid }: LastSeen): void {
-    this.#objects.set(key, object);
+    this.objects.set(key, object);
     this.#known.set(key, { version, deletedUid, sequence: this.#sequence });
   }
 
   #replace(key: ObjectKey, after: A | undefined, known: LastSeen): void {
-    const before = this.#ahead.get(key)?.seen ?? this.#objects.get(key);
+    const before = this.#ahead.get(key)?.seen ?? this.objects.get(key);
     this.#ahead.delete(key);
     this.#set(key, after, known);
-    if (before ?? after) this.#notify({ key, before, after });
+    if (before ?? after) this.notify({ key, before, after });
   }
 }

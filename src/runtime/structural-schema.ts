@@ -61,15 +61,9 @@ const fromStruct = (ast: AST.TypeLiteral): StructuralSchema => {
   if (values && AST.isUnknownKeyword(values)) return { type: "object", ...FREE_FORM };
   if (values) return { type: "object", additionalProperties: toStructural(values) };
   const required = fields.filter((field) => !field.isOptional).map((field) => field.name);
-  const properties = fields.map((field) => [
-    field.name,
-    { ...toStructural(field.type), ...described(field) },
-  ]);
-  return {
-    type: "object",
-    ...(required.length > 0 && { required }),
-    properties: Object.fromEntries(properties),
-  };
+  const schemaOf = (field: AST.PropertySignature) => ({ ...toStructural(field.type), ...described(field) });
+  const properties = Object.fromEntries(fields.map((field) => [field.name, schemaOf(field)]));
+  return { type: "object", ...(required.length > 0 && { required }), properties };
 };
 
 const fromUnion = (ast: AST.AST, types: ReadonlyArray<AST.AST>): StructuralSchema => {

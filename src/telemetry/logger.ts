@@ -13,7 +13,7 @@ const PINO: Partial<Record<LogLevel.Literal, Level>> = {
   Fatal: "fatal",
 };
 
-/** An object may hold a key or a password, so none is ever printed. */
+/** An object may contain a key or a password, so none is ever printed. */
 const plain = (value: unknown): unknown => {
   if (value instanceof Error) return `${value.name}: ${value.message}`;
   if (Array.isArray(value)) return value.map(plain);

@@ -21,9 +21,9 @@ it.each([
   ["a//b", "empty component"],
   ["a/", "empty component"],
   ["a/-b", "starts with -"],
-  ["\\K/M", 'holds "\\\\"'],
-  ["a\n!id", 'holds "\\n"'],
-  ["zoë", 'holds "ë"'],
+  ["\\K/M", 'has "\\\\"'],
+  ["a\n!id", 'has "\\n"'],
+  ["zoë", 'has "ë"'],
 ])("refuses a name and says why (%#)", (name, cause) => {
   expect(parse(name)).toContain(cause);
 });
@@ -47,8 +47,8 @@ it("takes any UTF-8 of 1 to 512 bytes as a password, but no control character", 
   expect(["", "é".repeat(257), "a\tb", "a\u0085", "\ud800"].map(passwordProblem)).toEqual([
     "is empty",
     "is longer than 512 bytes",
-    "holds a control character",
-    "holds a control character",
+    "has a control character",
+    "has a control character",
     "is not valid UTF-8",
   ]);
 });

@@ -17,6 +17,7 @@ import { importsOf, mergeImports } from "./secrets/adoption.ts";
 import type { KeytabSecret } from "./secrets/keytab-secret.ts";
 import { layoutFailures } from "./secrets/layout.ts";
 import { type Ownership, ownershipOf, type SecretOwner } from "./secrets/ownership.ts";
+import type { SecretSettings } from "./secrets/render.ts";
 import type { Plan, PlannedEntry } from "./spec/plan.ts";
 
 /** A planned entry with the key that it asks for, or with the reason why it is not served. */
@@ -35,10 +36,10 @@ export interface TargetSecret {
 export interface AdmitContext {
   readonly cluster: ClusterState;
   readonly passwords: Passwords;
-  readonly open: IndexedRealm;
+  readonly handle: IndexedRealm;
   readonly namespace: string;
   readonly owner: SecretOwner;
-  readonly krb5ConfKey: string;
+  readonly settings: SecretSettings;
 }
 
 export const failureOf = ({ outcome }: CheckedEntry): Failure | undefined =>
@@ -57,7 +58,7 @@ export const withFailures = (
 });
 
 const grantFailure = (
-  { cluster, open: { realm }, namespace }: AdmitContext,
+  { cluster, handle: { realm }, namespace }: AdmitContext,
   name: string,
 ): Failure | undefined => {
   const server = keyOf(realm.server.metadata);
@@ -85,7 +86,7 @@ const checkTarget = (
   context: AdmitContext,
 ): TargetSecret => {
   const { cluster, passwords, namespace } = context;
-  const { server, keys, krb5Conf } = context.open.realm;
+  const { server, keys, krb5Conf } = context.handle.realm;
   if (existing && !cluster.records.mayRead(existing.secret)) {
     const outcome = Either.left(notGranted(keyOf(server.metadata), namespace));
     return { name, existing, ownership: "Refused", entries: planned.map((entry) => ({ ...entry, outcome })) };
@@ -100,7 +101,7 @@ const checkTarget = (
     entries.filter((entry) => !failureOf(entry)),
     {
       realm: keys.realm,
-      confKey: context.krb5ConfKey,
+      confKey: context.settings.template.krb5ConfKey,
       confBytes: krb5Conf.length,
       verified: existing?.verify(keys),
     },
@@ -117,7 +118,7 @@ export const admit = (
   readonly targets: ReadonlyArray<TargetSecret>;
   readonly createPermits: ReadonlyMap<string, CreatePermit>;
 } => {
-  const { keys, types, reserves } = context.open.realm;
+  const { keys, types, reserves } = context.handle.realm;
   const permit = { namespace: context.namespace, object: context.owner.object };
   const createPermits = new Map<string, CreatePermit>();
   const mayClaim = (name: string): boolean =>
@@ -149,6 +150,12 @@ export const admit = (
   for (const entry of targets.flatMap((target) => target.entries)) {
     if (!failureOf(entry) && !createPermits.has(entry.name)) createPermits.set(entry.name, permit);
   }
+  // The object's Secrets that no entry names any more are targets without entries, and so are deleted.
+  const named = new Set(targets.map(({ name }) => name));
+  for (const secret of context.cluster.secretsOf(`${permit.namespace}/${permit.object}`)) {
+    if (named.has(secret.name) || ownershipOf(secret.name, secret, context.owner)._tag !== "Owned") continue;
+    targets.push({ name: secret.name, existing: secret, ownership: "Owned", entries: [] });
+  }
   return { targets, createPermits };
 };
 
@@ -168,7 +175,7 @@ export const resultFailure = (
   keySpec: KeySpec,
   result: PrincipalResult | undefined,
 ): Failure | undefined => {
-  const { namespace, open } = context;
+  const { namespace, handle } = context;
   if (result?._tag === "Refused") return result.failure;
   if (result?._tag === "Absent") return grantFailure(context, name) ?? SERVER_NOT_READY;
   if (result?._tag !== "Owned" || result.state.namespace !== namespace) {
@@ -178,7 +185,7 @@ export const resultFailure = (
   if (result.principal.unreadable) return unreadableKey(name);
   // The server changed after the entry was admitted, and another pass is already queued.
   if (!result.publishable) return grantFailure(context, name) ?? SERVER_NOT_READY;
-  if (matchesSpec(open.realm.keys, result, keySpec)) return typeFailure(open.realm, result);
+  if (matchesSpec(handle.realm.keys, result, keySpec)) return typeFailure(handle.realm, result);
   if (result.postponed) return result.postponed;
   const message =
     result.state.keyState.source === "random" && keySpec._tag === "Random"

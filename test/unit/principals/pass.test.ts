@@ -114,6 +114,15 @@ describe.for(["keys", "passwords"] as const)("with a KDC that takes %s", (kind) 
     expect(kdc.logsIn("stays", stays)).toBe(false);
   });
 
+  test("an entry that was removed while the operator was down is revoked", async () => {
+    const realm = await startRealm({}, kind);
+    await realm.apply("auth", principals("app", "krb", ["stays", "goes"]));
+    const next = await realm.restart();
+    await next.apply("auth", principals("app", "krb", ["stays"]));
+    await next.addServer({}, { kdc: realm.kdc });
+    expect(["stays", "goes"].map((name) => realm.kdc.entries.get(name)!.enabled)).toEqual([true, false]);
+  });
+
   test("a principal that was made by hand is left alone, and its neighbour is served", async () => {
     const { apply, status, logsIn, kdc } = await startRealm({}, kind);
     kdc.setPassword("theirs", "by hand");
@@ -178,17 +187,22 @@ test("a Secret that could not be created gets the key that the KDC already has",
   ]);
 });
 
-test("an entry's old Secret stays until its new one is written", async () => {
-  const { apply, advance, status, logsIn, cluster } = await startRealm();
-  await apply("auth", principals("app", "krb", ["svc"]));
-  cluster.api("Secret").before = (verb) =>
-    verb === "create" ? apiError(403, "Forbidden", verb) : Effect.void;
-  await apply("auth", principals("app", "krb", [{ name: "svc", secret: { name: "moved" } }]));
-  expect([status("auth/app").problems[0].reason, logsIn("auth/app", "svc")]).toEqual(["Forbidden", true]);
-  cluster.api("Secret").before = () => Effect.void;
-  await advance(RESYNC);
-  expect([cluster.get("Secret", "auth/app"), logsIn("auth/moved", "svc")]).toEqual([undefined, true]);
-});
+test.for(["create", "update"])(
+  "an entry's old Secret stays while the %s of its new one is refused",
+  async (refused) => {
+    const { apply, advance, status, logsIn, cluster } = await startRealm();
+    const moved = (name: string) => ({ name, secret: { name: "moved" } });
+    const others = refused === "update" ? [moved("other")] : [];
+    await apply("auth", principals("app", "krb", ["svc", ...others]));
+    cluster.api("Secret").before = (verb) =>
+      verb === refused ? apiError(403, "Forbidden", verb) : Effect.void;
+    await apply("auth", principals("app", "krb", [moved("svc"), ...others]));
+    expect([status("auth/app").problems[0].reason, logsIn("auth/app", "svc")]).toEqual(["Forbidden", true]);
+    cluster.api("Secret").before = () => Effect.void;
+    await advance(RESYNC);
+    expect([cluster.get("Secret", "auth/app"), logsIn("auth/moved", "svc")]).toEqual([undefined, true]);
+  },
+);
 
 test("a webhook that alters a Secret's data on its way in is reported", async () => {
   const { apply, status, cluster } = await startRealm();

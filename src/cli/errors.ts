@@ -1,5 +1,6 @@
 import { Cause, Data, Exit, Option } from "effect";
 import type { Ref } from "../kube/object.ts";
+import { makeStackMapper } from "../telemetry/stack-trace.ts";
 
 /** Users' scripts depend on these exit codes. */
 export const EXIT = { failed: 1, usage: 2, problems: 3, timeout: 4, interrupted: 130 } as const;
@@ -42,4 +43,11 @@ export const messageOf = (cause: Cause.Cause<{ readonly message: string }>): str
     .trim()
     .replace(/\s*\n\s*/g, " ")
     .replace(/(?<![.?])$/, ".");
+};
+
+/** The frames of a defect's stack, with their places in the source. An expected failure has none. */
+export const stackOf = (cause: Cause.Cause<unknown>): ReadonlyArray<string> => {
+  const error = Cause.squash(cause);
+  if (Cause.isFailure(cause) || !(error instanceof Error)) return [];
+  return makeStackMapper()(error.stack ?? "").match(/^ +at .*/gm) ?? [];
 };

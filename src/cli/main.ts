@@ -4,7 +4,7 @@ import * as NodeContext from "@effect/platform-node/NodeContext";
 import * as NodeRuntime from "@effect/platform-node/NodeRuntime";
 import { Console, Effect } from "effect";
 import { COMMANDS } from "./commands.ts";
-import { exitCodeOf, messageOf } from "./errors.ts";
+import { exitCodeOf, messageOf, stackOf } from "./errors.ts";
 import { progress } from "./output.ts";
 import { parseCommandLine } from "./parse.ts";
 
@@ -16,7 +16,7 @@ Effect.gen(function* () {
 }).pipe(
   Effect.tapErrorCause((cause) => {
     const message = messageOf(cause);
-    return message === undefined ? Effect.void : progress(message);
+    return Effect.forEach(message === undefined ? [] : [message, ...stackOf(cause)], progress);
   }),
   Effect.provide(NodeContext.layer),
   NodeRuntime.runMain({

@@ -29,3 +29,13 @@ export interface Principal {
   /** The database's own form of the entry, so that a write keeps what the fields above leave out. */
   readonly stored?: Redacted.Redacted<string>;
 }
+
+export const blankPrincipal = (name: string): Principal => ({
+  name,
+  keys: [],
+  enabled: true,
+  service: true,
+  selfService: false,
+  passwordExpires: false,
+  attributes: {},
+});

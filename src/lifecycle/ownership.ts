@@ -1,9 +1,8 @@
 import { sameKey } from "../kerberos/keys.ts";
-import type { Principal } from "../kerberos/principal.ts";
+import { blankPrincipal, type Principal } from "../kerberos/principal.ts";
 import { withImport } from "./imports.ts";
 import { type CreatePermit, type DecisionInput, inNamespace, type NamespaceInput } from "./input.ts";
 import { applyKeySpec, chosenKeySpec, rememberRequests, withNewKey } from "./keys.ts";
-import { blankPrincipal } from "./recovery.ts";
 import { formerStateOf, type KeyState, type OwnedPrincipal, withKeyState } from "./state.ts";
 
 const claimed = (principal: Principal, namespace: string, now: number): OwnedPrincipal => ({

@@ -1,18 +1,8 @@
 import { keyFromPassword } from "../kerberos/keys.ts";
-import type { KerberosKey, Principal } from "../kerberos/principal.ts";
+import { blankPrincipal, type KerberosKey } from "../kerberos/principal.ts";
 import type { DecisionInput, SecretCopy } from "./input.ts";
 import { knownPassword } from "./passwords.ts";
 import { type OwnedPrincipal, versionOf } from "./state.ts";
-
-export const blankPrincipal = (name: string): Principal => ({
-  name,
-  keys: [],
-  enabled: true,
-  service: true,
-  selfService: false,
-  passwordExpires: false,
-  attributes: {},
-});
 
 type Age = Pick<SecretCopy, "keyState" | "version">;
 

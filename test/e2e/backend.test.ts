@@ -1,7 +1,7 @@
 import { Context, Effect, Layer } from "effect";
 import { afterAll, expect } from "vitest";
 import { managedBackend } from "../../src/backends/managed/backend.ts";
-import { blankPrincipal } from "../../src/lifecycle/recovery.ts";
+import { blankPrincipal } from "../../src/kerberos/principal.ts";
 import { Backend } from "../../src/realm/backend.ts";
 import { backendContract } from "../contract/backend.ts";
 import { randomKey } from "../unit/kerberos/random-key.ts";

@@ -49,6 +49,22 @@ test("the stack of a defect names the function, file and line of the source", as
   expect(stack).not.toContain("krb-operator.js");
 });
 
+test("a command that ends in a defect prints a sentence, and then the stack in the source", async () => {
+  const { kubeconfig } = await serve((response) => reply(response, 200, {}));
+  const { code, stderr } = await attempt(process.execPath, [
+    BUNDLE,
+    "status",
+    "--kubeconfig",
+    kubeconfig,
+    "-n",
+    "a",
+  ]);
+  expect([code, stderr]).toEqual([
+    1,
+    expect.stringMatching(/^This is a bug in krb-operator: .*\n +at .*src\/[\w/-]+\.ts:\d+/),
+  ]);
+});
+
 test("a defect is still logged when the source map was removed", async () => {
   renameSync(`${BUNDLE}.map`, `${BUNDLE}.away`);
   onTestFinished(() => renameSync(`${BUNDLE}.away`, `${BUNDLE}.map`));

@@ -2,7 +2,7 @@ import type { Redacted } from "effect";
 import { ENCRYPTION_TYPES, typeNumber } from "../../kerberos/encryption-types.ts";
 import { keyFromPassword, sameKeys } from "../../kerberos/keys.ts";
 import { isEditedByHand } from "../../kerberos/principal-codec.ts";
-import type { KerberosKey, Principal } from "../../kerberos/principal.ts";
+import { blankPrincipal, type KerberosKey, type Principal } from "../../kerberos/principal.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { Change } from "../../lifecycle/change.ts";
 import type { Hosts } from "./names.ts";
@@ -17,12 +17,8 @@ type Mark = "realm" | "fixed" | "trust";
 export const ALL_TYPES = ENCRYPTION_TYPES.map(typeNumber);
 
 export const systemPrincipal = (mark: Mark, name: string, keys: ReadonlyArray<KerberosKey>): Principal => ({
-  name,
+  ...blankPrincipal(name),
   keys,
-  enabled: true,
-  service: true,
-  selfService: false,
-  passwordExpires: false,
   attributes: { [SYSTEM_ATTRIBUTE]: mark },
 });
 

@@ -1,7 +1,7 @@
 import { FastCheck as fc } from "effect";
 import { expect, test } from "vitest";
+import { blankPrincipal } from "../../../src/kerberos/principal.ts";
 import { sizeProblem } from "../../../src/kerberos/storable.ts";
-import { blankPrincipal } from "../../../src/lifecycle/recovery.ts";
 import { asRestored } from "../../../src/lifecycle/restored.ts";
 import { fixed, hex, Model, RANDOM } from "./model.ts";
 

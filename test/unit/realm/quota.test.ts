@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { capacity } from "../../../src/backends/managed/backend.ts";
 import { MAX_POD_HOSTS, PodHostQuota } from "../../../src/controllers/principals/spec/pod-hosts.ts";
-import { blankPrincipal } from "../../../src/lifecycle/recovery.ts";
+import { blankPrincipal } from "../../../src/kerberos/principal.ts";
 import { maxPrincipalsFor } from "../../../src/realm/grants.ts";
 import { OwnerIndex } from "../../../src/realm/owner-index.ts";
 import { growthFailure, realmSizeFailure } from "../../../src/realm/quota.ts";

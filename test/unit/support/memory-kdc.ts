@@ -2,9 +2,8 @@ import { Effect, Redacted } from "effect";
 import { capacity } from "../../../src/backends/managed/backend.ts";
 import { keyStrategy } from "../../../src/backends/managed/key-strategy.ts";
 import { keyFromPassword, sameKey } from "../../../src/kerberos/keys.ts";
-import type { KerberosKey, Principal } from "../../../src/kerberos/principal.ts";
+import { blankPrincipal, type KerberosKey, type Principal } from "../../../src/kerberos/principal.ts";
 import { type Change, nameOf } from "../../../src/lifecycle/change.ts";
-import { blankPrincipal } from "../../../src/lifecycle/recovery.ts";
 import { BackendError, type BackendService, type WriteResult } from "../../../src/realm/backend.ts";
 import { passwordStrategy } from "./password-strategy.ts";
 

@@ -3,9 +3,9 @@ import { Effect, Redacted } from "effect";
 import { podDatabase } from "../../../../src/backends/managed/kadmin/pod-database.ts";
 import { RequestFailed } from "../../../../src/backends/managed/kadmin/protocol.ts";
 import { refusalOf, stillApplies } from "../../../../src/backends/managed/kadmin/writes.ts";
+import { blankPrincipal } from "../../../../src/kerberos/principal.ts";
 import { realmKeys } from "../../../../src/kerberos/realm-keys.ts";
 import type { Change } from "../../../../src/lifecycle/change.ts";
-import { blankPrincipal } from "../../../../src/lifecycle/recovery.ts";
 import { randomKey } from "../../kerberos/random-key.ts";
 
 const keys = realmKeys("R", Redacted.make(Buffer.alloc(32, 1)));

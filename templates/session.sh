@@ -172,9 +172,9 @@ finish_load() {
   write_realm_id "$1" && rm -f "$DATA/seeding" && sync "$DATA"
 }
 
-# seed COUNT REALM-ID EPOCH, where EPOCH is the highest among the replicas.
-# It deletes nothing but what an unfinished seed left behind.
-seed() {
+# fill COUNT REALM-ID EPOCH, where EPOCH is the highest among the replicas.
+# It deletes nothing but what an unfinished fill left behind.
+fill() {
   [[ ! -e $DATA/realm-id ]] || fail "the volume already holds a realm" || return
   [[ -e $DATA/seeding || ! -e $DATABASE ]] ||
     fail "the volume has a database but no file realm-id; restore a backup, or delete the volume" || return
@@ -217,7 +217,7 @@ while read -r request size arguments; do
     start_kadmin) start_kadmin ;;
     kadmin) receive "$size" <"$work/payload" >&8 ;;
     lock | realm_id | mit_version | log_position | freshness | primary_freshness | check_space | \
-      update_reserve | dump | inventory | update | seed | replace | check_database | repair_update_log | \
+      update_reserve | dump | inventory | update | fill | replace | check_database | repair_update_log | \
       repair_lockouts | set_aside | mark_verified | mark_unready)
       # shellcheck disable=SC2086 # The arguments are meant to be split into words.
       "$request" $arguments </dev/null 2>"$work/errors"

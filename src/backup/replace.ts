@@ -4,7 +4,7 @@ import { RESTORING_ANNOTATION } from "../api/names.ts";
 import type { KadminError } from "../backends/managed/kadmin/error.ts";
 import { Kadmin, type Target } from "../backends/managed/kadmin/kadmin.ts";
 import { keysOf, newRealmSecret, realmSecretRef } from "../backends/managed/realm-secret.ts";
-import { freshestOf } from "../backends/managed/replicas/seed-source.ts";
+import { freshestOf } from "../backends/managed/replicas/fill-source.ts";
 import { dumpReplica, inspectReplicas } from "../backends/managed/replicas/volumes.ts";
 import { readDump } from "../kerberos/dump.ts";
 import type { RealmKeys } from "../kerberos/realm-keys.ts";
@@ -56,7 +56,7 @@ const dumpPrimary = (primary: Target, keys: RealmKeys) =>
   Effect.gen(function* () {
     const pod = yield* (yield* Kadmin).openReadOnly(primary);
     const volume = yield* pod.volume;
-    const isOurs = volume._tag === "Seeded" && volume.realmId === keys.id;
+    const isOurs = volume._tag === "Filled" && volume.realmId === keys.id;
     return isOurs && !(yield* pod.checkDatabase) ? yield* pod.dump : undefined;
   }).pipe(Effect.scoped);
 

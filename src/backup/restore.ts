@@ -52,8 +52,8 @@ const refuseIfInUse = ({ metadata, spec }: FoundServer, timeout: Duration.Durati
     const session = yield* (yield* Kadmin).openReadOnly(yield* awaitPrimary(metadata, timeout));
 
     // A primary without a database may be about to get principals from replicas and Secrets.
-    const seeded = Effect.map(session.volume, (volume) => (volume._tag === "Seeded" ? volume : undefined));
-    yield* poll(seeded, timeout, () => refusal("has no database yet, so its principals are not known."));
+    const filled = Effect.map(session.volume, (volume) => (volume._tag === "Filled" ? volume : undefined));
+    yield* poll(filled, timeout, () => refusal("has no database yet, so its principals are not known."));
 
     const users = usersOf(spec.realm, yield* session.dump);
     if (users.length === 0) return;

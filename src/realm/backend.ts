@@ -3,10 +3,10 @@ import type { Principal } from "../kerberos/principal.ts";
 import type { Change } from "../lifecycle/change.ts";
 import type { KeyStrategy } from "../lifecycle/key-strategy.ts";
 
-/** The KDC as a whole cannot be reached or read. The message never holds a key or a password. */
+/** The KDC as a whole cannot be reached or read. The message never contains a key or a password. */
 export class BackendError extends Data.TaggedError("BackendError")<{ readonly message: string }> {}
 
-/** Why one change was not written. The message is a clause that never holds a key or a password. */
+/** Why one change was not written. The message is a clause that never contains a key or a password. */
 export interface Refusal {
   readonly _tag: "Refused";
   readonly reason: string;

@@ -17,7 +17,7 @@ afterAll(async () => {
 backendContract("the managed KDC", async () => {
   kdc = await bareKdc();
   const first = await kdc.open();
-  await kdc.run(first.seed([{ ...blankPrincipal(`krbtgt/${REALM}`), keys: [randomKey(18, 1)] }]));
+  await kdc.run(first.fill([{ ...blankPrincipal(`krbtgt/${REALM}`), keys: [randomKey(18, 1)] }]));
   await first.close();
   expect(await kdc.sh("krb5kdc >/tmp/log 2>&1; echo $?; cat /tmp/log")).toMatch(/^0\n/);
 

@@ -59,10 +59,10 @@ afterAll(async () => {
 });
 
 describe("an empty volume", () => {
-  it("is seeded with a realm that MIT's servers start on", async () => {
+  it("is filled with a realm that MIT's servers start on", async () => {
     expect(await kdc.run(session.volume)).toEqual({ _tag: "Empty" });
     await kdc.run(
-      session.seed([
+      session.fill([
         principal(`krbtgt/${REALM}`, { keys: AES.map((type) => randomKey(type, 1)) }),
         principal(`krbtgt/${REALM}@OTHER.EXAMPLE`),
         principal("kadmin/admin"),
@@ -70,7 +70,7 @@ describe("an empty volume", () => {
         principal("admin/admin", { keys: [keyOf("admin/admin", "admin")] }),
       ]),
     );
-    expect(await kdc.run(session.volume)).toEqual({ _tag: "Seeded", realmId: kdc.keys.id });
+    expect(await kdc.run(session.volume)).toEqual({ _tag: "Filled", realmId: kdc.keys.id });
     expect([...session.principals.keys()]).toContain(`krbtgt/${REALM}@OTHER.EXAMPLE`);
 
     expect(await kdc.sh("{ krb5kdc && kadmind; } >/tmp/log 2>&1; echo $?; cat /tmp/log")).toMatch(/^0\n/);
@@ -79,11 +79,11 @@ describe("an empty volume", () => {
       .toContain("Attributes: DISALLOW_TGT_BASED REQUIRES_PRE_AUTH PWCHANGE_SERVICE LOCKDOWN_KEYS");
   });
 
-  it("is never seeded twice, even when its mark is lost", async () => {
-    await expect(kdc.run(session.seed([]))).rejects.toThrow("already holds a realm");
+  it("is never filled twice, even when its mark is lost", async () => {
+    await expect(kdc.run(session.fill([]))).rejects.toThrow("already holds a realm");
     await kdc.sh("mv /var/lib/krb5kdc/realm-id /tmp");
     await reopen();
-    await expect(kdc.run(session.seed([]))).rejects.toThrow("has a database but no file realm-id");
+    await expect(kdc.run(session.fill([]))).rejects.toThrow("has a database but no file realm-id");
     await kdc.sh("mv /tmp/realm-id /var/lib/krb5kdc");
     await reopen();
     expect(session.principals.has("admin/admin")).toBe(true);
@@ -283,7 +283,7 @@ describe("a session", () => {
 });
 
 describe("a whole database", () => {
-  it("survives a replace and a seed byte for byte, however odd its entries", async () => {
+  it("survives a replace and a fill byte for byte, however odd its entries", async () => {
     const odd = ['"é ü"', '" lead"', "a\\/b\\@c\\tx", "nokey@ELSEWHERE", '"policy"'];
     await kdc.local(
       ...odd.map((name) => `addprinc -nokey ${name}`),
@@ -303,7 +303,7 @@ describe("a whole database", () => {
 
     await kdc.sh("rm -r /var/lib/krb5kdc/*");
     await reopen();
-    await kdc.run(session.seed([principal("refilled")], base));
+    await kdc.run(session.fill([principal("refilled")], base));
     const seeded = lines(await kdc.run(session.dump));
     expect(seeded.filter((line) => !line.includes("\trefilled@"))).toEqual(lines(base));
   });

@@ -1,7 +1,7 @@
 import { expect, it } from "@effect/vitest";
 import { Effect, Fiber, Option, TestClock } from "effect";
 import { markLaggingUnready, trackWrites } from "../../../src/backends/managed/replicas/replication.ts";
-import { member } from "../server/fixtures.ts";
+import { kdcWith } from "../server/fixtures.ts";
 
 /** A primary with one replica, whose log positions and readiness the test sets. */
 function setUp() {
@@ -19,9 +19,9 @@ function setUp() {
       ),
   };
   const kdcs = {
-    primary: () => member("primary", { ready: state.primaryReady }),
+    primary: () => kdcWith("primary", { ready: state.primaryReady }),
     replicas: () => {
-      const replica = member("r0", { ready: state.ready });
+      const replica = kdcWith("r0", { ready: state.ready });
       replica.pod.metadata.uid = state.uid;
       return [replica];
     },

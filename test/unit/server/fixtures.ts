@@ -27,7 +27,7 @@ export const trust = (realm: string, allow: string, ...kdcs: string[]): any => (
 });
 
 /** A KDC whose StatefulSet is at revision `new`. */
-export function member(
+export function kdcWith(
   name: string,
   { ready = true, revision = "new", realmId = "ours", ...rest }: any = {},
 ): any {

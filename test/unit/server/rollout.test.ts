@@ -1,23 +1,23 @@
 import { describe, expect, test } from "vitest";
 import { controls, podsToReplace } from "../../../src/backends/managed/pods.ts";
-import { chooseSource } from "../../../src/backends/managed/replicas/seed-source.ts";
+import { chooseSource } from "../../../src/backends/managed/replicas/fill-source.ts";
 import { whyNotReady } from "../../../src/controllers/server/rollout/diagnosis.ts";
 import { rolloutProblem } from "../../../src/controllers/server/rollout/rollout.ts";
-import { member } from "./fixtures.ts";
+import { kdcWith } from "./fixtures.ts";
 
 describe("replacing pods", () => {
   const old = { revision: "old" };
   const replaced = (primary: object, first: object, second: object) => {
-    const members = [member("primary", primary), member("r0", first), member("r1", second)];
+    const kdcs = [kdcWith("primary", primary), kdcWith("r0", first), kdcWith("r1", second)];
     return podsToReplace(
-      members,
+      kdcs,
       "ours",
-      members.map(({ set }) => set!),
+      kdcs.map(({ set }) => set!),
     ).map(({ metadata }) => metadata.name);
   };
 
   test("replaces no pod for an edit of its StatefulSet that is still to be undone", () => {
-    const primary = member("primary", old);
+    const primary = kdcWith("primary", old);
     const checked = { metadata: { ...primary.set!.metadata, generation: 0 } };
     expect(podsToReplace([primary], "ours", [checked])).toEqual([]);
   });
@@ -49,8 +49,8 @@ describe("replacing pods", () => {
 
   test("a server is rolled out only with exactly its pods, ready and current", () => {
     const reason = (options: object, existing = 1) =>
-      rolloutProblem([member("primary", options)], existing)?.reason;
-    const unready = (options: object) => whyNotReady(member("primary", { ready: false, ...options })).reason;
+      rolloutProblem([kdcWith("primary", options)], existing)?.reason;
+    const unready = (options: object) => whyNotReady(kdcWith("primary", { ready: false, ...options })).reason;
     const claim = { metadata: {}, status: { phase: "Pending" } };
     expect([reason({}), reason(old), reason({}, 2), unready({}), unready({ claim })]).toEqual([
       undefined,
@@ -73,13 +73,13 @@ describe("replacing pods", () => {
 
 describe("the source of an empty primary", () => {
   const seeded = (name: string, epoch: number, serial = 1, realmId = "ours"): any => ({
-    _tag: "Seeded",
-    kdc: member(name),
+    _tag: "Filled",
+    kdc: kdcWith(name),
     realmId,
     freshness: { epoch, serial },
   });
-  const empty: any = { _tag: "Empty", kdc: member("empty") };
-  const silent = (options = {}): any => ({ _tag: "Unknown", kdc: member("silent", options) });
+  const empty: any = { _tag: "Empty", kdc: kdcWith("empty") };
+  const silent = (options = {}): any => ({ _tag: "Unknown", kdc: kdcWith("silent", options) });
   /** Before and after the grace. */
   const sources = (...answers: any[]) =>
     [false, true].map((graceOver) => {

@@ -2,7 +2,7 @@ import { Either } from "effect";
 import { MANAGED_POLICY, PLACEHOLDER_POLICY } from "../../../kerberos/policies.ts";
 import type { Principal } from "../../../kerberos/principal.ts";
 
-/** A command for kadmin.local, which exits with 0 whatever happens: only its answer tells of success. */
+/** A command for kadmin.local, which exits with 0 whatever happens: only its output shows success. */
 export interface Command {
   readonly verb: string;
   /** The last word must be one that cannot be left out, so that a line cut short is refused. */

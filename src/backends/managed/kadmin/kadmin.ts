@@ -17,7 +17,7 @@ import { type Freshness, type LogPosition, parseFreshness, parseLogHeader } from
 
 export type Target = Omit<ExecOptions, "command">;
 
-export type Volume = { readonly _tag: "Empty" } | { readonly _tag: "Seeded"; readonly realmId: string };
+export type Volume = { readonly _tag: "Empty" } | { readonly _tag: "Filled"; readonly realmId: string };
 
 /** Why a database cannot be used. A `Damaged` one is lost, while an `Unreadable` one may be intact. */
 export interface DatabaseFault {
@@ -28,11 +28,11 @@ export interface DatabaseFault {
 /** Reads a primary or a replica. It takes no lock and never writes to the volume. Any failure closes it. */
 export interface ReadOnlySession {
   readonly volume: Call<Volume>;
-  /** Needs a seeded volume, as does `position`. `readDump` checks and decodes it. */
+  /** Needs a filled volume, as does `position`. `readDump` checks and decodes it. */
   readonly dump: Call<Dump>;
   readonly position: Call<LogPosition>;
   readonly freshness: Call<Freshness>;
-  /** Reads the whole database of a seeded volume. */
+  /** Reads the whole database of a filled volume. */
   readonly checkDatabase: Call<DatabaseFault | undefined>;
   readonly isFull: Call<boolean>;
   /** Fails a replica's readiness probe for 30 seconds, or until it has reached this position. */
@@ -46,7 +46,7 @@ export interface Session extends ReadOnlySession, PrincipalStore {
   /** What was wrong with this realm's database when the session was opened. */
   readonly fault: DatabaseFault | undefined;
   /** Fills an empty volume, and loads the snapshot. The arguments are those of `Contents`. */
-  readonly seed: (principals: ReadonlyArray<Principal>, base?: Dump, replicaEpoch?: number) => Call<void>;
+  readonly fill: (principals: ReadonlyArray<Principal>, base?: Dump, replicaEpoch?: number) => Call<void>;
   /** Moves the database to a folder, whose path it gives. Open a new session to fill the volume. */
   readonly setAside: (as: "damaged" | "outdated") => Call<string>;
   /** Lets the KDC start, which otherwise waits a while for the operator to check its database. */
@@ -78,7 +78,7 @@ const parseFault = (text: string): DatabaseFault | undefined => {
 };
 
 const parseVolume = (text: string): Volume =>
-  text === "" ? { _tag: "Empty" } : { _tag: "Seeded", realmId: text.trim().slice(0, 64) };
+  text === "" ? { _tag: "Empty" } : { _tag: "Filled", realmId: text.trim().slice(0, 64) };
 
 const connectTo = Effect.fnUntraced(function* (connect: Connect, script: Buffer, target: Target) {
   const { exec, call, closed } = yield* makeConnection(connect(target));
@@ -99,7 +99,7 @@ const connectTo = Effect.fnUntraced(function* (connect: Connect, script: Buffer,
 });
 
 const loadRequest = Effect.fnUntraced(function* (
-  name: "seed" | "replace",
+  name: "fill" | "replace",
   { keys, principals, base, replicaEpoch }: Contents,
 ) {
   for (const principal of principals) {
@@ -148,7 +148,7 @@ const openSession = Effect.fnUntraced(function* (
   const volume = yield* readOnly.volume;
   return {
     ...readOnly,
-    fault: volume._tag === "Seeded" && volume.realmId === keys.id ? yield* loadOrFindFault : undefined,
+    fault: volume._tag === "Filled" && volume.realmId === keys.id ? yield* loadOrFindFault : undefined,
     principals: database.principals,
     freshness: call("position", SHORT, Effect.flatMap(ask("primary_freshness"), parseFreshness)),
     isFull: call("volume", SHORT, database.isFull),
@@ -157,8 +157,8 @@ const openSession = Effect.fnUntraced(function* (
     refresh: call("inventory", SHORT, ifLoaded(database.refresh)),
     apply: (changes) =>
       call("batch", 30_000 + changes.length * MS_PER_CHANGE, ifLoaded(database.apply(changes))),
-    seed: (principals, base, replicaEpoch) => {
-      const request = loadRequest("seed", { keys, principals, base, replicaEpoch });
+    fill: (principals, base, replicaEpoch) => {
+      const request = loadRequest("fill", { keys, principals, base, replicaEpoch });
       return call("seed", LONG, Effect.zipRight(Effect.flatMap(request, protocol.ask), load));
     },
   } satisfies Session;

@@ -26,6 +26,7 @@ export const inventoryBytes = new Histogram({
   registers,
 });
 
+/** The values of a published label. `seed` is filling an empty volume, and `examine` is checking a database. */
 export type Operation =
   "open" | "volume" | "position" | "dump" | "inventory" | "batch" | "seed" | "replace" | "examine";
 

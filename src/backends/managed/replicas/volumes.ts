@@ -3,7 +3,7 @@ import type { Dump } from "../../../kerberos/dump.ts";
 import { type KadminError, kadminError } from "../kadmin/error.ts";
 import { Kadmin } from "../kadmin/kadmin.ts";
 import { type Kdc, targetOf } from "../pods.ts";
-import type { ReplicaVolume } from "./seed-source.ts";
+import type { ReplicaVolume } from "./fill-source.ts";
 
 /** How long a replica that does not answer may keep a primary from starting. */
 export const GRACE_MS = 10_000;
@@ -20,7 +20,7 @@ const inspect = (kdc: Kdc) =>
     const pod = yield* Effect.timeout(openReplica(kdc), TIMEOUT);
     const [volume, isFull] = yield* Effect.timeout(Effect.all([pod.volume, pod.isFull]), TIMEOUT);
     const fault =
-      volume._tag === "Seeded" ? yield* Effect.timeout(pod.checkDatabase, READ_TIMEOUT) : undefined;
+      volume._tag === "Filled" ? yield* Effect.timeout(pod.checkDatabase, READ_TIMEOUT) : undefined;
     if (fault?._tag === "Unreadable") return { _tag: "Unknown", kdc, isFull } as const;
     if (fault || volume._tag === "Empty") return { _tag: "Empty", kdc, isFull } as const;
     return { ...volume, kdc, isFull, freshness: yield* pod.freshness };

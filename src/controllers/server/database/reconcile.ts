@@ -33,9 +33,9 @@ export const reconcileDatabase = Effect.fnUntraced(function* (realm: ServerRealm
   const open = sessions.open(server, target, keys);
   let session = yield* open;
   const { volume } = session;
-  if (volume._tag === "Seeded" && volume.realmId !== keys.id) return yield* realmMismatch(server, primary);
+  if (volume._tag === "Filled" && volume.realmId !== keys.id) return yield* realmMismatch(server, primary);
   const found =
-    volume._tag === "Seeded" ? yield* inspectDatabase(realm, session, primary, replicas) : undefined;
+    volume._tag === "Filled" ? yield* inspectDatabase(realm, session, primary, replicas) : undefined;
   if (found?.wasSetAside) session = yield* Effect.zipRight(sessions.close(key), open);
 
   const isFull = yield* session.kadmin.isFull;

@@ -3,7 +3,7 @@ import { KrbServers } from "../../../api/krb-server.ts";
 import { KadminError } from "../../../backends/managed/kadmin/error.ts";
 import { compareFreshness } from "../../../backends/managed/kadmin/update-log.ts";
 import { isReady, type Kdc } from "../../../backends/managed/pods.ts";
-import { chooseSource, freshestOf, mayHaveData } from "../../../backends/managed/replicas/seed-source.ts";
+import { chooseSource, freshestOf, mayHaveData } from "../../../backends/managed/replicas/fill-source.ts";
 import {
   dumpReplica,
   GRACE_MS,
@@ -103,8 +103,8 @@ export const fillEmptyDatabase = Effect.fnUntraced(function* (
   const own = planSystem(base, system, []).changes.flatMap((change) =>
     change._tag === "Remove" ? [] : [change.after],
   );
-  yield* session.kadmin.seed([...recorded, ...own], dump, source?.freshness.epoch);
-  session.volume = { _tag: "Seeded", realmId: realm.keys.id };
+  yield* session.kadmin.fill([...recorded, ...own], dump, source?.freshness.epoch);
+  session.volume = { _tag: "Filled", realmId: realm.keys.id };
 
   const copied = source ? `${base.size} principals from ${source.kdc.name} and ` : "";
   const message = `Filled the empty primary with ${copied}${recorded.length} principals from keytab Secrets.`;

@@ -42,7 +42,7 @@ export const openForRevocation = Effect.fnUntraced(
     const { volume, kadmin, verified, backend } = yield* (yield* PrimarySessions).open(server, target, keys);
     // A database that serves nobody yet may still turn out to be older than a replica's.
     const isInUse = verified || isReady(primary.pod);
-    if (volume._tag !== "Seeded" || volume.realmId !== keys.id || kadmin.fault || !isInUse) return undefined;
+    if (volume._tag !== "Filled" || volume.realmId !== keys.id || kadmin.fault || !isInUse) return undefined;
 
     // On a full volume, this check frees the space that is reserved for revocations.
     yield* kadmin.isFull;

@@ -33,7 +33,7 @@ it.scoped("a reply is the same however it is cut into chunks", () =>
   Effect.gen(function* () {
     const { session, say } = yield* scripted;
     yield* Effect.forEach("abc\n\x000 \0".split(""), say);
-    expect(yield* session.volume).toEqual({ _tag: "Seeded", realmId: "abc" });
+    expect(yield* session.volume).toEqual({ _tag: "Filled", realmId: "abc" });
   }),
 );
 

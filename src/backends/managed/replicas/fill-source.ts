@@ -4,10 +4,10 @@ import type { Kdc } from "../pods.ts";
 /** What a replica's volume has. A damaged one counts as `Empty`, and one that cannot be read as `Unknown`. */
 export type ReplicaVolume = { readonly kdc: Kdc; readonly isFull?: boolean } & (
   | { readonly _tag: "Unknown" | "Empty" }
-  | { readonly _tag: "Seeded"; readonly realmId: string; readonly freshness: Freshness }
+  | { readonly _tag: "Filled"; readonly realmId: string; readonly freshness: Freshness }
 );
 
-export type SeedSource =
+export type FillSource =
   | { readonly _tag: "Replica" | "OtherRealm"; readonly kdc: Kdc }
   | { readonly _tag: "SecretsOnly" }
   | { readonly _tag: "Undecided"; readonly unknown: ReadonlyArray<Kdc> };
@@ -21,24 +21,24 @@ export const mayHaveData = ({ claim, pod }: Kdc): boolean =>
 export const freshestOf = (
   volumes: ReadonlyArray<ReplicaVolume>,
   realmId: string,
-): Extract<ReplicaVolume, { _tag: "Seeded" }> | undefined =>
+): Extract<ReplicaVolume, { _tag: "Filled" }> | undefined =>
   volumes
-    .filter((volume) => volume._tag === "Seeded")
+    .filter((volume) => volume._tag === "Filled")
     .filter((volume) => volume.realmId === realmId)
     .toSorted((a, b) => compareFreshness(b.freshness, a.freshness))[0];
 
 /**
- * Chooses what to seed an empty primary from. Every replica will copy the result, so the choice stays
+ * Chooses what to fill an empty primary from. Every replica will copy the result, so the choice stays
  * undecided while one that cannot be read may have the only copy.
  */
 export const chooseSource = (
   volumes: ReadonlyArray<ReplicaVolume>,
   realmId: string,
   graceOver: boolean,
-): SeedSource => {
-  const seeded = volumes.filter((volume) => volume._tag === "Seeded");
+): FillSource => {
+  const filled = volumes.filter((volume) => volume._tag === "Filled");
   const freshest = freshestOf(volumes, realmId);
-  if (!freshest && seeded[0]) return { _tag: "OtherRealm", kdc: seeded[0].kdc };
+  if (!freshest && filled[0]) return { _tag: "OtherRealm", kdc: filled[0].kdc };
 
   const unknown = volumes
     .filter(({ _tag }) => _tag === "Unknown")

@@ -217,6 +217,7 @@ export interface StoredPrincipals extends KubeObject {
   readonly status?: PrincipalsStatus;
 }
 
+/** The kind is `Principals`, and krb-operator2 made its plural `principalss`. */
 export const Principalss = defineKind<StoredPrincipals>(`${GROUP}/${VERSION}`, "Principals", "principalss");
 
 export const decodePrincipalsSpec = specDecoder(PrincipalsSpec);

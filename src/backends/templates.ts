@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
 
-/** A path under templates/. This file is two folders deep, as the bundle is, so one relative URL serves both. */
+/** A path under templates/. This file and the built program in dist/bin are both two folders below the root. */
 export const templatePath = (path: string): string =>
   fileURLToPath(new URL(`../../templates/${path}`, import.meta.url));

@@ -35,7 +35,7 @@ export const findPrimary = (server: Ref, realmId?: string): Lookup<Target | unde
     const pod = yield* kube.get(Pod, { namespace, name });
     if (realmId !== undefined && realmIdOf(pod) !== realmId) return undefined;
     return pod && controls(set, pod)
-      ? targetOf({ name, role: "primary", set, pod, claim: undefined })
+      ? targetOf({ name, role: "primary", set, pod, pvc: undefined })
       : undefined;
   });
 
@@ -49,7 +49,7 @@ export const findReplicas = ({ metadata, spec }: KrbServer): Lookup<ReadonlyArra
     const pods = yield* kube.list(Pod, { namespace, labelSelector: `${KDC_LABEL}=${metadata.name}` });
     return replicaPods(metadata.name, spec.replicas - 1).map((name) => {
       const pod = pods.find((one) => one.metadata.name === name && controls(set, one));
-      return { name, role: "replica", set, pod, claim: undefined };
+      return { name, role: "replica", set, pod, pvc: undefined };
     });
   });
 

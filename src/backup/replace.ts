@@ -3,7 +3,7 @@ import { KrbServers } from "../api/krb-server.ts";
 import { RESTORING_ANNOTATION } from "../api/names.ts";
 import type { KadminError } from "../backends/managed/kadmin/error.ts";
 import { Kadmin, type Target } from "../backends/managed/kadmin/kadmin.ts";
-import { keysOf, newRealmSecret, realmSecretRef } from "../backends/managed/realm-secret.ts";
+import { newRealmSecret, realmKeysIn, realmSecretRef } from "../backends/managed/realm-secret.ts";
 import { freshestOf } from "../backends/managed/replicas/fill-source.ts";
 import { dumpReplica, inspectReplicas } from "../backends/managed/replicas/volumes.ts";
 import { readDump } from "../kerberos/dump.ts";
@@ -24,7 +24,7 @@ export const fingerprintOf = ({ keys, dump }: CheckedBackup): string =>
   keys.mac("restore", Redacted.value(dump));
 
 export const hasSeed = (secret: Secret, { realm, keys }: CheckedBackup): boolean =>
-  Either.getOrUndefined(keysOf(realm, secret))?.id === keys.id;
+  Either.getOrUndefined(realmKeysIn(realm, secret))?.id === keys.id;
 
 const writeSecret = (server: FoundServer, backup: CheckedBackup) =>
   Effect.gen(function* () {

@@ -19,6 +19,9 @@ export const keyFromPassword = (options: PasswordKeyOptions): KerberosKey => {
   return { version, type, value: Redacted.make(value) };
 };
 
+/** False for a key that its KDC does not reveal, which has an empty value. */
+export const isKnown = ({ value }: KerberosKey): boolean => Redacted.value(value).length > 0;
+
 /** Whether version, type and value are all the same. */
 export const sameKey = (a: KerberosKey, b: KerberosKey): boolean => {
   if (a.version !== b.version || a.type !== b.type) return false;

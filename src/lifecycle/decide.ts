@@ -60,17 +60,17 @@ const garbledState = (name: string): Failure => ({
 
 /** For a name that the KDC has: the principal with its owner, or the result if it must be left alone. */
 const findOwner = (current: Principal, input: DecisionInput): OwnedPrincipal | PrincipalResult => {
-  const { createPermit, policy } = input;
+  const { createPermit, realm } = input;
   const [namespace, state] = [namespaceOf(current), parseState(current)];
   if (namespace === undefined || state === "newer") return FOREIGN;
   if (typeof state === "object" && state.namespace === namespace) {
     const owned = { principal: current, state };
-    return current.unreadable || policy.revokesOnly ? owned : recover(owned, input)!;
+    return current.unreadable || realm.revokesOnly ? owned : recover(owned, input)!;
   }
   // An administrator has handed it over, or its state is lost. It is left alone until its namespace asks for it.
   if (createPermit?.namespace !== namespace) return FOREIGN;
   if (current.unreadable) return refused(unreadableKey(current.name), input);
-  if (policy.revokesOnly) return refused(SERVER_NOT_READY, input);
+  if (realm.revokesOnly) return refused(SERVER_NOT_READY, input);
   const recorded = withRecordedState(current, namespace, input);
   if (recorded) return recorded;
   if (state === "garbled") return refused(garbledState(current.name), input);
@@ -79,8 +79,8 @@ const findOwner = (current: Principal, input: DecisionInput): OwnedPrincipal | P
 
 /** For a name that the KDC lacks: the principal from a Secret's copy, a new one, or the reason for neither. */
 const recoverOrCreate = (input: DecisionInput): OwnedPrincipal | PrincipalResult => {
-  const { createPermit: permit, policy } = input;
-  if (policy.revokesOnly) return refused(SERVER_NOT_READY, input);
+  const { createPermit: permit, realm } = input;
+  if (realm.revokesOnly) return refused(SERVER_NOT_READY, input);
   const recovered = recover(undefined, input);
   if (recovered) return recovered;
   if (!permit || !input.granted(permit.namespace) || input.denied(permit.namespace)) return ABSENT;
@@ -111,7 +111,7 @@ const STEPS = [withLaterImport, applyKeySpec, rekey, rotate, rememberRequests, r
 
 /** Serves the principal, keeps it as it is, revokes it or purges it. */
 const nextState = (found: OwnedPrincipal, input: NamespaceInput): PrincipalResult => {
-  const { revokesOnly, purgeAfter } = input.policy;
+  const { revokesOnly, purgeAfter } = input.realm;
   const [granted, denied] = [input.granted(found.state.namespace), input.denied(found.state.namespace)];
   const restricted = restrict(found, denied, input);
   if (granted === undefined && !isAbandoned(restricted, input))
@@ -127,13 +127,13 @@ const nextState = (found: OwnedPrincipal, input: NamespaceInput): PrincipalResul
       input,
     );
   }
-  if (granted && owned.state.disabledAt === undefined && !isReleased(owned, input))
+  if (granted && owned.state.revokedAt === undefined && !isReleased(owned, input))
     return resultOf(owned, publishable);
 
   const revoked = revoke(owned, input.now);
   // If a Secret still has a copy, a purged principal would be recovered at once. A denied one may still be claimed.
   const isWanted = granted && (input.copies.length > 0 || input.claims.some(stays));
-  const isPurged = revoked.state.disabledAt! + purgeAfter <= input.now && !isWanted && !revokesOnly;
+  const isPurged = revoked.state.revokedAt! + purgeAfter <= input.now && !isWanted && !revokesOnly;
   return isPurged ? ABSENT : resultOf(revoked, publishable);
 };
 

@@ -12,7 +12,7 @@ export const withImport = (
   input: NamespaceInput,
 ): OwnedPrincipal => {
   const { name } = input;
-  const { keys } = input.policy;
+  const { keys } = input.realm;
   const [key] = imported.keys;
   if (key === undefined || !input.keyStrategy.setsKeys) return owned;
   const comesFrom = (password: Password): boolean =>

@@ -8,14 +8,14 @@ import type { KeyState } from "./state.ts";
 export type Password = Redacted.Redacted<string>;
 
 /**
- * The kind of key that a claim asks for. `published` says that its password goes into a Secret too.
+ * The kind of key that a claim asks for. A key always goes into the Secret, but its password only on request.
  * `Any` accepts the key that the KDC has, and so keeps other claims from replacing it.
  */
 export type KeySpec =
-  | { readonly _tag: "Random"; readonly published: boolean }
-  | { readonly _tag: "Static"; readonly published: boolean; readonly password: Password }
-  | { readonly _tag: "Initial"; readonly published: true }
-  | { readonly _tag: "Any"; readonly published: boolean };
+  | { readonly _tag: "Random"; readonly publishesPassword: boolean }
+  | { readonly _tag: "Static"; readonly publishesPassword: boolean; readonly password: Password }
+  | { readonly _tag: "Initial"; readonly publishesPassword: true }
+  | { readonly _tag: "Any"; readonly publishesPassword: boolean };
 
 /**
  * The state of a Principals object. `paused` is suspended, invalid, or in a namespace that cannot be read.
@@ -47,6 +47,7 @@ export interface Claim {
 export interface SecretCopy {
   readonly namespace: string;
   readonly secret: string;
+  /** The Principals object that wrote the Secret. */
   readonly owner: string;
   readonly keyState: KeyState;
   /** The version and the encryption type of the active key. */
@@ -72,7 +73,8 @@ export interface CreatePermit {
 }
 
 /** The settings of a realm that decisions depend on. */
-export interface Policy {
+export interface RealmSettings {
+  /** Derives secrets and signs records, from a seed that belongs to the realm. */
   readonly keys: RealmKeys;
   /** The encryption types for new keys, the preferred one first. */
   readonly types: readonly [number, ...Array<number>];
@@ -88,7 +90,7 @@ export interface Policy {
 export interface DecisionInput {
   readonly name: string;
   readonly now: number;
-  readonly policy: Policy;
+  readonly realm: RealmSettings;
   /** The principal as the KDC has it. */
   readonly current: Principal | undefined;
   readonly createPermit?: CreatePermit;

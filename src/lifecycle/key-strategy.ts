@@ -15,7 +15,7 @@ export interface NewKey extends Pick<Principal, "keys" | "password"> {
 export interface KeyStrategy {
   /** False for a KDC that takes only passwords. No Secret's keys are then adopted, or put back after a loss. */
   readonly setsKeys: boolean;
-  /** The principal's keys. If the KDC does not reveal them, they come from its password and its Secrets. */
+  /** The principal's keys. If the KDC does not reveal them, they are derived here, at each decision. */
   readonly knownKeys: (owned: OwnedPrincipal, input: DecisionInput) => ReadonlyArray<KerberosKey>;
   /** A key that replaces the active one at once: for a new principal, a changed password or a rekey. */
   readonly newKey: (keySpec: KeySpec, version: number, input: NamespaceInput) => NewKey;

@@ -1,3 +1,4 @@
+import { isKnown } from "../kerberos/keys.ts";
 import type { KerberosKey } from "../kerberos/principal.ts";
 import type { Claim, KeySpec, NamespaceInput } from "./input.ts";
 import type { NewKey } from "./key-strategy.ts";
@@ -25,7 +26,10 @@ export const asksForKey = (claim: Claim): boolean => claim.state === "active" &&
 export const chosenKeySpec = (claims: ReadonlyArray<Claim>): KeySpec | undefined => {
   const specs = claims.filter(asksForKey).map((claim) => claim.keySpec);
   if (specs[0]?._tag !== "Random") return specs[0];
-  return { _tag: "Random", published: specs.some((spec) => spec._tag === "Random" && spec.published) };
+  return {
+    _tag: "Random",
+    publishesPassword: specs.some((spec) => spec._tag === "Random" && spec.publishesPassword),
+  };
 };
 
 /** Makes `key` the active one, in front of the `kept` ones, and ends a rotation that was staged. */
@@ -38,7 +42,7 @@ export const activate = (
   withKeyState(
     { principal: password ? { ...principal, password } : principal, state },
     { ...KEY_REPLACED, staged: undefined, keyedAt: now, ...keyState },
-    [...keys, ...kept],
+    [...keys, ...kept.filter(isKnown)],
   );
 
 export const withNewKey = (
@@ -56,7 +60,7 @@ export const withNewKey = (
 export const applyKeySpec = (owned: OwnedPrincipal, input: NamespaceInput): OwnedPrincipal => {
   const { principal, state } = owned;
   const accepts = (claim: Claim): boolean =>
-    claim.state !== "terminating" && matchesSpec(input.policy.keys, owned, claim.keySpec);
+    claim.state !== "terminating" && matchesSpec(input.realm.keys, owned, claim.keySpec);
   const keySpec =
     principal.keys.length > 0 && input.claims.some(accepts) ? undefined : chosenKeySpec(input.claims);
   if (keySpec === undefined) return owned;
@@ -77,13 +81,15 @@ export const rekey = (owned: OwnedPrincipal, input: NamespaceInput): OwnedPrinci
   const { source } = state.keyState;
   if (!isRequested(state.keyState, input, "rekey") || source === "initial") return owned;
   if (source === "random" || source === "generated") {
-    const published = input.claims.some(({ keySpec }) => keySpec._tag !== "Static" && keySpec.published);
-    return withKeyState(withNewKey(owned, { _tag: "Random", published }, input, []), {
+    const publishesPassword = input.claims.some(
+      ({ keySpec }) => keySpec._tag !== "Static" && keySpec.publishesPassword,
+    );
+    return withKeyState(withNewKey(owned, { _tag: "Random", publishesPassword }, input, []), {
       rotatedAt: input.now,
     });
   }
   const claim = input.claims.find(
-    (one) => asksForKey(one) && matchesSpec(input.policy.keys, owned, one.keySpec),
+    (one) => asksForKey(one) && matchesSpec(input.realm.keys, owned, one.keySpec),
   );
   if (source === "adopted" && claim) return withNewKey(owned, claim.keySpec, input, []);
   const active = principal.keys.filter((key) => key.version === versionOf(principal));
@@ -100,11 +106,11 @@ export const rememberRequests = (owned: OwnedPrincipal, { claims }: NamespaceInp
 };
 
 /** Keeps each older key version until the tickets issued under it have expired, and then drops it. */
-export const retireOldKeys = (owned: OwnedPrincipal, { now, policy }: NamespaceInput): OwnedPrincipal => {
+export const retireOldKeys = (owned: OwnedPrincipal, { now, realm }: NamespaceInput): OwnedPrincipal => {
   const active = versionOf(owned.principal);
   const deadlines = new Map(owned.state.keyState.retiring);
   const until = (version: number): number =>
-    deadlines.get(version) ?? now + policy.ticketLifetime + RETIREMENT_MARGIN;
+    deadlines.get(version) ?? now + realm.ticketLifetime + RETIREMENT_MARGIN;
   const keys = owned.principal.keys
     .filter((key) => key.version === active || until(key.version) > now)
     .slice(0, MAX_KEYS);

@@ -81,10 +81,10 @@ export const isInNewNamespace = (
  * of its Secrets already has them. Undefined until an object there has read its Secret, which may be that one.
  */
 export const reclaim = (owned: OwnedPrincipal, input: NamespaceInput): OwnedPrincipal | undefined => {
-  const { namespace, keyState, disabledAt, holder, retainedBy } = owned.state;
+  const { namespace, keyState, revokedAt, holder, retainedBy } = owned.state;
   const namespaceUid = input.namespaceUid(namespace) ?? owned.state.namespaceUid;
   const hasNewOwner =
-    disabledAt !== undefined &&
+    revokedAt !== undefined &&
     isInNewNamespace(owned, input) &&
     !input.copies.some((copy) => copy.keyState.claimedAt === keyState.claimedAt);
   if (hasNewOwner && input.createPermit?.namespace !== namespace) return undefined;

@@ -1,5 +1,6 @@
 import { Redacted } from "effect";
 import { isAes } from "../kerberos/encryption-types.ts";
+import { isKnown } from "../kerberos/keys.ts";
 import type { KerberosKey } from "../kerberos/principal.ts";
 import type { RealmKeys } from "../kerberos/realm-keys.ts";
 import type { KeySpec, Password } from "./input.ts";
@@ -33,13 +34,13 @@ export const matchesSpec = (
   if (keySpec._tag === "Any") return true;
   if (key === undefined) return false;
   if (keySpec._tag === "Initial") return source === "initial";
-  // A person's own key never goes into a keytab.
-  if (source === "initial" || !isAes(key.type)) return false;
+  // A person's own key never goes into a keytab, and one that cannot be read is of no use there.
+  if (source === "initial" || !isAes(key.type) || !isKnown(key)) return false;
 
   const isProven = (password: Password): boolean => proof === proofOf(keys, name, key, password);
   if (keySpec._tag === "Static")
-    return isProven(keySpec.password) && !(source === "adopted" && keySpec.published);
-  if (source === "random") return !keySpec.published;
+    return isProven(keySpec.password) && !(source === "adopted" && keySpec.publishesPassword);
+  if (source === "random") return !keySpec.publishesPassword;
   const password = knownPassword(keys, name, state.keyState);
   return password !== undefined && isProven(password);
 };

@@ -13,7 +13,10 @@ const compare = (a: Age, b: Age): number =>
   Number(a.keyState.staged !== undefined) - Number(b.keyState.staged !== undefined);
 
 /** A person's Secret has only their first password. A staged key is left out, since the KDC never had it. */
-const keysOf = (copy: SecretCopy, { name, policy: { keys } }: DecisionInput): ReadonlyArray<KerberosKey> => {
+const keysToRestore = (
+  copy: SecretCopy,
+  { name, realm: { keys } }: DecisionInput,
+): ReadonlyArray<KerberosKey> => {
   const { keyState, type, version } = copy;
   const password = keyState.source === "initial" ? knownPassword(keys, name, keyState) : undefined;
   if (password) return [keyFromPassword({ realm: keys.realm, name, password, type, version })];
@@ -36,7 +39,7 @@ export const recover = (
   if (latest === undefined || !input.keyStrategy.setsKeys) return owned;
 
   const { namespace, keyState, service } = latest;
-  const keys = keysOf(latest, input);
+  const keys = keysToRestore(latest, input);
   if (owned?.state.namespace === namespace) {
     return { principal: { ...owned.principal, keys }, state: { ...owned.state, keyState } };
   }

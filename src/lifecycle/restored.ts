@@ -10,7 +10,7 @@ export const asRestored = (principal: Principal): Principal => {
 };
 
 const isDisabledAlike = (state: PrincipalState, known: PrincipalState): boolean =>
-  (known.disabledAt === undefined || state.disabledAt !== undefined) &&
+  (known.revokedAt === undefined || state.revokedAt !== undefined) &&
   (!known.denied || state.denied === true) &&
   (!known.keyState.disabled || state.keyState.disabled === true);
 
@@ -38,7 +38,7 @@ export const withLaterRevocation = (
       namespaceUid,
       keyState: { ...keyState, disabled: known.keyState.disabled },
       // The time until it is purged starts again, or a backup could not bring back a purged principal's keys.
-      disabledAt: known.disabledAt === undefined ? state.disabledAt : now,
+      revokedAt: known.revokedAt === undefined ? state.revokedAt : now,
     },
   });
 };

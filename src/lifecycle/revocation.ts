@@ -59,23 +59,23 @@ export const isReleased = (
 
 /** No object or Secret of it is left, as after its namespace was deleted. It is then revoked whatever the grants say. */
 export const isAbandoned = (owned: OwnedPrincipal, input: NamespaceInput): boolean => {
-  const { holder, disabledAt } = owned.state;
+  const { holder, revokedAt } = owned.state;
   if (input.claims.length > 0 || input.copies.length > 0) return false;
-  if (disabledAt !== undefined) return true;
+  if (revokedAt !== undefined) return true;
   return holder !== undefined && input.objectState(holder) === "gone" && isReleased(owned, input);
 };
 
 export const revoke = ({ principal, state }: OwnedPrincipal, now: number): OwnedPrincipal => ({
   principal: { ...principal, enabled: false },
-  state: { ...state, holder: undefined, orphanedAt: undefined, disabledAt: state.disabledAt ?? now },
+  state: { ...state, holder: undefined, orphanedAt: undefined, revokedAt: state.revokedAt ?? now },
 });
 
 /** Sets the flags that the claims ask for. That undoes a revocation, and edits by hand that stop it from working. */
-export const enable = (owned: OwnedPrincipal, { claims, policy }: NamespaceInput): OwnedPrincipal => {
+export const enable = (owned: OwnedPrincipal, { claims, realm }: NamespaceInput): OwnedPrincipal => {
   const { principal, state } = owned;
   const isPerson = state.keyState.source === "initial";
   const asked = claims.flatMap((claim) =>
-    claim.state === "active" && matchesSpec(policy.keys, owned, claim.keySpec) ? (claim.service ?? []) : [],
+    claim.state === "active" && matchesSpec(realm.keys, owned, claim.keySpec) ? (claim.service ?? []) : [],
   );
   // Turning `service` off would break a running service, so every object that shares it must agree.
   const anyPaused = claims.some((claim) => claim.state === "paused");
@@ -91,7 +91,7 @@ export const enable = (owned: OwnedPrincipal, { claims, policy }: NamespaceInput
     },
     state: {
       ...state,
-      disabledAt: undefined,
+      revokedAt: undefined,
       keyState: { ...state.keyState, disabled: disabled || undefined },
     },
   };

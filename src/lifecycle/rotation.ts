@@ -16,7 +16,7 @@ export const rotationBlocker = (
   input: NamespaceInput,
 ): RotationBlocker | undefined => {
   const { source } = owned.state.keyState;
-  const isPublished = input.claims.some((claim) => claim.keySpec.published);
+  const isPublished = input.claims.some((claim) => claim.keySpec.publishesPassword);
   if (source !== "random" && (source !== "generated" || isPublished)) return "Password";
   return input.keyStrategy.canStage(owned, input) ? undefined : "SingleType";
 };
@@ -40,7 +40,7 @@ export type SwitchWait =
 export const switchWait = (
   owned: OwnedPrincipal,
   staged: StagedKey,
-  { claims, copies, policy }: NamespaceInput,
+  { claims, copies, realm }: NamespaceInput,
 ): SwitchWait => {
   const paused = claims.find((claim) => claim.state === "paused");
   if (paused) return { _tag: "Suspended", object: paused.object };
@@ -51,9 +51,7 @@ export const switchWait = (
       copy.keyState.staged?.nonce === staged.nonce ? copy.stagedSince : undefined,
     ]),
   );
-  const served = claims.filter(
-    (claim) => asksForKey(claim) && matchesSpec(policy.keys, owned, claim.keySpec),
-  );
+  const served = claims.filter((claim) => asksForKey(claim) && matchesSpec(realm.keys, owned, claim.keySpec));
   let latest = 0;
   for (const secret of [...since.keys(), ...served.map((claim) => claim.secret)]) {
     const time = since.get(secret);

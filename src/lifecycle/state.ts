@@ -9,7 +9,7 @@ const FORMAT = 1;
  * - `random`: from no password that the operator knows.
  * - `generated`: from a random password, which `nonce` or `sealed` gives again.
  * - `static`: from the user's password.
- * - `adopted`: imported for a static password that it does not come from, and kept until that changes.
+ * - `adopted`: from an adopted Secret, and not from the entry's static password. It stays until that password changes.
  * - `initial`: from a person's first password, or from whatever they changed it to.
  */
 export type KeySource = "random" | "generated" | "static" | "adopted" | "initial";
@@ -21,7 +21,7 @@ export interface StagedKey {
   readonly nonce: string;
 }
 
-/** What must survive the loss of the KDC's data, so Secrets' records store it too. Its stored name is `life`. */
+/** What must survive the loss of the KDC's data, so Secrets' records store it too. */
 export interface KeyState {
   /** When its present namespace got the principal. Times are in milliseconds since 1970. */
   readonly claimedAt: number;
@@ -54,7 +54,7 @@ export interface PrincipalState {
   /** Objects with `deletionPolicy: Retain`. While one is listed, the principal stays enabled without a claim. */
   readonly retainedBy?: ReadonlyArray<string>;
   /** When it was revoked. It is purged some time after. */
-  readonly disabledAt?: number;
+  readonly revokedAt?: number;
   /** The name is in the server's `deny`. */
   readonly denied?: true;
   /** Distinguishes the namespace from a later one of the same name. Absent where it could not be read. */
@@ -63,13 +63,18 @@ export interface PrincipalState {
   readonly orphanedAt?: number;
 }
 
-/** A principal that the operator owns. `state` is the newer of the two until `toPrincipal` writes it back. */
+/** A principal that the operator owns. Decisions change `state`, and `toPrincipal` writes that into its attributes. */
 export interface OwnedPrincipal {
   readonly principal: Principal;
   readonly state: PrincipalState;
 }
 
-type StoredState = Omit<PrincipalState, "keyState"> & { readonly v: number; readonly life: KeyState };
+/** The attribute's JSON, in which two fields have other names. */
+type StoredState = Omit<PrincipalState, "keyState" | "revokedAt"> & {
+  v: number;
+  life: KeyState;
+  disabledAt?: number;
+};
 
 export const namespaceOf = (principal: Principal): string | undefined =>
   principal.attributes[NAMESPACE_ATTRIBUTE];
@@ -79,9 +84,9 @@ export const parseState = ({ attributes }: Principal): PrincipalState | "newer" 
   const text = attributes[STATE_ATTRIBUTE];
   if (text === undefined) return undefined;
   try {
-    const { v, life: keyState, ...state } = JSON.parse(text) as StoredState;
+    const { v, life: keyState, disabledAt: revokedAt, ...state } = JSON.parse(text) as StoredState;
     if (v > FORMAT) return "newer";
-    return typeof keyState.claimedAt === "number" ? { ...state, keyState } : "garbled";
+    return typeof keyState.claimedAt === "number" ? { ...state, keyState, revokedAt } : "garbled";
   } catch {
     return "garbled";
   }
@@ -100,8 +105,8 @@ export const formerStateOf = (principal: Principal): PrincipalState | undefined 
 };
 
 /** Whether the operator means it to be disabled. */
-export const isDisabled = ({ disabledAt, denied, keyState }: PrincipalState): boolean =>
-  disabledAt !== undefined || denied === true || keyState.disabled === true;
+export const isDisabled = ({ revokedAt, denied, keyState }: PrincipalState): boolean =>
+  revokedAt !== undefined || denied === true || keyState.disabled === true;
 
 const unlessEmpty = <A>(list: ReadonlyArray<A> | undefined): ReadonlyArray<A> | undefined =>
   list?.length ? list : undefined;
@@ -133,7 +138,7 @@ export const toPrincipal = ({ principal, state }: OwnedPrincipal): Principal => 
       life: canonical(state.keyState),
       holder: state.holder,
       retainedBy: unlessEmpty(state.retainedBy),
-      disabledAt: state.disabledAt,
+      disabledAt: state.revokedAt,
       denied: state.denied,
       namespaceUid: state.namespaceUid,
       orphanedAt: state.orphanedAt,

@@ -14,8 +14,8 @@ export interface Refusal {
 }
 
 /**
- * `Conflict` has the principal decided on again, as `principals` now shows it. It is the answer when someone else
- * changed the principal first, and when the KDC chose another key version or salt than the change had.
+ * After a `Conflict` the principal is decided on again, as `principals` now shows it. Either someone else changed
+ * it first and nothing was written, or the KDC took a password and gave it another key version than expected.
  */
 export type WriteResult = { readonly _tag: "Written" } | { readonly _tag: "Conflict" } | Refusal;
 
@@ -27,7 +27,7 @@ export interface PrincipalStore {
   readonly refresh: Effect.Effect<ReadonlyArray<string>, BackendError>;
   /**
    * Writes a batch with at most one change for each name, and returns a result for each name. A principal's
-   * keys and attributes change together or not at all, and one name's failure does not affect the others.
+   * keys and its attributes change together or not at all, and one name's failure does not affect the others.
    */
   readonly apply: (
     changes: ReadonlyArray<Change>,

@@ -5,7 +5,7 @@ import type { IndexedRealm, Realm } from "./realm.ts";
 
 export interface ClaimsService {
   /** The claims of one namespace's objects on a principal, the oldest object first. */
-  readonly claimsOn: (open: IndexedRealm, namespace: string, name: string) => ReadonlyArray<Claim>;
+  readonly claimsOn: (indexed: IndexedRealm, namespace: string, name: string) => ReadonlyArray<Claim>;
   /** A principal's copies in the Secrets of every namespace. */
   readonly copiesOf: (realm: Realm, name: string) => ReadonlyArray<SecretCopy>;
   /** Every principal of the realm that a Secret has. */
@@ -13,7 +13,7 @@ export interface ClaimsService {
   /** Makes the copies in large Secrets findable. Their records can be read only with the realm's keys. */
   readonly indexRecords: (realm: Realm) => void;
   readonly object: (key: ObjectKey) => KubeObject | undefined;
-  readonly objectState: (open: IndexedRealm, namespace: string, object: string) => ObjectState;
+  readonly objectState: (indexed: IndexedRealm, namespace: string, object: string) => ObjectState;
   /** Undefined when the operator may not read namespaces, or has not seen this one. */
   readonly namespace: (name: string) => Required<Pick<ObjectMeta, "uid" | "labels">> | undefined;
   /** Whether the operator can list the namespace's objects and Secrets. */
@@ -25,8 +25,8 @@ export interface ClaimsService {
     name: string,
   ) => ReadonlyArray<ObjectKey>;
   readonly requeue: (objects: Iterable<ObjectKey>) => void;
-  /** Requeues, behind edits, the objects that name a server, and with `open` also those that have its principals. */
-  readonly requeueAll: (server: ObjectKey, open?: IndexedRealm) => void;
+  /** Requeues, behind edits, the objects that name a server, and with `indexed` also those that have its principals. */
+  readonly requeueAll: (server: ObjectKey, indexed?: IndexedRealm) => void;
 }
 
 /**

@@ -22,19 +22,19 @@ export const grantOf = (
 /** Collects what the cluster and the realm say about one principal, for `decide`. */
 export const decisionInput = (
   claims: ClaimsService,
-  open: IndexedRealm,
+  indexed: IndexedRealm,
   { name, ...given }: Pick<DecisionInput, "name" | "now" | "current" | "createPermit">,
 ): DecisionInput => ({
   ...given,
   name,
-  policy: open.realm,
-  keyStrategy: open.realm.backend.keyStrategy,
-  copies: claims.copiesOf(open.realm, name),
-  claims: (namespace) => claims.claimsOn(open, namespace, name),
-  granted: (namespace) => grantOf(claims, open.realm, namespace, name),
-  denied: (namespace) => isDenied(open.realm.server, namespace, name),
-  overQuota: (namespace) => quotaFailure(open, namespace, claims.namespace(namespace)?.labels, name),
+  realm: indexed.realm,
+  keyStrategy: indexed.realm.backend.keyStrategy,
+  copies: claims.copiesOf(indexed.realm, name),
+  claims: (namespace) => claims.claimsOn(indexed, namespace, name),
+  granted: (namespace) => grantOf(claims, indexed.realm, namespace, name),
+  denied: (namespace) => isDenied(indexed.realm.server, namespace, name),
+  overQuota: (namespace) => quotaFailure(indexed, namespace, claims.namespace(namespace)?.labels, name),
   namespaceUid: (namespace) => claims.namespace(namespace)?.uid,
-  objectState: (namespace, object) => claims.objectState(open, namespace, object),
+  objectState: (namespace, object) => claims.objectState(indexed, namespace, object),
   nonce: () => randomBytes(15).toString("base64url"),
 });

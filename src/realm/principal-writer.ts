@@ -73,7 +73,7 @@ const nextEventLoopTurn = Effect.async<void>((resume) => void setImmediate(() =>
  * batching cannot replace the batching here, which is fair among requests and puts edits ahead of bulk work.
  */
 export const makePrincipalWriter = (
-  open: IndexedRealm,
+  indexed: IndexedRealm,
 ): Effect.Effect<PrincipalWriter, never, Claims | Revocations | Events | Scope.Scope> =>
   Effect.gen(function* () {
     const [claims, revocations, events, clock] = yield* Effect.all([
@@ -82,7 +82,7 @@ export const makePrincipalWriter = (
       Events,
       Effect.clock,
     ]);
-    const { backend } = open.realm;
+    const { backend } = indexed.realm;
     const incoming = yield* Mailbox.make<Job>();
     /** The job that was served longest ago comes first. */
     const jobs = new Set<Job>();
@@ -91,13 +91,13 @@ export const makePrincipalWriter = (
 
     const decideOn = (job: Job, name: string, now: number): BatchItem => {
       const [current, createPermit] = [backend.principals.get(name), job.createPermits?.get(name)];
-      const input = decisionInput(claims, open, { name, now, current, createPermit });
+      const input = decisionInput(claims, indexed, { name, now, current, createPermit });
       const decision = decide(input);
       const { change } = decision;
-      const failure = change && growthFailure(open.owners, change);
+      const failure = change && growthFailure(indexed.owners, change);
       if (failure)
         return { job, input, result: resultIfUnwritten(decision, failure, input), affectsClients: false };
-      if (change && change._tag !== "Remove") open.owners.reserve(current, change.after);
+      if (change && change._tag !== "Remove") indexed.owners.reserve(current, change.after);
       return { ...decision, job, input };
     };
 
@@ -136,7 +136,7 @@ export const makePrincipalWriter = (
         void job.results.set(name, resultIfUnwritten(item, failure, input));
       if (write?._tag === "Conflict") {
         const found = backend.principals.get(name);
-        claims.requeue(claims.objectsUsing(open.realm, found && namespaceOf(found), name));
+        claims.requeue(claims.objectsUsing(indexed.realm, found && namespaceOf(found), name));
         job.conflicts.set(name, (job.conflicts.get(name) ?? 0) + 1);
         if (job.conflicts.get(name)! > MAX_CONFLICTS) fail(CONTENDED);
         else job.remaining.push(name);
@@ -145,12 +145,14 @@ export const makePrincipalWriter = (
       else job.results.set(name, item.result);
       if (!change || write?._tag !== "Written") return false;
 
-      revocations.rememberChange(open.realm, change);
-      if (change._tag !== "Remove") open.owners.add(change.after);
+      revocations.rememberChange(indexed.realm, change);
+      if (change._tag !== "Remove") indexed.owners.add(change.after);
       if (!item.affectsClients) return true;
       job.changed.add(name);
       const namespace = namespaceOf(change._tag === "Remove" ? change.before : change.after);
-      claims.requeue(claims.objectsUsing(open.realm, namespace, name).filter((key) => key !== job.requester));
+      claims.requeue(
+        claims.objectsUsing(indexed.realm, namespace, name).filter((key) => key !== job.requester),
+      );
       return true;
     };
 
@@ -161,7 +163,7 @@ export const makePrincipalWriter = (
           result._tag === "Owned" && claims.object(`${result.state.namespace}/${result.state.holder ?? ""}`);
         return Effect.zipRight(
           holder ? events.warning(Principalss, holder, reason, message) : Effect.void,
-          warnAndLog(open.realm.kind, open.realm.server, reason, message),
+          warnAndLog(indexed.realm.kind, indexed.realm.server, reason, message),
         );
       });
 

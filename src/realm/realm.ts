@@ -1,7 +1,7 @@
 import type { KrbServerSpec } from "../api/krb-server.ts";
 import type { Kind } from "../kube/kind.ts";
 import type { KubeObject } from "../kube/object.ts";
-import type { Policy } from "../lifecycle/input.ts";
+import type { RealmSettings } from "../lifecycle/input.ts";
 import type { BackendService } from "./backend.ts";
 import type { OwnerIndex } from "./owner-index.ts";
 
@@ -11,7 +11,7 @@ export interface RealmServer extends KubeObject {
 }
 
 /** All that the Principals controller knows of a realm, whatever kind of KDC it has. */
-export interface Realm extends Policy {
+export interface Realm extends RealmSettings {
   readonly kind: Kind;
   readonly server: RealmServer;
   /** The clients' krb5.conf, which goes into every keytab Secret. */

@@ -15,17 +15,17 @@ export interface UnclaimedPrincipal {
 }
 
 /** A cheap test for whether the principal needs a decision that no object's pass would ask for. */
-const isDue = (claims: ClaimsService, open: IndexedRealm, principal: Principal, now: number): boolean => {
+const isDue = (claims: ClaimsService, indexed: IndexedRealm, principal: Principal, now: number): boolean => {
   const state = stateOf(principal);
   if (state === undefined) return false;
-  const { namespace, holder, retainedBy, disabledAt, orphanedAt, denied = false } = state;
-  if (isDenied(open.realm.server, namespace, principal.name) !== denied) return true;
+  const { namespace, holder, retainedBy, revokedAt, orphanedAt, denied = false } = state;
+  if (isDenied(indexed.realm.server, namespace, principal.name) !== denied) return true;
   if (principal.enabled && isDisabled(state)) return true;
-  if (disabledAt !== undefined) return disabledAt + open.realm.purgeAfter <= now;
-  if (grantOf(claims, open.realm, namespace, principal.name) === false) return true;
+  if (revokedAt !== undefined) return revokedAt + indexed.realm.purgeAfter <= now;
+  if (grantOf(claims, indexed.realm, namespace, principal.name) === false) return true;
   if (retainedBy || holder === undefined) return false;
   // Its holder is gone for good, or has gone missing or come back since that was last stored.
-  const objectState = claims.objectState(open, namespace, holder);
+  const objectState = claims.objectState(indexed, namespace, holder);
   return objectState === "gone" || (objectState === "missing") !== (orphanedAt !== undefined);
 };
 
@@ -48,13 +48,16 @@ export const sweep = (claims: ClaimsService, handle: RealmHandle): Effect.Effect
   });
 
 /** The operator's enabled principals that no object asks for, as far as it can see. */
-export const unclaimedIn = (claims: ClaimsService, open: IndexedRealm): ReadonlyArray<UnclaimedPrincipal> =>
-  [...open.realm.backend.principals.values()].flatMap((principal) => {
+export const unclaimedIn = (
+  claims: ClaimsService,
+  indexed: IndexedRealm,
+): ReadonlyArray<UnclaimedPrincipal> =>
+  [...indexed.realm.backend.principals.values()].flatMap((principal) => {
     const { name, enabled } = principal;
     const state = stateOf(principal);
     if (!enabled || !state) return [];
     const { namespace, holder } = state;
     // A holder that exists revokes what it stops asking for, so its spec need not be looked at.
-    const hasHolder = holder !== undefined && !isMissing(claims.objectState(open, namespace, holder));
-    return hasHolder || claims.claimsOn(open, namespace, name).length > 0 ? [] : [{ name, namespace }];
+    const hasHolder = holder !== undefined && !isMissing(claims.objectState(indexed, namespace, holder));
+    return hasHolder || claims.claimsOn(indexed, namespace, name).length > 0 ? [] : [{ name, namespace }];
   });

@@ -46,7 +46,7 @@ export function backendContract(title: string, start: () => Promise<TestKdc>) {
     /** The operator's next step for a name that one entry claims, with these settings. */
     async function decision(name: string, settings: Partial<Claim> = {}) {
       await run(backend.lookUp([name]));
-      const keySpec = { _tag: "Random", published: false } as const;
+      const keySpec = { _tag: "Random", publishesPassword: false } as const;
       const claim: Claim = {
         object: "app",
         secret: "app",
@@ -60,7 +60,7 @@ export function backendContract(title: string, start: () => Promise<TestKdc>) {
       return decide({
         name,
         now,
-        policy: {
+        realm: {
           keys: kdc.keys,
           types: [18, 17],
           permitted: new Set([18, 17]),
@@ -113,7 +113,7 @@ export function backendContract(title: string, start: () => Promise<TestKdc>) {
     }
 
     const fixed = (password: string): Partial<Claim> => ({
-      keySpec: { _tag: "Static", published: false, password: Redacted.make(password) },
+      keySpec: { _tag: "Static", publishesPassword: false, password: Redacted.make(password) },
     });
 
     test("a new principal logs in, and a new connection finds the same keys and state without a Secret", async () => {

@@ -40,7 +40,7 @@ backendContract("the managed KDC", async () => {
     refusedName: "-refused",
     connect: async () => {
       await connection?.close();
-      return (connection = await kdc.hold(open));
+      return (connection = await kdc.keepOpen(open));
     },
     disconnect: () => connection.close(),
     add: (name, password) => kdc.local(`addprinc -pw ${password} ${name}`),

@@ -32,11 +32,8 @@ export const managedBackend = (
     Effect.gen(function* () {
       const replicaClient = yield* makeReplicaClient;
       yield* Effect.forkScoped(markLaggingUnready(session, kdcs, replicaClient));
-      return {
-        ...trackWrites(session, kdcs, replicaClient, onChange),
-        capacity,
-        keyStrategy,
-        lookUp: () => Effect.void,
-      };
+      // These are the session's own reads and writes, counted so that `replicated` knows what to wait for.
+      const { principals, refresh, apply, replicated } = trackWrites(session, kdcs, replicaClient, onChange);
+      return { principals, refresh, apply, replicated, capacity, keyStrategy, lookUp: () => Effect.void };
     }),
   );

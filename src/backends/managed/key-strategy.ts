@@ -12,20 +12,20 @@ import {
   withKeyState,
 } from "../../lifecycle/state.ts";
 
-const keyOf = ({ nonce, type, version }: StagedKey, name: string, keys: RealmKeys): KerberosKey =>
+const deriveStaged = ({ nonce, type, version }: StagedKey, name: string, keys: RealmKeys): KerberosKey =>
   keys.key(`staged/${nonce}`, name, type, version);
 
 // A client logs in with its keytab's highest version of the encryption type that the KDC names. So a key
 // that is published before the KDC has it must be of a type that the active version lacks.
-const nextType = ({ principal }: OwnedPrincipal, { policy }: NamespaceInput): number | undefined =>
-  policy.types.find((type) => type !== principal.keys[0]?.type);
+const nextType = ({ principal }: OwnedPrincipal, { realm }: NamespaceInput): number | undefined =>
+  realm.types.find((type) => type !== principal.keys[0]?.type);
 
 /** The operator has this KDC's master key, so it reads keys and writes them as they are. */
 export const keyStrategy: KeyStrategy = {
   setsKeys: true,
   knownKeys: ({ principal }) => principal.keys,
 
-  newKey: (keySpec, version, { name, policy: { keys, types }, ...input }) => {
+  newKey: (keySpec, version, { name, realm: { keys, types }, ...input }) => {
     const [type] = types;
     const from = (password: Password, source: KeySource, nonce?: string): NewKey => {
       const key = keyFromPassword({ realm: keys.realm, name, password, type, version });
@@ -34,7 +34,7 @@ export const keyStrategy: KeyStrategy = {
     if (keySpec._tag === "Static") return from(keySpec.password, "static");
     const nonce = input.nonce();
     // Deriving a key from a password is slow, so there is a password only if it is to be published.
-    if (!keySpec.published)
+    if (!keySpec.publishesPassword)
       return { keys: [keys.key(`random/${nonce}`, name, type, version)], keyState: { source: "random" } };
     return from(
       generatedPassword(keys, name, nonce),
@@ -55,7 +55,7 @@ export const keyStrategy: KeyStrategy = {
     const isUsable =
       staged !== undefined &&
       staged.version > version &&
-      input.policy.permitted.has(staged.type) &&
+      input.realm.permitted.has(staged.type) &&
       without(staged.type).length === principal.keys.length;
     if (isUsable) return owned;
     const type = nextType(owned, input)!;
@@ -66,9 +66,9 @@ export const keyStrategy: KeyStrategy = {
     );
   },
 
-  stagedKey: (staged, { name, policy }) => ({
-    keys: [keyOf(staged, name, policy.keys)],
+  stagedKey: (staged, { name, realm }) => ({
+    keys: [deriveStaged(staged, name, realm.keys)],
     keyState: { source: "random" },
   }),
-  stagedKeytabKeys: (staged, { name }, keys) => [keyOf(staged, name, keys)],
+  stagedKeytabKeys: (staged, { name }, keys) => [deriveStaged(staged, name, keys)],
 };

@@ -9,7 +9,7 @@ export interface Kdc {
   readonly set: StatefulSet | undefined;
   /** Only a pod that `set` controls. */
   readonly pod: Pod | undefined;
-  readonly claim: PersistentVolumeClaim | undefined;
+  readonly pvc: PersistentVolumeClaim | undefined;
 }
 
 export const controls = (set: StatefulSet | undefined, pod: Pod): boolean =>

@@ -42,5 +42,5 @@ export const seedOf = (secret: Secret): Either.Either<Redacted.Redacted<Buffer>,
     : Either.left(`The realm Secret ${name} needs at least ${SEED_BYTES} random bytes under the key seed.`);
 };
 
-export const keysOf = (realm: string, secret: Secret): Either.Either<RealmKeys, string> =>
+export const realmKeysIn = (realm: string, secret: Secret): Either.Either<RealmKeys, string> =>
   Either.map(seedOf(secret), (seed) => realmKeys(realm, seed));

@@ -41,13 +41,17 @@ const makeClaims = Effect.gen(function* () {
     propagationDelay: millis(object.parsed?.spec.rotation?.propagationDelay ?? DEFAULT_DELAY),
   });
 
-  const claimsInSpec = (open: IndexedRealm, object: CachedPrincipals, name: string): ReadonlyArray<Claim> => {
+  const claimsInSpec = (
+    indexed: IndexedRealm,
+    object: CachedPrincipals,
+    name: string,
+  ): ReadonlyArray<Claim> => {
     const { metadata, parsed } = object;
-    if (!parsed || !usesRealm(object, open.realm)) return [];
+    if (!parsed || !usesRealm(object, indexed.realm)) return [];
     const base = claimBase(object);
     const every = parsed.spec.rotation?.every;
-    return (planner.plan(open, metadata, parsed).entries.get(name) ?? []).map((entry): Claim => {
-      const any = { _tag: "Any", published: entry.passwordKey !== undefined } as const;
+    return (planner.plan(indexed, metadata, parsed).entries.get(name) ?? []).map((entry): Claim => {
+      const any = { _tag: "Any", publishesPassword: entry.passwordKey !== undefined } as const;
       const claim = { ...base, secret: entry.secret, disabled: entry.disabled, keySpec: any };
       if (base.state !== "active") return claim;
       return {
@@ -62,27 +66,27 @@ const makeClaims = Effect.gen(function* () {
 
   // A Secret counts as a claim while its object is suspended or has moved to another server. Once the object
   // has removed the entry it does not, so a Secret that cannot be written does not prevent the revocation.
-  const claimsOn: ClaimsService["claimsOn"] = (open, namespace, name) => {
+  const claimsOn: ClaimsService["claimsOn"] = (indexed, namespace, name) => {
     const claims = cluster
       .candidatesFor(namespace, name)
       .map((key) => objects.get(key)!)
       .sort((a, b) => (ageOf(a) < ageOf(b) ? -1 : 1))
-      .flatMap((object) => claimsInSpec(open, object, name));
+      .flatMap((object) => claimsInSpec(indexed, object, name));
     const claimants = new Set(claims.map((claim) => claim.object));
 
-    for (const secret of secretsWith(open.realm, name)) {
+    for (const secret of secretsWith(indexed.realm, name)) {
       const verified =
-        secret.metadata.namespace === namespace && records.read(secret).verify(open.realm.keys);
+        secret.metadata.namespace === namespace && records.read(secret).verify(indexed.realm.keys);
       const object = verified && objects.get(`${namespace}/${verified.record.owner}`);
       if (!object || claimants.has(object.metadata.name)) continue;
       const base = claimBase(object);
-      const isRemoved = base.state === "active" && usesRealm(object, open.realm);
+      const isRemoved = base.state === "active" && usesRealm(object, indexed.realm);
       claims.push({
         ...base,
         state: isRemoved || base.state === "terminating" ? "terminating" : "paused",
         retain: base.retain && !isRemoved,
         secret: secret.metadata.name,
-        keySpec: { _tag: "Any", published: verified.principals.get(name)?.passwords !== undefined },
+        keySpec: { _tag: "Any", publishesPassword: verified.principals.get(name)?.passwords !== undefined },
       });
     }
     return claims;
@@ -119,11 +123,11 @@ const makeClaims = Effect.gen(function* () {
       ...secretsWith(realm, name).flatMap(records.ownerKeysOf),
     ],
     requeue: requeue.now.add,
-    requeueAll: (server, open) => {
+    requeueAll: (server, indexed) => {
       requeue.later.add(objects.keysByIndex("server", server));
-      if (!open) return;
-      requeue.later.add(secrets.byIndex("realm", open.realm.keys.id).flatMap(records.ownerKeysOf));
-      requeue.later.add(open.owners.objects());
+      if (!indexed) return;
+      requeue.later.add(secrets.byIndex("realm", indexed.realm.keys.id).flatMap(records.ownerKeysOf));
+      requeue.later.add(indexed.owners.objects());
     },
   });
 });

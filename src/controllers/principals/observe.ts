@@ -50,7 +50,7 @@ export const refreshNamespace = (
 ): Effect.Effect<void, KubeError> => {
   const isRevoked = (name: string): boolean => {
     const principal = backend.principals.get(name);
-    return principal !== undefined && stateOf(principal)?.disabledAt !== undefined;
+    return principal !== undefined && stateOf(principal)?.revokedAt !== undefined;
   };
   const isNeeded = !namespaces.get(namespace) || [...plan.entries.keys()].some(isRevoked);
   return isNeeded && !namespaces.failure() ? Effect.asVoid(namespaces.refresh(namespace)) : Effect.void;

@@ -68,13 +68,13 @@ const makePasswords = Effect.gen(function* () {
       namespace: string,
       { password, passwordKey }: PlannedEntry,
     ): Either.Either<KeySpec, Failure> => {
-      const published = passwordKey !== undefined;
-      const fixed = (password: Password): KeySpec => ({ _tag: "Static", published, password });
+      const publishesPassword = passwordKey !== undefined;
+      const fixed = (password: Password): KeySpec => ({ _tag: "Static", publishesPassword, password });
       switch (password._tag) {
         case "Random":
-          return Either.right({ _tag: "Random", published });
+          return Either.right({ _tag: "Random", publishesPassword });
         case "Initial":
-          return Either.right({ _tag: "Initial", published: true });
+          return Either.right({ _tag: "Initial", publishesPassword: true });
         case "Inline":
           return Either.right(fixed(password.password));
         case "Referenced":

@@ -28,8 +28,8 @@ const makePlanner = Effect.map(ClusterState, (cluster) => {
   const plans = new WeakMap<ParsedSpec, CachedPlan>();
   const podHosts = new PodHostQuota();
 
-  const plan = (open: IndexedRealm, metadata: ObjectMeta, parsed: ParsedSpec): Plan => {
-    const { server, keys, reserves } = open.realm;
+  const plan = (indexed: IndexedRealm, metadata: ObjectMeta, parsed: ParsedSpec): Plan => {
+    const { server, keys, reserves } = indexed.realm;
     const namespace = metadata.namespace!;
     const statefulSet = (name: string): Workload | undefined => {
       const spec = cluster.statefulSets.get(`${namespace}/${name}`)?.spec;
@@ -64,7 +64,7 @@ const makePlanner = Effect.map(ClusterState, (cluster) => {
       refusal: isRefused ? notGranted(keyOf(server.metadata), namespace) : withoutRoom,
       clusterDomain: cluster.options.clusterDomain,
       statefulSet,
-      existing: (key) => (existing ??= byLookupKey(cluster.principalsOf(open, keyOf(metadata)))).get(key),
+      existing: (key) => (existing ??= byLookupKey(cluster.principalsOf(indexed, keyOf(metadata)))).get(key),
     });
     plans.set(parsed, { inputs, pods, hasRoom, plan });
     return plan;

@@ -166,7 +166,10 @@ const namesIn = (targets: ReadonlyArray<TargetSecret>, { realm }: RealmHandle): 
     ),
   );
 
-/** Has the realm's `PrincipalWriter` decide on these names and write them to the KDC. */
+/**
+ * Has the realm's `PrincipalWriter` decide on these names and write them to the KDC. No password is passed: the
+ * writer gets the `KeySpec` of every entry that shares a name from claims.ts, at the moment of its decision.
+ */
 const converge = (
   progress: Progress,
   names: ReadonlyArray<string>,

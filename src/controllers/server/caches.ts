@@ -96,8 +96,8 @@ export const getOwned = <A extends KubeObject>(
 const kdcOf = (owned: OwnedCaches, server: KubeObject, role: Role, name: string): Kdc => {
   const set = getOwned(owned.statefulSets, server, namesOf(server.metadata.name)[role]);
   const pod = getOwned(owned.pods, server, name);
-  const claim = getOwned(owned.volumeClaims, server, volumeClaimName(role, name));
-  return { name, role, set, claim, pod: pod && controls(set, pod) ? pod : undefined };
+  const pvc = getOwned(owned.volumeClaims, server, volumeClaimName(role, name));
+  return { name, role, set, pvc, pod: pod && controls(set, pod) ? pod : undefined };
 };
 
 export const primaryOf = (owned: OwnedCaches, server: KubeObject): Kdc =>

@@ -5,7 +5,12 @@ import { KDC_LABEL, MANAGED_BY_LABEL, MANAGER } from "../../api/names.ts";
 import { Kadmin } from "../../backends/managed/kadmin/kadmin.ts";
 import { labelsOf, namesOf, REALM_ID_ANNOTATION } from "../../backends/managed/names.ts";
 import { type Kdc, targetOf } from "../../backends/managed/pods.ts";
-import { keysOf, newRealmSecret, realmSecretRef, SEED_BYTES } from "../../backends/managed/realm-secret.ts";
+import {
+  newRealmSecret,
+  realmKeysIn,
+  realmSecretRef,
+  SEED_BYTES,
+} from "../../backends/managed/realm-secret.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { Secret } from "../../kube/kind.ts";
 import { keyOf } from "../../kube/object.ts";
@@ -20,7 +25,7 @@ const START_MS = 60_000;
 /** The name of an object that shows that this server has had a realm Secret before. */
 const findLeftover = (owned: OwnedCaches, server: KrbServer): string | undefined => {
   const secret = getOwned(owned.secrets, server, namesOf(server.metadata.name).kdc);
-  const found = [...possibleKdcsOf(owned, server).flatMap(({ claim, set }) => [claim, set]), secret];
+  const found = [...possibleKdcsOf(owned, server).flatMap(({ pvc, set }) => [pvc, set]), secret];
   return found.find((object) => object && !object.metadata.deletionTimestamp)?.metadata.name;
 };
 
@@ -55,7 +60,7 @@ export const ensureRealmSecret = Effect.fnUntraced(function* (server: KrbServer)
   const key = keyOf(realmSecretRef(server));
   const secret =
     secrets.get(key) ?? (yield* secrets.refresh(key)) ?? (yield* createRealmSecret(owned, server));
-  const keys = keysOf(server.spec.realm, secret);
+  const keys = realmKeysIn(server.spec.realm, secret);
   const invalid = (message: string) => new Stall({ reason: "RealmSecretInvalid", message });
 
   if (!server.spec.realmSecretRef) {

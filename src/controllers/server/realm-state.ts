@@ -22,7 +22,7 @@ export const closeRealm = Effect.fnUntraced(function* (key: ObjectKey, state: Re
   yield* (yield* PrimarySessions).close(key);
 });
 
-/** Marks the realm Unavailable after a failed pass. Given `server`, it tries to keep revocation working. */
+/** Marks the realm Unavailable after a failed pass. Revocation goes on unless `server` is paused or undecodable, and so absent. */
 export const registerFailure = Effect.fnUntraced(function* (
   key: ObjectKey,
   server: KrbServer | undefined,

@@ -4,7 +4,7 @@ import { decide, resultIfUnwritten } from "../../../src/lifecycle/decide.ts";
 import { NAMESPACE_ATTRIBUTE } from "../../../src/lifecycle/state.ts";
 import { Revocations } from "../../../src/realm/revocations.ts";
 import { server } from "../server/fixtures.ts";
-import { hex, keys, Model, policy } from "./model.ts";
+import { hex, keys, Model, realm } from "./model.ts";
 
 const served = () => {
   const model = new Model();
@@ -58,7 +58,9 @@ describe("a change of owner", () => {
 });
 
 test("a garbled state comes back from the Secret with the same password, and is else left alone", () => {
-  const model = new Model().claim("a/x", { keySpec: { _tag: "Random", published: true } }).pass("a/x");
+  const model = new Model()
+    .claim("a/x", { keySpec: { _tag: "Random", publishesPassword: true } })
+    .pass("a/x");
   const { active, state } = model;
   const garble = () => {
     model.kdc = { ...model.kdc!, attributes: { ...model.kdc!.attributes, "krb-operator/state": "{" } };
@@ -78,7 +80,7 @@ describe("a disabled principal", () => {
     const model = revoked().claim("a/x");
     const { active } = model;
     model.denied = true;
-    model.now += 100 * policy.purgeAfter;
+    model.now += 100 * realm.purgeAfter;
     expect(model.step("a/x").result).toMatchObject({
       publishable: false,
       principal: { enabled: false },
@@ -109,29 +111,29 @@ describe("a disabled principal", () => {
     model.claim("a/x", { rekey: "leaked" }).pass("a/x").claims.clear();
     const last = model.pass("a/x").kdc!;
     const memory = Effect.runSync(Effect.provide(Revocations, Revocations.Default));
-    const realm: any = { server: server(), keys };
-    const lostIn = (at, principal, now) =>
-      memory.lostIn({ ...at, backend: { principals: new Map([["svc", principal]]) } }, now);
-    const repaired = (at = realm) => (lostIn(at, older, 9_000_000)[0] as any)?.after;
+    const at: any = { server: server(), keys };
+    const lostIn = (where, principal, now) =>
+      memory.lostIn({ ...where, backend: { principals: new Map([["svc", principal]]) } }, now);
+    const repaired = (where = at) => (lostIn(where, older, 9_000_000)[0] as any)?.after;
 
-    memory.remember(realm, last);
+    memory.remember(at, last);
     // Seeing the older database is no reason to forget.
-    memory.remember(realm, older);
+    memory.remember(at, older);
     expect([repaired().enabled, repaired().keys.map(hex)]).toEqual([false, last.keys.map(hex)]);
-    expect(lostIn(realm, last, 0)).toEqual([]);
-    expect(repaired({ keys, server: { ...realm.server, metadata: { name: "drill" } } })).toBeUndefined();
+    expect(lostIn(at, last, 0)).toEqual([]);
+    expect(repaired({ keys, server: { ...at.server, metadata: { name: "drill" } } })).toBeUndefined();
 
-    memory.rememberChange(realm, { _tag: "Remove", before: last });
+    memory.rememberChange(at, { _tag: "Remove", before: last });
     model.kdc = repaired();
-    expect([model.state!.disabledAt, model.kdc!.keys]).toEqual([9_000_000, older.keys]);
+    expect([model.state!.revokedAt, model.kdc!.keys]).toEqual([9_000_000, older.keys]);
 
-    memory.rememberChange(realm, { _tag: "Update", before: last, after: older });
+    memory.rememberChange(at, { _tag: "Update", before: last, after: older });
     expect(repaired()).toBeUndefined();
   });
 });
 
 test("while the server is not ready, principals are disabled, but none is made, rekeyed, enabled or purged", () => {
-  const down = (model: Model) => Object.assign(model, { policy: { ...policy, revokesOnly: true } });
+  const down = (model: Model) => Object.assign(model, { realm: { ...realm, revokesOnly: true } });
   const unserved = [
     new Model().claim("a/x"),
     served().claim("a/x", { rekey: "now" }),
@@ -139,7 +141,7 @@ test("while the server is not ready, principals are disabled, but none is made, 
     revoked(),
   ];
   for (const model of unserved.map(down)) {
-    model.now += 100 * policy.purgeAfter;
+    model.now += 100 * realm.purgeAfter;
     expect(model.step("a/x").affectsClients).toBe(false);
   }
   const model = down(served());

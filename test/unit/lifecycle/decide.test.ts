@@ -9,7 +9,7 @@ const KEY_SPECS = [
   RANDOM,
   RANDOM,
   RANDOM,
-  { _tag: "Random", published: true } as const,
+  { _tag: "Random", publishesPassword: true } as const,
   fixed("one"),
   fixed("two"),
 ];
@@ -39,7 +39,7 @@ const history = fc.array(fc.tuple(fc.constantFrom(...ACTIONS), fc.constantFrom(.
 interface Observed {
   /** The rekey requests that a decision has been made with. */
   readonly acted: Set<string>;
-  disabledAt?: number;
+  revokedAt?: number;
 }
 
 /** Runs one decision, and checks the promises by what the model knows, never by the state that the operator stores. */
@@ -52,8 +52,8 @@ function checkedStep(model: Model, key: string, observed: Observed, seen: Record
 
   if (kdc && model.kdc) expect(model.namespace, "its namespace stays").toBe(namespace);
   if (kdc && !model.kdc)
-    expect(model.now - observed.disabledAt!, "a purge waits").toBeGreaterThanOrEqual(5000);
-  observed.disabledAt = model.kdc?.enabled === false ? (observed.disabledAt ?? model.now) : undefined;
+    expect(model.now - observed.revokedAt!, "a purge waits").toBeGreaterThanOrEqual(5000);
+  observed.revokedAt = model.kdc?.enabled === false ? (observed.revokedAt ?? model.now) : undefined;
   if (kdc && model.kdc && model.active !== active) {
     const cause = rekeys.length > 0 ? "rekey" : nobodyAccepts ? "password" : "switch";
     seen[cause]++;
@@ -97,7 +97,7 @@ test("in any history, a key changes only for a cause, and only once every Secret
       if (action === "suspend" && active && n < 2) {
         model.claim(key, {
           state: "paused",
-          keySpec: { _tag: "Any", published: false },
+          keySpec: { _tag: "Any", publishesPassword: false },
           rotate: undefined,
           rekey: undefined,
         });

@@ -4,25 +4,31 @@ import { keyStrategy } from "../../../src/backends/managed/key-strategy.ts";
 import type { KerberosKey, Principal } from "../../../src/kerberos/principal.ts";
 import { realmKeys } from "../../../src/kerberos/realm-keys.ts";
 import { decide } from "../../../src/lifecycle/decide.ts";
-import type { Claim, DecisionInput, KeySpec, Policy, SecretCopy } from "../../../src/lifecycle/input.ts";
+import type {
+  Claim,
+  DecisionInput,
+  KeySpec,
+  RealmSettings,
+  SecretCopy,
+} from "../../../src/lifecycle/input.ts";
 import { stateOf } from "../../../src/lifecycle/state.ts";
 
 export const keys = realmKeys("EXAMPLE.COM", Redacted.make(Buffer.alloc(32, 7)));
-export const policy = {
+export const realm = {
   keys,
   types: [18, 17] as const,
   permitted: new Set([17, 18]),
   ticketLifetime: 1000,
   purgeAfter: 5000,
 };
-export const RANDOM: KeySpec = { _tag: "Random", published: false };
+export const RANDOM: KeySpec = { _tag: "Random", publishesPassword: false };
 /** The key of each static password that a test has used, by RFC 3962. The constant is "kerberos", n-folded. */
 const AES256_KEYS = new Map<string, Buffer>();
 export const fixed = (text: string): KeySpec => {
   const base = pbkdf2Sync(text, "EXAMPLE.COMsvc", 4096, 32, "sha1");
   const constant = Buffer.from("6b65726265726f737b9b5b2b93132b93", "hex");
   AES256_KEYS.set(text, createCipheriv("aes-256-cbc", base, constant).update(Buffer.alloc(32)));
-  return { _tag: "Static", published: false, password: Redacted.make(text) };
+  return { _tag: "Static", publishesPassword: false, password: Redacted.make(text) };
 };
 
 export const hex = (key?: KerberosKey) =>
@@ -38,7 +44,7 @@ export class Model {
   readonly unknown = new Set<string>();
   readonly gone = new Map<string, "missing" | "gone">();
   readonly uids = new Map<string, string>();
-  policy: Policy = policy;
+  realm: RealmSettings = realm;
   denied = false;
   #nonces = 0;
   /** For each key that was ever active, whether an entry asked for its password to be published when it was made. */
@@ -62,7 +68,7 @@ export class Model {
     const password = [...AES256_KEYS].find(([, bytes]) => bytes.equals(Redacted.value(key.value)))?.[0];
     if (keySpec._tag === "Static") return password === Redacted.value(keySpec.password);
     if (keySpec._tag === "Any") return true;
-    return password === undefined && (!keySpec.published || this.#hasPassword.get(this.active!)!);
+    return password === undefined && (!keySpec.publishesPassword || this.#hasPassword.get(this.active!)!);
   }
 
   claim(key: string, more: Partial<Claim> = {}) {
@@ -90,7 +96,7 @@ export class Model {
     return {
       name: "svc",
       now: this.now,
-      policy: this.policy,
+      realm: this.realm,
       keyStrategy,
       current: this.kdc,
       createPermit: this.claims.get(by!)?.state === "active" ? { namespace, object } : undefined,
@@ -114,7 +120,7 @@ export class Model {
     if (this.active && !this.#hasPassword.has(this.active)) {
       const claims = this.claimsIn(this.namespace!);
       const isAskedFor = claims.some(
-        ({ state, keySpec }) => state === "active" && keySpec._tag === "Random" && keySpec.published,
+        ({ state, keySpec }) => state === "active" && keySpec._tag === "Random" && keySpec.publishesPassword,
       );
       this.#hasPassword.set(this.active, isAskedFor);
     }

@@ -1,4 +1,4 @@
-import { Effect } from "effect";
+import { Effect, Redacted } from "effect";
 import { describe, expect, test } from "vitest";
 import { principals, secret, secretText } from "../../e2e/support/manifests.ts";
 import { apiError } from "../runtime/fake-api.ts";
@@ -129,6 +129,19 @@ describe.for(["keys", "passwords"] as const)("with a KDC that takes %s", (kind) 
     await apply("auth", principals("app", "krb", ["theirs", "svc"]));
     expect(status("auth/app").problems).toMatchObject([{ name: "theirs", reason: "PrincipalTaken" }]);
     expect([kdc.logsInByPassword("theirs", "by hand"), logsIn("auth/app", "svc")]).toEqual([true, true]);
+  });
+
+  test("a principal that an administrator hands over gets a keytab of whole keys that logs in", async () => {
+    const { apply, keytab, logsIn, server, kdc } = await startRealm({}, kind);
+    kdc.setPassword("given", "by hand");
+    kdc.edit("given", { attributes: { "krb-operator/namespace": "auth" } });
+    await server.reconnect();
+    await apply("auth", principals("app", "krb", ["given"]));
+    expect(keytab("auth/app", "given").map(({ value }) => Redacted.value(value).length)).toEqual([32]);
+    expect(logsIn("auth/app", "given")).toBe(true);
+    expect(kdc.logsInByPassword("given", "by hand"), "a key that cannot be read is replaced").toBe(
+      kind === "keys",
+    );
   });
 
   test("a principal that is deleted or given a password by hand works again after the next inventory", async () => {

@@ -36,7 +36,7 @@ test("a version 1 Secret refills the KDC with its key, password, staged key and 
   ).toEqual(copy.keys().map(hex));
   expect(btoa(Redacted.value(knownPassword(keys, "svc", state!.keyState)!))).toBe(secret.data.svc);
   expect(
-    matchesSpec(keys, { principal: principal!, state: state! }, { _tag: "Random", published: true }),
+    matchesSpec(keys, { principal: principal!, state: state! }, { _tag: "Random", publishesPassword: true }),
   ).toBe(true);
 });
 

@@ -24,7 +24,7 @@ async function startWriter(maxPrincipals = 10_000) {
   const claim = {
     object: "app",
     state: "active",
-    keySpec: { _tag: "Random", published: false },
+    keySpec: { _tag: "Random", publishesPassword: false },
     secret: "app",
     service: true,
   };

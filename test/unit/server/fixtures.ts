@@ -40,7 +40,7 @@ export function kdcWith(
       metadata: { name, annotations, labels: { "controller-revision-hash": revision } },
       status: { phase: "Running", conditions: [{ type: "Ready", status: ready ? "True" : "False" }] },
     },
-    claim: { metadata: { name: `data-${name}` }, status: { phase: "Bound" } },
+    pvc: { metadata: { name: `data-${name}` }, status: { phase: "Bound" } },
     ...rest,
   };
 }

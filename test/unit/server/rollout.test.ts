@@ -51,8 +51,8 @@ describe("replacing pods", () => {
     const reason = (options: object, existing = 1) =>
       rolloutProblem([kdcWith("primary", options)], existing)?.reason;
     const unready = (options: object) => whyNotReady(kdcWith("primary", { ready: false, ...options })).reason;
-    const claim = { metadata: {}, status: { phase: "Pending" } };
-    expect([reason({}), reason(old), reason({}, 2), unready({}), unready({ claim })]).toEqual([
+    const pvc = { metadata: {}, status: { phase: "Pending" } };
+    expect([reason({}), reason(old), reason({}, 2), unready({}), unready({ pvc })]).toEqual([
       undefined,
       "RollingOut",
       "RollingOut",
@@ -106,10 +106,7 @@ describe("the source of an empty primary", () => {
   });
 
   test("does not wait for ever for a replica that never had a volume", () => {
-    expect(sources(silent({ claim: { status: { phase: "Pending" } } }))).toEqual([
-      "Undecided",
-      "SecretsOnly",
-    ]);
+    expect(sources(silent({ pvc: { status: { phase: "Pending" } } }))).toEqual(["Undecided", "SecretsOnly"]);
   });
 
   test("is never chosen so as to wipe the only copy of another realm", () => {

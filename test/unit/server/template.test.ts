@@ -1,6 +1,6 @@
 import { Either, Redacted } from "effect";
 import { describe, expect, test } from "vitest";
-import { keysOf, newRealmSecret } from "../../../src/backends/managed/realm-secret.ts";
+import { newRealmSecret, realmKeysIn } from "../../../src/backends/managed/realm-secret.ts";
 import {
   belongsTo,
   contentOf,
@@ -57,7 +57,7 @@ describe("the objects of a server", () => {
 
   test("a new realm Secret gives the keys of its seed", () => {
     const secret = newRealmSecret(server(), Redacted.make(Buffer.alloc(32, 7)));
-    expect(Either.getOrThrow(keysOf("EXAMPLE.COM", secret)).id).toBe(keys.id);
+    expect(Either.getOrThrow(realmKeysIn("EXAMPLE.COM", secret)).id).toBe(keys.id);
   });
 });
 

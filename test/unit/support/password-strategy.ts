@@ -28,7 +28,7 @@ const generated = (
 export const passwordStrategy: KeyStrategy = {
   setsKeys: false,
 
-  knownKeys: ({ principal, state: { keyState } }, { name, policy: { keys }, copies }) => {
+  knownKeys: ({ principal, state: { keyState } }, { name, realm: { keys }, copies }) => {
     const version = versionOf(principal);
     const password = knownPassword(keys, name, keyState);
     const wasSetByHand = copies.some(
@@ -40,7 +40,7 @@ export const passwordStrategy: KeyStrategy = {
     return [...fromPassword(keys, name, password, version, keyState).keys, ...older];
   },
 
-  newKey: (keySpec, version, { name, policy: { keys }, nonce }) =>
+  newKey: (keySpec, version, { name, realm: { keys }, nonce }) =>
     keySpec._tag === "Static"
       ? fromPassword(keys, name, keySpec.password, version, {
           source: "static",
@@ -56,7 +56,7 @@ export const passwordStrategy: KeyStrategy = {
     return withKeyState(owned, { staged: { version, type: 18, nonce: nonce() } });
   },
 
-  stagedKey: ({ nonce, version }, { name, policy }) => generated(policy.keys, name, nonce, version),
+  stagedKey: ({ nonce, version }, { name, realm }) => generated(realm.keys, name, nonce, version),
 
   // Clients take the highest version, so the active key is there once more, above the staged one.
   stagedKeytabKeys: ({ nonce, version }, { name, keys: [active] }, keys) => [

@@ -45,8 +45,10 @@ export interface ReadOnlySession {
 export interface Session extends ReadOnlySession, PrincipalStore {
   /** What was wrong with this realm's database when the session was opened. */
   readonly fault: DatabaseFault | undefined;
-  /** Fills an empty volume, and loads the snapshot. The arguments are those of `Contents`. */
+  /** Fills an empty volume with `principals` written over `base`, and loads the snapshot. */
   readonly fill: (principals: ReadonlyArray<Principal>, base?: Dump, replicaEpoch?: number) => Call<void>;
+  /** Like `isFull`, but on a full volume it also frees the space that is reserved for revocations. */
+  readonly updateReserve: Call<boolean>;
   /** Moves the database to a folder, whose path it gives. Open a new session to fill the volume. */
   readonly setAside: (as: "damaged" | "outdated") => Call<string>;
   /** Lets the KDC start, which otherwise waits a while for the operator to check its database. */
@@ -151,7 +153,7 @@ const openSession = Effect.fnUntraced(function* (
     fault: volume._tag === "Filled" && volume.realmId === keys.id ? yield* loadOrFindFault : undefined,
     principals: database.principals,
     freshness: call("position", SHORT, Effect.flatMap(ask("primary_freshness"), parseFreshness)),
-    isFull: call("volume", SHORT, database.isFull),
+    updateReserve: call("volume", SHORT, database.updateReserve),
     markVerified: call("volume", SHORT, ask("mark_verified")),
     setAside: (as) => Effect.map(call("volume", SHORT, ask("set_aside", as)), (path) => path.trim()),
     refresh: call("inventory", SHORT, ifLoaded(database.refresh)),
@@ -185,7 +187,10 @@ export const makeKadmin = (connect: Connect, script: Buffer): Context.Tag.Servic
   };
 };
 
-/** A KDC's database, reached through one open exec into its pod. */
+/**
+ * A KDC's database, reached through one open exec into its pod, which runs templates/session.sh. That reads and
+ * writes keys with `kdb5_util`, and uses `kadmin.local` only to add a name, remove one, or change a person's flags.
+ */
 export class Kadmin extends Context.Tag("Kadmin")<
   Kadmin,
   {

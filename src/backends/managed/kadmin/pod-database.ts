@@ -22,7 +22,7 @@ export interface PodDatabase extends PrincipalStore {
   /** Fills the snapshot, before the first `refresh` or `apply`. It may be tried again after a failed request. */
   readonly load: Call<void>;
   /** While the volume is found full, only revocations are written. */
-  readonly isFull: Call<boolean>;
+  readonly updateReserve: Call<boolean>;
 }
 
 /** Reads and writes the primary's principals, in a session that has the lock. */
@@ -37,7 +37,10 @@ export const podDatabase = (protocol: Protocol, keys: RealmKeys): PodDatabase =>
   let busy = false;
   let full = false;
 
-  const isFull = Effect.map(protocol.ask({ name: "update_reserve" }), (text) => (full = text.length > 0));
+  const updateReserve = Effect.map(
+    protocol.ask({ name: "update_reserve" }),
+    (text) => (full = text.length > 0),
+  );
 
   const inventory = Effect.gen(function* () {
     const output = yield* protocol.ask({ name: "inventory" });
@@ -167,7 +170,7 @@ export const podDatabase = (protocol: Protocol, keys: RealmKeys): PodDatabase =>
 
       // A write that failed may have been made in part.
       yield* inventory;
-      if (!full && (yield* isFull)) {
+      if (!full && (yield* updateReserve)) {
         // Finding the volume full has freed its reserve, which leaves room for the revocations.
         const again = yield* apply(accepted.filter((change) => failures.has(nameOf(change))));
         return new Map([...results, ...again]);
@@ -189,8 +192,8 @@ export const podDatabase = (protocol: Protocol, keys: RealmKeys): PodDatabase =>
 
   return {
     principals: snapshot.principals,
-    load: Effect.all([isFull, refresh, protocol.startKadmin]),
-    isFull,
+    load: Effect.all([updateReserve, refresh, protocol.startKadmin]),
+    updateReserve,
     refresh,
     apply,
   };

@@ -36,7 +36,7 @@ export class Snapshot {
     this.#set(name, line === undefined ? undefined : this.#decode(line));
   }
 
-  /** Takes the output of the `inventory` request, and returns the names that it changed. */
+  /** Takes the dump lines that differ from the last inventory, new ones with a leading tab. Returns the changed names. */
   applyInventory(difference: Buffer): Array<string> {
     const found = this.#inventoried;
     this.#inventoried = new Map();

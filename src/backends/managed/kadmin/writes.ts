@@ -37,7 +37,7 @@ export const refusalOf = (change: Change, volumeIsFull: boolean): Refusal | unde
 };
 
 /** Such a change goes through kadmin: a load would put back the keys that were read, and undo a kpasswd since. */
-const leavesKeysAlone = (before: Principal, after: Principal): boolean =>
+const isSelfServiceWithSameKeys = (before: Principal, after: Principal): boolean =>
   before.selfService && sameKeys(before, after);
 
 /** Whether the KDC still has what the change was decided on. A kpasswd cannot delay a revocation. */
@@ -47,7 +47,7 @@ export const stillApplies = (change: Change, now: Principal | undefined): boolea
   return (
     change._tag === "Update" &&
     revokes(change) &&
-    leavesKeysAlone(change.before, change.after) &&
+    isSelfServiceWithSameKeys(change.before, change.after) &&
     isDeepStrictEqual(change.before.attributes, now?.attributes)
   );
 };
@@ -72,7 +72,7 @@ export const planWrite = (codec: PrincipalCodec, change: Change, nowMs: number):
     return { _tag: "Load", name, lines: [codec.encode(change.after, undefined, nowMs)] };
   }
   const { before, after } = change;
-  if (leavesKeysAlone(before, after)) {
+  if (isSelfServiceWithSameKeys(before, after)) {
     return { _tag: "Modify", name, commands: modify(codec.fullName(name), before, after) };
   }
   const stored = storedLine(before);

@@ -13,9 +13,9 @@ export type FillSource =
   | { readonly _tag: "Undecided"; readonly unknown: ReadonlyArray<Kdc> };
 
 /** False for a replica that has never had a volume, as when it cannot be scheduled. */
-export const mayHaveData = ({ claim, pod }: Kdc): boolean =>
-  claim
-    ? claim.status?.phase !== "Pending" || Boolean(claim.spec?.volumeName ?? claim.spec?.dataSourceRef)
+export const mayHaveData = ({ pvc, pod }: Kdc): boolean =>
+  pvc
+    ? pvc.status?.phase !== "Pending" || Boolean(pvc.spec?.volumeName ?? pvc.spec?.dataSourceRef)
     : pod !== undefined && pod.status?.phase !== "Pending";
 
 export const freshestOf = (

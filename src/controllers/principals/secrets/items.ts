@@ -36,7 +36,7 @@ export const publishable = (
     : undefined;
 };
 
-/** The principal as the KDC has it, with its staged key. The operator stores no static password, so that is passed in. */
+/** The principal as the KDC has it, with its staged key. A static password cannot be derived, so it is passed in. */
 const currentItem = (
   { principal, state: { keyState } }: OwnedPrincipal,
   dataKeys: Pick<RecordedPrincipal, "keytabs" | "passwords">,
@@ -53,7 +53,7 @@ const currentItem = (
     before?.life.staged?.nonce === staged?.nonce &&
     dataKeys.keytabs?.every((key) => before?.keytabs?.includes(key));
   const isPerson = keyState.source === "initial";
-  const keys = isPerson ? [] : principal.keys.filter((key) => isAes(key.type));
+  const ownKeys = isPerson ? [] : principal.keys.filter((key) => isAes(key.type));
   const password = dataKeys.passwords?.length
     ? (staticPassword ?? knownPassword(realm.keys, name, keyState))
     : undefined;
@@ -67,12 +67,12 @@ const currentItem = (
       service: principal.service,
       life: canonical(keyState),
       stagedSince: staged && ((hadStagedKey ? before?.stagedSince : undefined) ?? now),
-      keytabs: keys.length > 0 && dataKeys.keytabs?.length ? dataKeys.keytabs : undefined,
+      keytabs: ownKeys.length > 0 && dataKeys.keytabs?.length ? dataKeys.keytabs : undefined,
       passwords: password && dataKeys.passwords,
     },
     keys: staged
-      ? [...realm.backend.keyStrategy.stagedKeytabKeys(staged, principal, realm.keys), ...keys]
-      : keys,
+      ? [...realm.backend.keyStrategy.stagedKeytabKeys(staged, principal, realm.keys), ...ownKeys]
+      : ownKeys,
     password,
   };
 };
@@ -98,7 +98,8 @@ export const refreshedItem = (
   const owned = publishable(context, recorded.name);
   if (!owned) return unchanged;
   const { password } = unchanged ?? {};
-  const stillWorks = password && matchesSpec(keys, owned, { _tag: "Static", published: true, password });
+  const stillWorks =
+    password && matchesSpec(keys, owned, { _tag: "Static", publishesPassword: true, password });
   return currentItem(owned, recorded, stillWorks ? password : undefined, existing, context);
 };
 

@@ -12,7 +12,7 @@ const RecordedPrincipal = Schema.Struct({
   version: Schema.Number,
   type: Schema.Number,
   service: Schema.Boolean,
-  /** The `KeyState`, as the KDC also stores it. */
+  /** The `KeyState`, under the name that the KDC also stores it with. */
   life: Schema.Struct({
     claimedAt: Schema.Number,
     source: Schema.Literal("random", "generated", "static", "adopted", "initial"),
@@ -30,7 +30,7 @@ const RecordedPrincipal = Schema.Struct({
     disabled: Schema.optional(Schema.Literal(true)),
   }),
   stagedSince: Schema.optional(Schema.Number),
-  /** The Secret's data keys for its keytabs and its password. */
+  /** The names of the Secret's data keys that have its keytabs and its password. */
   keytabs: Texts,
   passwords: Texts,
 });

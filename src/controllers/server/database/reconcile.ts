@@ -38,7 +38,7 @@ export const reconcileDatabase = Effect.fnUntraced(function* (realm: ServerRealm
     volume._tag === "Filled" ? yield* inspectDatabase(realm, session, primary, replicas) : undefined;
   if (found?.wasSetAside) session = yield* Effect.zipRight(sessions.close(key), open);
 
-  const isFull = yield* session.kadmin.isFull;
+  const isFull = yield* session.kadmin.updateReserve;
   const system = yield* desiredSystemPrincipals(realm, session.principalCache);
   if (session.volume._tag === "Empty") {
     if (isFull) return yield* volumeFull(server, primary);

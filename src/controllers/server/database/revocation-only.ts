@@ -2,7 +2,7 @@ import { Effect, Either } from "effect";
 import type { KrbServer } from "../../../api/krb-server.ts";
 import { type Hosts, namesOf } from "../../../backends/managed/names.ts";
 import { isReady, realmIdOf, targetOf } from "../../../backends/managed/pods.ts";
-import { keysOf, realmSecretRef } from "../../../backends/managed/realm-secret.ts";
+import { realmKeysIn, realmSecretRef } from "../../../backends/managed/realm-secret.ts";
 import { ADMIN } from "../../../backends/managed/system-principals.ts";
 import { decodeKeytab } from "../../../kerberos/keytab.ts";
 import { masterOnlyKeys } from "../../../kerberos/realm-keys.ts";
@@ -23,7 +23,7 @@ const keysInUse = Effect.fnUntraced(function* (server: KrbServer, realmId: strin
   if (open?.id === realmId) return open;
 
   const secret = Either.getOrUndefined(yield* Effect.either(secrets.refresh(keyOf(realmSecretRef(server)))));
-  const derived = secret && Either.getOrUndefined(keysOf(realm, secret));
+  const derived = secret && Either.getOrUndefined(realmKeysIn(realm, secret));
   if (derived?.id === realmId) return derived;
 
   const stash = getOwned(secrets, server, namesOf(server.metadata.name).kdc)?.data?.["stash"] ?? "";
@@ -44,8 +44,7 @@ export const openForRevocation = Effect.fnUntraced(
     const isInUse = verified || isReady(primary.pod);
     if (volume._tag !== "Filled" || volume.realmId !== keys.id || kadmin.fault || !isInUse) return undefined;
 
-    // On a full volume, this check frees the space that is reserved for revocations.
-    yield* kadmin.isFull;
+    yield* kadmin.updateReserve;
     const before = backend.principals.get(ADMIN);
     const after = before && disableIfDenied(server, before);
     if (before && after && after !== before) yield* backend.apply([{ _tag: "Update", before, after }]);

@@ -27,10 +27,10 @@ const checkVolumeOwners = Effect.fnUntraced(function* (server: KrbServer, role: 
   const { owned } = yield* Caches;
   if (server.spec.storage.type === "Ephemeral") return;
   for (const kdc of kdcsOf(owned, server)) {
-    if (kdc.role !== role || kdc.claim) continue;
+    if (kdc.role !== role || kdc.pvc) continue;
     const key = keyOf({ namespace: server.metadata.namespace, name: volumeClaimName(role, kdc.name) });
-    const claim = yield* owned.volumeClaims.refresh(key);
-    if (claim && !belongsTo(server.metadata.name, claim)) yield* nameTaken(owned.volumeClaims.kind, claim);
+    const pvc = yield* owned.volumeClaims.refresh(key);
+    if (pvc && !belongsTo(server.metadata.name, pvc)) yield* nameTaken(owned.volumeClaims.kind, pvc);
   }
 });
 
@@ -95,9 +95,9 @@ const ensureClientConfig = Effect.fnUntraced(function* (
 const expandVolumes = Effect.fnUntraced(function* (server: KrbServer) {
   const { owned } = yield* Caches;
   const storage = server.spec.storage.size;
-  for (const { claim } of kdcsOf(owned, server)) {
-    if (claim && mustGrow(claim, storage)) {
-      yield* owned.volumeClaims.patch(claim.metadata, { spec: { resources: { requests: { storage } } } });
+  for (const { pvc } of kdcsOf(owned, server)) {
+    if (pvc && mustGrow(pvc, storage)) {
+      yield* owned.volumeClaims.patch(pvc.metadata, { spec: { resources: { requests: { storage } } } });
     }
   }
 });
@@ -110,7 +110,7 @@ const inheritMetadata = Effect.fnUntraced(function* (server: KrbServer) {
     const patch = object && inheritancePatch(server, object.metadata, own);
     return patch ? Effect.asVoid(cache.patch(object.metadata, patch)) : Effect.void;
   };
-  for (const { claim } of kdcsOf(owned, server)) yield* inherit(owned.volumeClaims, claim);
+  for (const { pvc } of kdcsOf(owned, server)) yield* inherit(owned.volumeClaims, pvc);
   if (server.spec.realmSecretRef) return;
   yield* inherit(owned.secrets, getOwned(owned.secrets, server, namesOf(server.metadata.name).realm));
 });

@@ -10,12 +10,12 @@ export const bytesOf = (quantity: string | undefined): number => {
   return Number(number) * (binary ? 1024 : 1000) ** (unit ? POWERS.indexOf(unit.toUpperCase()) + 1 : 0);
 };
 
-const isSmaller = (claim: Pick<PersistentVolumeClaim, "spec">, size: string): boolean =>
-  Math.ceil(bytesOf(claim.spec?.resources?.requests?.storage)) < Math.floor(bytesOf(size));
+const isSmaller = (pvc: Pick<PersistentVolumeClaim, "spec">, size: string): boolean =>
+  Math.ceil(bytesOf(pvc.spec?.resources?.requests?.storage)) < Math.floor(bytesOf(size));
 
 /** Only a bound claim can grow. */
-export const mustGrow = (claim: PersistentVolumeClaim, size: string): boolean =>
-  claim.status?.phase === "Bound" && !claim.metadata.deletionTimestamp && isSmaller(claim, size);
+export const mustGrow = (pvc: PersistentVolumeClaim, size: string): boolean =>
+  pvc.status?.phase === "Bound" && !pvc.metadata.deletionTimestamp && isSmaller(pvc, size);
 
 const inheritedOf = (set: StatefulSet): string | undefined =>
   set.spec?.volumeClaimTemplates?.[0]?.metadata?.annotations?.[INHERITED_ANNOTATION];
@@ -23,5 +23,5 @@ const inheritedOf = (set: StatefulSet): string | undefined =>
 /** Whether the claim template, which is immutable, has too small a size or outdated metadata. */
 export const makesOutdatedClaims = (live: StatefulSet, desired: StatefulSet, size: string): boolean =>
   live.spec?.volumeClaimTemplates?.some(
-    (claim) => isSmaller(claim, size) || inheritedOf(live) !== inheritedOf(desired),
+    (pvc) => isSmaller(pvc, size) || inheritedOf(live) !== inheritedOf(desired),
   ) ?? false;

@@ -22,15 +22,15 @@ const hasStoppedServing = ({ status }: Pod): boolean => {
 };
 
 /** Why a KDC does not serve. `warning` is the latest Warning event of its pod, volume claim or StatefulSet. */
-export const whyNotReady = ({ name, role, pod, claim }: Kdc, warning?: string): Wait => {
+export const whyNotReady = ({ name, role, pod, pvc }: Kdc, warning?: string): Wait => {
   const because = (message: string, reason = "PodNotReady") => new Wait({ reason, message });
   if (!pod && warning) return because(`The pod ${name} cannot be created: ${warning}`);
   if (!pod) return because(`The pod ${name} does not exist yet. If this lasts, describe its StatefulSet.`);
   if (pod.metadata.deletionTimestamp) return because(`The pod ${name} is being replaced.`);
 
   const unscheduled = pod.status?.conditions?.find(({ reason }) => reason === "Unschedulable");
-  if (claim?.status?.phase === "Pending") {
-    const message = `The volume claim ${claim.metadata.name} is not bound yet. If this lasts, check its StorageClass, and that a node fits the pod.`;
+  if (pvc?.status?.phase === "Pending") {
+    const message = `The volume claim ${pvc.metadata.name} is not bound yet. If this lasts, check its StorageClass, and that a node fits the pod.`;
     return because(warning ? `${message} Kubernetes says: ${warning}` : message, "StoragePending");
   }
   if (unscheduled) return because(`The pod ${name} cannot be scheduled: ${unscheduled.message}`);
@@ -63,9 +63,9 @@ const RECHECK_MS = 5000;
 const MAX_WARNING = 600;
 
 /** The object that the KDC is waiting for, if its status does not say why. */
-const pendingObject = ({ set, pod, claim }: Kdc): KubeObject | undefined => {
+const pendingObject = ({ set, pod, pvc }: Kdc): KubeObject | undefined => {
   if (!pod) return set;
-  if (claim?.status?.phase === "Pending") return claim;
+  if (pvc?.status?.phase === "Pending") return pvc;
   return pod.status?.phase === "Pending" ? pod : undefined;
 };
 

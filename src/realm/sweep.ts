@@ -1,7 +1,7 @@
 import { Clock, Effect } from "effect";
 import type { Principal } from "../kerberos/principal.ts";
 import { isMissing } from "../lifecycle/input.ts";
-import { isDisabled, stateOf } from "../lifecycle/state.ts";
+import { isDisabled } from "../lifecycle/state.ts";
 import type { BackendError } from "./backend.ts";
 import type { ClaimsService } from "./claims.ts";
 import { grantOf } from "./decision-input.ts";
@@ -16,7 +16,7 @@ export interface UnclaimedPrincipal {
 
 /** A cheap test for whether the principal needs a decision that no object's pass would ask for. */
 const isDue = (claims: ClaimsService, indexed: IndexedRealm, principal: Principal, now: number): boolean => {
-  const state = stateOf(principal);
+  const state = indexed.owners.stateOf(principal);
   if (state === undefined) return false;
   const { namespace, holder, retainedBy, revokedAt, orphanedAt, denied = false } = state;
   if (isDenied(indexed.realm.server, namespace, principal.name) !== denied) return true;
@@ -54,7 +54,7 @@ export const unclaimedIn = (
 ): ReadonlyArray<UnclaimedPrincipal> =>
   [...indexed.realm.backend.principals.values()].flatMap((principal) => {
     const { name, enabled } = principal;
-    const state = stateOf(principal);
+    const state = indexed.owners.stateOf(principal);
     if (!enabled || !state) return [];
     const { namespace, holder } = state;
     // A holder that exists revokes what it stops asking for, so its spec need not be looked at.

@@ -67,9 +67,13 @@ export const reconcile = (pass: Pass): Effect.Effect<PassResult, PassError, Pass
       const server = parsed && serverStatus(cluster, registry, parsed.server);
       if (!parsed || parsed.spec.suspend || server?._tag !== "Available")
         return reconcileUnserved(pass, object, server);
-      // Whatever stops the pass, an entry that was removed or disabled must not go on logging in.
-      return Effect.tapError(serve(pass, object, parsed, server.handle), () =>
-        Effect.ignore(convergeOwned(pass)),
+      const wasClosed = (error: PassError): boolean =>
+        error instanceof BackendError && registry.handleOf(parsed.server) !== server.handle;
+      return serve(pass, object, parsed, server.handle).pipe(
+        // Whatever stops the pass, an entry that was removed or disabled must not go on logging in.
+        Effect.tapError(() => Effect.ignore(convergeOwned(pass))),
+        // Closing a realm's handle queues another pass, which reports the server's new state.
+        Effect.catchIf(wasClosed, () => Effect.void),
       );
     };
     const fields = (readiness: Readiness) => previousFields(cluster, object, readiness);
@@ -105,7 +109,7 @@ const serve = Effect.fnUntraced(function* (
   );
   yield* loadPasswords(cluster, passwords, namespace, plan);
   // If the server became unavailable during those requests, that has queued another pass.
-  if (handle.realm.revokesOnly || registry.handleOf(parsed.server) !== handle) return;
+  if (handle.realm.revokesOnly) return;
 
   // 2. Admit: check each entry's grant, password and Secret before any key is made.
   const progress: Progress = {

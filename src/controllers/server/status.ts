@@ -47,7 +47,8 @@ export const writeStatus = Effect.fnUntraced(function* (
 ) {
   const { servers, owned } = yield* Caches;
   const pods = podsOf(owned, stored);
-  const versions = yield* versionWarnings(possibleKdcsOf(owned, stored));
+  const isPaused = readiness.reason === "Suspended" || readiness.reason === "Restoring";
+  const versions = isPaused ? [] : yield* versionWarnings(possibleKdcsOf(owned, stored));
   const warnings = [...versions, ...(spec ? broadGrantWarnings(spec) : [])];
   const found = (yield* RealmRegistry).unclaimed(keyOf(stored.metadata));
   const listed = found?.toSorted((a, b) => (a.name < b.name ? -1 : 1)).slice(0, MAX_UNCLAIMED);

@@ -253,3 +253,15 @@ test("a server that is suspended in the middle of a pass leaves the object Ready
   await settle();
   expect(reason("auth/app")).toBe("Published");
 });
+
+test("a server that is suspended while a next key is being published leaves the object Ready", async () => {
+  const { apply, annotate, settle, reason, cluster, server } = await startRealm();
+  await apply("auth", principals("app", "krb", ["svc"]));
+  const answered = Effect.unsafeMakeLatch();
+  cluster.api("Secret").before = (verb) => (verb === "update" ? answered.await : Effect.void);
+  await annotate("auth/app", "rotate", "1");
+  await server.setState({ _tag: "Paused" });
+  answered.unsafeOpen();
+  await settle();
+  expect(reason("auth/app")).toBe("Published");
+});

@@ -18,14 +18,17 @@ const versionWarning = (image: string, output: string) => {
 
 /** Replicas count too: a rollout starts with them, and stops there if the new image does not work. */
 export const versionWarnings = (kdcs: ReadonlyArray<Kdc>): Effect.Effect<Array<string>, never, Kadmin> =>
-  Effect.forEach(kdcs, (kdc) =>
-    Effect.gen(function* () {
-      const target = targetOf(kdc);
-      const status = kdc.pod?.status?.containerStatuses?.find(({ name }) => name === target?.container);
-      if (!target || !status) return undefined;
-      return versionWarning(status.image, yield* (yield* Kadmin).mitVersion(target, status.imageID));
-    }).pipe(
-      Effect.timeout("5 seconds"),
-      Effect.catchAll(({ message }) => Effect.logInfo(`Cannot read ${kdc.name}'s MIT version: ${message}`)),
-    ),
+  Effect.forEach(
+    kdcs,
+    (kdc) =>
+      Effect.gen(function* () {
+        const target = targetOf(kdc);
+        const status = kdc.pod?.status?.containerStatuses?.find(({ name }) => name === target?.container);
+        if (!target || !status) return undefined;
+        return versionWarning(status.image, yield* (yield* Kadmin).mitVersion(target, status.imageID));
+      }).pipe(
+        Effect.timeout("5 seconds"),
+        Effect.catchAll(({ message }) => Effect.logInfo(`Cannot read ${kdc.name}'s MIT version: ${message}`)),
+      ),
+    { concurrency: "unbounded" },
   ).pipe(Effect.map((warnings) => Arr.dedupe(warnings.filter((one) => typeof one === "string"))));

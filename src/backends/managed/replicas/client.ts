@@ -1,4 +1,5 @@
-import { Data, Effect, Option, RcMap } from "effect";
+import { Cause, Data, Effect, Option, RcMap } from "effect";
+import { kadminError } from "../kadmin/error.ts";
 import { Kadmin, type ReadOnlySession } from "../kadmin/kadmin.ts";
 import type { LogPosition } from "../kadmin/update-log.ts";
 import { type Kdc, targetOf } from "../pods.ts";
@@ -12,6 +13,12 @@ export const makeReplicaClient = Effect.gen(function* () {
   const use = <A, E>(replica: Kdc, request: (session: ReadOnlySession) => Effect.Effect<A, E>) =>
     Effect.flatMap(Option.map(Option.fromNullable(targetOf(replica)), Data.struct), (target) =>
       RcMap.get(sessions, target).pipe(
+        // A closed RcMap interrupts its caller, which is a pass that must be able to report a failure.
+        Effect.catchAllCause((cause) =>
+          Cause.isInterruptedOnly(cause)
+            ? kadminError("The kadmin session was closed")
+            : Effect.failCause(cause),
+        ),
         Effect.flatMap(request),
         Effect.scoped,
         Effect.timeout("5 seconds"),

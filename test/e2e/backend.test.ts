@@ -30,7 +30,7 @@ backendContract("the managed KDC", async () => {
   const kinit = async (args: string) => {
     const output = await kdc.sh(`kinit -c MEMORY:x ${args} && echo logged in`);
     expect(output).toMatch(
-      /logged in|Password incorrect|Preauthentication failed|have been revoked|not found in Kerberos database|no suitable keys/,
+      /logged in|Password incorrect|Preauthentication failed|have been revoked|not found in Kerberos database|No key table entry found/,
     );
     return output.includes("logged in");
   };

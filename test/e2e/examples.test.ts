@@ -88,7 +88,7 @@ describe.concurrent("the examples", () => {
     const curl = "curl -fsS --negotiate -u : http://web/whoami";
     await acrossRotation(ns, "web", curl, "Hello, alice@EXAMPLE.COM\n");
     expect(await ticketVersions(ns, "HTTP web")).toEqual(["1", "1", "2"]);
-    await expect(shell(ns.name, curl)).rejects.toThrow("401");
+    await expect(shell(ns.name, curl)).rejects.toThrow("The requested URL returned error: 401");
     await ns.dispose();
   });
 

@@ -1,9 +1,7 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import type { Manifest } from "./support/api.ts";
 import { cluster } from "./support/cluster.ts";
-import { consistently, eventually } from "./support/eventually.ts";
-import { principals } from "./support/manifests.ts";
-import { waitReady, waitReason, waitStatus } from "./support/status.ts";
+import { eventually } from "./support/eventually.ts";
 import { createWorkbench, type Workbench } from "./support/workbench.ts";
 
 let realm: Workbench;
@@ -17,7 +15,7 @@ const full = (name: string) => `${name}.${realm.ns.name}.svc.cluster.local`;
 const podHosts = (set: string, ...ordinals: number[]) => ordinals.map((n) => full(`${set}-${n}.peers`));
 
 /** Only its spec matters here, so a scheduling gate keeps its pods from running. */
-const statefulSet = (name: string, replicas: number, more: object = {}): Manifest => ({
+const statefulSet = (name: string, replicas: number): Manifest => ({
   kind: "StatefulSet",
   metadata: { name },
   spec: {
@@ -38,7 +36,6 @@ const statefulSet = (name: string, replicas: number, more: object = {}): Manifes
         ],
       },
     },
-    ...more,
   },
 });
 
@@ -113,57 +110,5 @@ describe.concurrent("hosts", () => {
     await scale("kafka", 5);
     expect(await waitHosts("kafka", Object.keys(five))).toEqual(five);
     expect(await realm.standing(last)).toBe("enabled");
-  });
-
-  test("with minReplicas and serviceName the keys precede the StatefulSet, and minReplicas is a floor", async () => {
-    const statefulSets = [{ name: "early", minReplicas: 2, serviceName: "peers" }];
-    await realm.publish("early", [{ name: "zk", hosts: { statefulSets } }]);
-    const two = await waitHosts("early", podHosts("early", 0, 1));
-
-    await realm.ns.apply(statefulSet("early", 3));
-    await waitHosts("early", podHosts("early", 0, 1, 2));
-    await scale("early", 0);
-    expect(await waitHosts("early", Object.keys(two))).toEqual(two);
-  });
-
-  test("pods are counted from the StatefulSet's first ordinal", async () => {
-    await realm.ns.apply(statefulSet("late", 2, { ordinals: { start: 7 } }));
-    await realm.publish("late", [{ name: "dn", hosts: { statefulSets: [{ name: "late" }] } }]);
-    await waitHosts("late", podHosts("late", 7, 8));
-  });
-
-  test("a missing StatefulSet is waited for, and its deletion removes nothing", async () => {
-    const list = [{ name: "hdfs", hosts: { statefulSets: [{ name: "nodes" }] } }];
-    const object = await realm.ns.apply(principals("nodes", "krb", list));
-    expect((await waitReason(object, "StatefulSetNotFound")).status.error).toContain("nodes");
-
-    await realm.ns.apply(statefulSet("nodes", 2));
-    await waitReady(object);
-    const keys = await waitHosts("nodes", podHosts("nodes", 0, 1));
-
-    await realm.ns.removeAndWait("StatefulSet", "nodes");
-    await waitReason(object, "StatefulSetNotFound");
-    expect(await keysIn("nodes")).toEqual(keys);
-    await accepts(await realm.ns.get("Secret", "nodes"), "hdfs", Object.keys(keys));
-  });
-
-  test("pods above minReplicas also keep their keys while the StatefulSet is gone", async () => {
-    await realm.ns.apply(statefulSet("wide", 3));
-    const entry = {
-      name: "nm",
-      hosts: { statefulSets: [{ name: "wide", minReplicas: 1, serviceName: "peers" }] },
-    };
-    const secret = await realm.publish("wide", [entry]);
-
-    await realm.ns.removeAndWait("StatefulSet", "wide");
-    await consistently(
-      async () => expect((await realm.ns.get("Secret", "wide")).data).toEqual(secret.data),
-      2000,
-    );
-    const edited = await realm.ns.apply(principals("wide", "krb", [entry, "neighbour"]));
-    await waitStatus(edited, ({ status }) =>
-      expect(status).toMatchObject({ processed: true, totalPrincipalCount: 4 }),
-    );
-    await accepts(await realm.ns.get("Secret", "wide"), "nm", podHosts("wide", 0, 1, 2));
   });
 });

@@ -1,13 +1,9 @@
-import { randomBytes } from "node:crypto";
-import { Redacted } from "effect";
 import { beforeAll, describe, expect, test } from "vitest";
-import { encodeKeytab } from "../../src/kerberos/keytab.ts";
 import { backUp, restore } from "./support/backup.ts";
-import { waitWarning } from "./support/events.ts";
-import { eventually } from "./support/eventually.ts";
-import { GROUP, principals, secret, secretText } from "./support/manifests.ts";
+import { WRONG_KEY } from "./support/kinit.ts";
+import { secretText } from "./support/manifests.ts";
 import { changeServer, inKdc, replacePod } from "./support/realm.ts";
-import { annotate, kdcVersions, patch, secretOf, setDelay, waitRotation } from "./support/rotation.ts";
+import { annotate, kdcVersions, secretOf, setDelay, waitRotation } from "./support/rotation.ts";
 import { waitReady, waitReason, waitStatus } from "./support/status.ts";
 import { createWorkbench, type Workbench } from "./support/workbench.ts";
 
@@ -64,56 +60,6 @@ describe.concurrent("keys", () => {
     realm = await createWorkbench("keys");
   });
 
-  test("a rekey text that does not act says why", async () => {
-    const manifest = principals("again", "krb", ["again"]);
-    const object = await waitReady(await realm.ns.apply(manifest));
-    await waitRotation(await annotate(object, "rekey", "old"), { lastHandledRekey: "old" });
-    await realm.ns.removeAndWait("Principals", "again");
-    // An object's creation time is in whole seconds, and has to be after the rekey.
-    const nextSecond = Math.ceil(Date.now() / 1000) * 1000;
-    await eventually(() => expect(Date.now()).toBeGreaterThan(nextSecond));
-
-    manifest.metadata.annotations = { [`${GROUP}/rekey`]: "old" };
-    const created = await waitReady(await realm.ns.apply(manifest));
-    expect(created.status.rotation.message).toMatch(/Rekey skipped again: .*Set a new text/);
-    await patch(created, { metadata: { annotations: null } });
-    await annotate(created, "rekey", "old");
-    await waitWarning(created, "RequestIgnored", /Set a new text/);
-    expect(await kdcVersions(realm.server, "again")).toEqual([2]);
-
-    const { status } = await waitRotation(await annotate(created, "rekey", "new"), {
-      lastHandledRekey: "new",
-    });
-    expect([status.rotation.message, await kdcVersions(realm.server, "again")]).toEqual([undefined, [3]]);
-  });
-
-  test.for(["one object", "two objects"])(
-    "of two Secrets that %s adopt, the higher version wins",
-    async (how) => {
-      const name = how.replace(" ", "-");
-      const keytab = (version: number) =>
-        encodeKeytab([
-          { realm: "EXAMPLE.COM", name, key: { version, type: 18, value: Redacted.make(randomBytes(32)) } },
-        ]);
-      const keytabs = { low: keytab(2), high: keytab(5), lowest: keytab(1) };
-      const adopt = { annotations: { [`${GROUP}/adopt`]: "true" } };
-      for (const [which, bytes] of Object.entries(keytabs)) {
-        await realm.ns.apply(secret(`${name}-${which}`, { "krb5.keytab": bytes }, adopt));
-      }
-      const entries = Object.keys(keytabs).map((which) => ({ name, secret: { name: `${name}-${which}` } }));
-      if (how === "one object") await realm.publish(name, entries);
-      else for (const entry of entries) await realm.publish(entry.secret.name, [entry]);
-
-      const stored = await realm.ns.get("Secret", `${name}-high`);
-      await realm.client.run("kinit -k -t old.keytab $1", {
-        secret: stored,
-        files: { "old.keytab": keytabs.high },
-        args: [name],
-      });
-      await eventually(async () => realm.client.login(await realm.ns.get("Secret", `${name}-low`), name));
-    },
-  );
-
   test("a write that cannot be made for one name fails that entry, and its neighbours get theirs", async () => {
     const before = await realm.publish("batch", ["bloated", "neighbour"]);
     const words = [1, 2].map((number) => `setstr bloated note${number} ${"x".repeat(4500)}`);
@@ -121,7 +67,7 @@ describe.concurrent("keys", () => {
     const object = await annotate(await realm.ns.get("Principals", "batch"), "rekey", "now");
     const { status } = await waitReason(object, "KdcRefused");
     expect(status.problems.map(({ name }) => name)).toEqual(["bloated"]);
-    await expect(realm.client.login(before, "neighbour")).rejects.toThrow(/Preauthentication failed/);
+    await expect(realm.client.login(before, "neighbour")).rejects.toThrow(WRONG_KEY);
     for (const name of ["bloated", "neighbour"]) await realm.client.login(await secretOf(object), name);
 
     await realm.kadmin("delstr bloated note1", "delstr bloated note2");

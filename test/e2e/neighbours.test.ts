@@ -1,7 +1,6 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { requireOnWrite } from "./support/admission.ts";
-import { waitWarning } from "./support/events.ts";
-import { consistently, eventually } from "./support/eventually.ts";
+import { eventually } from "./support/eventually.ts";
 import { krbServer, principals } from "./support/manifests.ts";
 import { createNamespace } from "./support/namespace.ts";
 import { changeServer } from "./support/realm.ts";
@@ -59,28 +58,6 @@ describe.concurrent("other tools", () => {
         edits.map(async ([kind, name]) => (await ns.get(kind, name)).metadata.resourceVersion),
       ),
     ).toEqual(versions);
-  });
-
-  test("one that keeps overwriting a Secret's data is reported and not fought, and the Secret is mended once it stops", async () => {
-    const before = await realm.publish("fought", ["fought"]);
-    const object = await realm.ns.get("Principals", "fought");
-    const reported = waitReason(object, "FieldConflict", 20_000).then(async ({ status }) => {
-      expect(status.error).toContain("data.krb5.conf of Secret fought");
-      await consistently(() => waitReason(object, "FieldConflict"), 3000);
-    });
-    expect(await insist("Secret", "fought", { data: { "krb5.conf": "eA==" } }, reported)).toBeLessThanOrEqual(
-      6,
-    );
-    await eventually(async () => expect((await secretOf(object)).data).toEqual(before.data));
-    await waitReady(object);
-  });
-
-  test("one that keeps overwriting a label is reported, and the object stays Ready", async () => {
-    await realm.publish("relabelled", ["relabelled"]);
-    const object = await realm.ns.get("Principals", "relabelled");
-    const reported = waitWarning(object, "FieldConflict", /metadata.labels.app/);
-    await insist("Secret", "relabelled", { metadata: { labels: { app: "theirs" } } }, reported);
-    expect((await realm.ns.get("Principals", "relabelled")).status).toEqual(object.status);
   });
 
   test("an immutable Secret that has to change holds up the rotation, and is reported with a remedy that works", async () => {

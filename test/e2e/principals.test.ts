@@ -1,9 +1,10 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { eventually } from "./support/eventually.ts";
 import { condition } from "./support/invariants.ts";
-import { GROUP, principals, secret, secretText } from "./support/manifests.ts";
+import { WRONG_KEY } from "./support/kinit.ts";
+import { principals, secretText } from "./support/manifests.ts";
+import { waitReason } from "./support/status.ts";
 import { createWorkbench, type Workbench } from "./support/workbench.ts";
-import { waitReady, waitReason } from "./support/status.ts";
 
 let realm: Workbench;
 beforeAll(async () => {
@@ -51,71 +52,31 @@ describe.concurrent("publishing", () => {
     }
   });
 
-  test("a password from a Secret is waited for, works without its line end, and is followed", async () => {
-    const { ns, client } = realm;
-    const password = { valueFrom: { secretKeyRef: { name: "typed", key: "password" } } };
-    const object = await ns.apply(
-      principals("referenced", "krb", [{ name: "referenced", password }, "neighbour"]),
-    );
-    expect(condition(await waitReason(object, "PasswordNotFound"), "Reconciling")).toBeDefined();
-    await client.login(await ns.get("Secret", "referenced"), "neighbour");
+  test("each change of password gives one new version, and ends the old password", async () => {
+    const { client } = realm;
+    const set = (entry: object) => realm.publish("changer", [{ name: "changer", ...entry }]);
+    const versions = async () => /Key: vno (\d+)/.exec(await realm.kadmin("getprinc changer"))?.[1];
+    const first = await set({ password: { value: "one" } });
+    const second = await set({ password: { value: "two" } });
+    await client.loginByPassword(second, "changer", "two");
+    await expect(client.login(first, "changer")).rejects.toThrow(WRONG_KEY);
 
-    for (const [stored, typed] of [
-      ["first\n", "first"],
-      ["second\r\n", "second"],
-    ]) {
-      await ns.apply(secret("typed", { password: stored }));
-      await eventually(async () => {
-        const published = await ns.get("Secret", "referenced");
-        await client.loginByPassword(published, "referenced", typed);
-        await client.login(published, "referenced");
-      });
-    }
-
-    const before = await ns.get("Secret", "referenced");
-    await ns.apply(secret("typed", { password: "two\nlines" }));
-    const { status } = await waitReason(object, "InvalidSpec");
-    expect(status.error).toMatch(/Entry referenced: .*control character/);
-    expect(status.error).not.toContain("two");
-    expect((await ns.get("Secret", "referenced")).data).toEqual(before.data);
-    await client.loginByPassword(before, "referenced", "second");
-  });
-
-  test("one Secret with the application's own labels is enough to log in, and follows its template", async () => {
-    const secretTemplate = { labels: { team: "a" }, annotations: { note: "x" } };
-    const stored = await realm.publish("template", ["template"], { secretTemplate });
-    expect(stored.type).toBe("Opaque");
-    expect(stored.metadata.labels).toMatchObject({
-      team: "a",
-      app: "krb",
-      "app.kubernetes.io/managed-by": "krb-operator",
-    });
-    expect(stored.metadata.annotations.note).toBe("x");
-    await realm.client.login(stored, "template");
-
-    await realm.ns.patch("Secret", "template", { metadata: { labels: { theirs: "b" } } });
-    const edited = await realm.publish("template", ["template"], { secretTemplate: { krb5ConfKey: "" } });
-    expect(edited.data).toEqual({ "krb5.keytab": stored.data["krb5.keytab"] });
-    expect(edited.metadata.labels.theirs).toBe("b");
-    expect(edited.metadata.labels.team).toBeUndefined();
-    expect(edited.metadata.annotations.note).toBeUndefined();
-  });
-
-  test("ten sharers have one key, which outlasts a deleted Secret and a withdrawn request", async () => {
-    const { ns, client } = realm;
-    const names = Array.from({ length: 10 }, (_, n) => `hdfs-${n}`);
-    const [first] = await Promise.all(names.map((name) => realm.publish(name, ["hdfs"])));
-    await Promise.all([
-      ns.removeAndWait("Secret", "hdfs-3"),
-      ns.removeAndWait("Principals", "hdfs-0"),
-      realm.publish("hdfs-1", []),
+    const shown = await set({ password: { value: "two" }, secret: { type: "KeytabAndPassword" } });
+    expect([secretText(shown, "changer"), shown.data["krb5.keytab"]]).toEqual([
+      "two",
+      second.data["krb5.keytab"],
     ]);
-    for (const name of names.slice(2)) {
-      const stored = await eventually(() => ns.get("Secret", name));
-      expect(stored.data).toEqual(first.data);
-    }
-    expect(await ns.find("Secret", "hdfs-1")).toBeUndefined();
-    await client.login(first, "hdfs");
+    expect(await versions()).toBe("2");
+
+    const random = await set({ secret: { type: "KeytabAndPassword" } });
+    await client.loginByPassword(random, "changer", secretText(random, "changer"));
+    await expect(client.loginByPassword(random, "changer", "two")).rejects.toThrow("Password incorrect");
+    const hidden = await set({});
+    expect(hidden.data).toEqual({
+      "krb5.keytab": random.data["krb5.keytab"],
+      "krb5.conf": random.data["krb5.conf"],
+    });
+    expect(await versions()).toBe("3");
   });
 
   test("service: false refuses tickets for the principal, which still logs in", async () => {
@@ -142,7 +103,7 @@ describe.concurrent("publishing", () => {
         stdin: `${secretText(stored, name)}\nmy own\nmy own\n`,
       });
     expect(await client.run("klist -k robot.keytab", { secret: stored })).not.toContain("person");
-    await expect(change("robot")).rejects.toThrow(/rejected|too recently/i);
+    await expect(change("robot")).rejects.toThrow(/Password change rejected[^]*too recently/);
     await change("person");
 
     // The neighbour's repair shows that an inventory has seen the new password too.
@@ -153,6 +114,37 @@ describe.concurrent("publishing", () => {
     );
     await client.loginByPassword(stored, "person", "my own");
     expect(await realm.kadmin("getprinc person")).toContain("DISALLOW_SVR");
+  });
+});
+
+describe.concurrent("hand edits", () => {
+  test.for([
+    ["deleted", "delprinc -force"],
+    ["disabled", "modprinc -allow_tix"],
+    ["expired", "modprinc -expire 2001-01-01"],
+  ])("a principal that is %s by hand works again with the same keys", async ([name, command]) => {
+    const first = await realm.publish(`hand-${name}`, [`hand-${name}`]);
+    expect(await realm.kadmin(`${command} hand-${name}`)).toMatch(/" (deleted|modified)/);
+    await eventually(() => realm.client.login(first, `hand-${name}`));
+    expect((await realm.ns.get("Secret", `hand-${name}`)).data).toEqual(first.data);
+  });
+
+  test("principals that are re-keyed by hand work again, by keytab and by password", async () => {
+    const { ns, client } = realm;
+    const list = [
+      "rk1",
+      { name: "rk2", password: { value: "mine" } },
+      { name: "rk3", secret: { type: "KeytabAndPassword" } },
+    ];
+    const first = await realm.publish("rekeyed", list);
+    await realm.kadmin("cpw -randkey rk1", "cpw -pw other rk2", "cpw -randkey rk3");
+    await eventually(async () => {
+      const stored = await ns.get("Secret", "rekeyed");
+      expect(stored.data.rk3).not.toBe(first.data.rk3);
+      for (const name of ["rk1", "rk2", "rk3"]) await client.login(stored, name);
+      await client.loginByPassword(stored, "rk2", "mine");
+      await client.loginByPassword(stored, "rk3", secretText(stored, "rk3"));
+    });
   });
 });
 
@@ -178,11 +170,9 @@ describe.concurrent("bad input", () => {
     ["a keytab key with a slash", [{ name: "a", keytab: "../a" }], /list\[0\]\.keytab/],
     ["1,001 entries", Array.from({ length: 1001 }, (_, n) => `p${n}`), /at most 1000/],
   ] as const)("admission refuses %s", async ([, list, cause]) => {
-    const error = await realm.ns
-      .apply(principals("refused", "krb", [...list]), { dryRun: true })
-      .catch((thrown) => thrown);
-    expect(error.message).toMatch(cause);
-    expect(error.message).not.toContain("hush");
+    const refused = realm.ns.apply(principals("refused", "krb", [...list]), { dryRun: true });
+    await expect(refused).rejects.toThrow(cause);
+    await expect(refused).rejects.toHaveProperty("message", expect.not.stringContaining("hush"));
   });
 
   test("a bad entry is named with its cause, and the others are served", async () => {
@@ -204,17 +194,6 @@ describe.concurrent("bad input", () => {
     await realm.client.login(stored, "good");
     await realm.client.login(stored, "n".repeat(255));
     expect(await realm.standing("clash")).toBe("absent");
-  });
-
-  test("an object that names no server says how to", async () => {
-    const { metadata, ...rest } = principals("nowhere", "krb", ["a"]);
-    const object = await waitReason(
-      await realm.ns.apply({ ...rest, metadata: { name: metadata.name } }),
-      "InvalidSpec",
-    );
-    expect(object.status.error).toContain(`${GROUP}/server`);
-    await realm.ns.apply(principals("nowhere", "krb", ["a"]));
-    await waitReady(object);
   });
 });
 

@@ -2,8 +2,9 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { requireOnWrite } from "./support/admission.ts";
 import type { Manifest } from "./support/api.ts";
 import { cli } from "./support/cli.ts";
-import { eventually } from "./support/eventually.ts";
 import { waitWarning, warningsOf } from "./support/events.ts";
+import { eventually } from "./support/eventually.ts";
+import { REVOKED } from "./support/kinit.ts";
 import { principals, secretText } from "./support/manifests.ts";
 import { createNamespace, type Namespace } from "./support/namespace.ts";
 import { changeServer } from "./support/realm.ts";
@@ -78,7 +79,7 @@ describe.concurrent("cutting access", () => {
   test("disabled: true in one sharer stops logins, keeps the keys and the Secret, and can be undone", async () => {
     const stored = await realm.publish("paused", ["paused"]);
     await realm.publish("sharer", [{ name: "paused", disabled: true }]);
-    await expect(realm.client.login(stored, "paused")).rejects.toThrow(/revoked/);
+    await expect(realm.client.login(stored, "paused")).rejects.toThrow(REVOKED);
     await eventually(async () =>
       expect(await cli(["status", "paused", "-n", realm.ns.name])).toContain(", disabled"),
     );
@@ -136,7 +137,7 @@ describe.concurrent("cutting access", () => {
       await changeServer(realm.ns, "krb", { deny: ["denied/*", "admin/admin"] });
       await realm.waitRevoked(asked, "denied/asked", SOON);
       await realm.waitRevoked(retained, "denied/retained", SOON);
-      await expect(realm.client.loginByPassword(asked, "admin/admin", password)).rejects.toThrow(/revoked/);
+      await expect(realm.client.loginByPassword(asked, "admin/admin", password)).rejects.toThrow(REVOKED);
       await realm.client.login(asked, "allowed");
       await waitReason(await objectOf("denied"), "Denied");
       await waitReason(await realm.ns.apply(principals("new", "krb", ["denied/new"])), "Denied");

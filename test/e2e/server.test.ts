@@ -2,6 +2,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import type { Manifest } from "./support/api.ts";
 import { type Client, createClient } from "./support/client.ts";
 import { cluster, kubectl } from "./support/cluster.ts";
+import { waitWarning } from "./support/events.ts";
 import { consistently, eventually } from "./support/eventually.ts";
 import { kadminLocal } from "./support/exec.ts";
 import { condition } from "./support/invariants.ts";
@@ -103,6 +104,18 @@ describe.concurrent("a server with default settings", () => {
     expect(await kadminLocal(server, "getprinc krbtgt/EXAMPLE.COM")).toContain("Key: vno 2");
     await waitReady(server);
   });
+
+  test.sequential(
+    "warns of a grant whose first component is a wildcard, and not of a narrow one",
+    async () => {
+      const grant = (...principals: string[]) =>
+        changeServer(ns, "plain", { grants: [{ namespaces: ["any"], principals }] });
+      expect((await grant("svc-*", "HTTP/*.{namespace}.svc")).status.warnings).toBeUndefined();
+      const { status } = await grant("HTTP/*.{namespace}.svc", "*/*.{namespace}.svc");
+      expect(status.warnings).toEqual([expect.stringMatching(/\*\/\*\.\{namespace\}\.svc.*superuser/)]);
+      await waitWarning(server, "BroadGrant", /superuser/);
+    },
+  );
 });
 
 describe.concurrent("a server with settings", () => {

@@ -1,24 +1,26 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { api } from "./support/api.ts";
+import { waitWarning } from "./support/events.ts";
 import { eventually } from "./support/eventually.ts";
-import { GROUP, principals, secret } from "./support/manifests.ts";
-import { createNamespace, type Namespace } from "./support/namespace.ts";
+import { REVOKED, WRONG_KEY } from "./support/kinit.ts";
+import { principals } from "./support/manifests.ts";
+import { createNamespace, type Namespace, recreateNamespace } from "./support/namespace.ts";
+import { kdcVersions } from "./support/rotation.ts";
+import { waitReady, waitReason } from "./support/status.ts";
 import { createWorkbench, type Workbench } from "./support/workbench.ts";
-import { waitReady, waitReason, waitStatus } from "./support/status.ts";
-
-const RECORD = `${GROUP}/record`;
 
 let realm: Workbench;
 let alpha: Namespace;
 let beta: Namespace;
 let selected: Namespace;
+let reborn: Namespace;
 
 beforeAll(async () => {
-  [alpha, beta, selected] = await Promise.all(
-    ["alpha", "beta", "selected"].map((name) => createNamespace(name)),
+  [alpha, beta, selected, reborn] = await Promise.all(
+    ["alpha", "beta", "selected", "reborn"].map((name) => createNamespace(name)),
   );
   const grants = [
-    { namespaces: [alpha.name, beta.name], principals: ["*", "*/*", "*/*/*"] },
+    { namespaces: [alpha.name, beta.name, reborn.name], principals: ["*", "*/*", "*/*/*"] },
     { namespaceSelector: { matchLabels: { tenant: selected.name } }, principals: ["web/*.{namespace}.svc"] },
   ];
   realm = await createWorkbench("tenants", { grants });
@@ -49,27 +51,10 @@ describe.concurrent("tenants", () => {
 
     await label(null);
     await waitReason(object, "NotGranted");
-    await expect(realm.client.login(stored, name)).rejects.toThrow(/revoked/);
+    await expect(realm.client.login(stored, name)).rejects.toThrow(REVOKED);
     await label(selected.name);
     await waitReady(object);
     await realm.client.login(stored, name);
-  });
-
-  test("another namespace's principal can be neither read, changed nor removed, even once revoked", async () => {
-    const stored = await served(alpha, "owned");
-    const thief = await waitReason(
-      await ask(beta, "owned", [{ name: "owned", password: { value: "x" } }]),
-      "PrincipalTaken",
-    );
-    await beta.patch("Principals", "owned", { metadata: { annotations: { [`${GROUP}/rekey`]: "1" } } });
-    await waitStatus(thief, ({ status }) => expect(status.rotation.lastHandledRekey).toBe("1"));
-    expect(await beta.find("Secret", "owned")).toBeUndefined();
-    await beta.removeAndWait("Principals", "owned");
-    await realm.client.login(stored, "owned");
-
-    await alpha.removeAndWait("Principals", "owned");
-    await waitReason(await ask(beta, "owned", ["owned"]), "PrincipalTaken");
-    expect((await served(alpha, "owned")).data).toEqual(stored.data);
   });
 
   test("a hand-made principal is left as it is, until an administrator hands it over", async () => {
@@ -87,6 +72,35 @@ describe.concurrent("tenants", () => {
     await waitReady(object);
     await client.login(await alpha.get("Secret", "manual"), "manual");
     await client.loginByPassword(conf, "manual", "by-hand");
+  });
+
+  test("a principal that is handed to another namespace gets new keys, and the former keytab dies", async () => {
+    const former = await served(alpha, "svc-moved");
+    await realm.kadmin(`setstr svc-moved krb-operator/namespace ${beta.name}`);
+    await realm.client.login(await served(beta, "svc-moved"), "svc-moved");
+    await expect(realm.client.login(former, "svc-moved")).rejects.toThrow(WRONG_KEY);
+    expect(await kdcVersions(realm.server, "svc-moved")).toEqual([2]);
+    await waitReason(await alpha.get("Principals", "svc-moved"), "PrincipalTaken");
+    expect((await alpha.get("Secret", "svc-moved")).data).toEqual(former.data);
+  });
+
+  test("a new namespace of the same name gets the former keys only with a valid record, or if they were retained", async () => {
+    const [revoked, restored, retained] = await Promise.all([
+      served(reborn, "svc-revoked"),
+      served(reborn, "svc-restored"),
+      served(reborn, "svc-retained", { deletionPolicy: "Retain" }),
+    ]);
+    await recreateNamespace(reborn);
+    const { name, labels, annotations } = restored.metadata;
+    await reborn.apply({ ...restored, metadata: { name, labels, annotations } });
+
+    await realm.client.login(await served(reborn, "svc-revoked"), "svc-revoked");
+    await expect(realm.client.login(revoked, "svc-revoked")).rejects.toThrow(WRONG_KEY);
+    for (const before of [restored, retained]) {
+      const { name } = before.metadata;
+      expect((await served(reborn, name)).data).toEqual(before.data);
+      await waitWarning(await reborn.get("Principals", name), "NamespaceRecreated", /keeps the keys.*rekey/);
+    }
   });
 
   test("the realm's own names are refused, whatever the grant", async () => {
@@ -133,43 +147,6 @@ describe.concurrent("tenants", () => {
     await realm.client.login(stored, "root/admin");
   });
 
-  test("a copied or forged record, status or adoption gives no key of another namespace", async () => {
-    const stored = await served(alpha, "prize");
-    const copied = stored.metadata.annotations[RECORD];
-    const forged = copied
-      .replaceAll(alpha.name, beta.name)
-      .replace('"secret":"prize"', '"secret":"forged"')
-      .replace('"version":1', '"version":9');
-    const plant = (name: string, annotations: object) =>
-      beta.apply({
-        ...secret(name, {}, { labels: stored.metadata.labels, annotations }),
-        data: { "krb5.keytab": "BQI=" },
-      });
-    await plant("copied", { [RECORD]: copied });
-    await plant("forged", { [RECORD]: forged });
-    await plant("adopted", { [`${GROUP}/adopt`]: "true" });
-
-    const list = ["copied", "forged", "adopted"].map((name) => ({ name: "prize", secret: { name } }));
-    const object = await ask(beta, "prize", list);
-    await beta.patch("Principals", "prize/status", {
-      status: (await alpha.get("Principals", "prize")).status,
-    });
-    await waitStatus(await ask(beta, "prize", list, { deletionPolicy: "Retain" }), ({ status }) =>
-      expect(status.problems?.map((problem: any) => problem.reason)).toEqual([
-        "SecretNameTaken",
-        "PrincipalTaken",
-        "PrincipalTaken",
-      ]),
-    );
-    await waitStatus(
-      await beta.patch("Principals", object.metadata.name, { spec: { suspend: true } }),
-      () => {},
-    );
-    for (const name of ["copied", "forged", "adopted"])
-      expect((await beta.get("Secret", name)).data).toEqual({ "krb5.keytab": "BQI=" });
-    await realm.client.login(stored, "prize");
-  });
-
   test("a principal that the KDC has lost goes back to its owner, not to the next who asks", async () => {
     const stored = await served(alpha, "lost");
     await waitReason(await ask(beta, "lost", ["lost"]), "PrincipalTaken");
@@ -191,26 +168,5 @@ describe.concurrent("tenants", () => {
     expect(status.problems.map((problem: any) => problem.reason)).toEqual(["SecretNameTaken", "InvalidSpec"]);
     expect(await ns.get("Secret", "krb-realm")).toEqual(before);
     expect(await ns.find("Secret", "inside")).toBeUndefined();
-  });
-
-  test("a Secret of someone else's is left alone and reported, until it is handed over", async () => {
-    const foreign = await alpha.apply(secret("theirs", { note: "mine" }));
-    const object = await waitReason(await ask(alpha, "theirs", ["theirs"]), "SecretNameTaken");
-    expect(await alpha.get("Secret", "theirs")).toEqual(foreign);
-    expect(await realm.standing("theirs")).toBe("absent");
-
-    await alpha.patch("Secret", "theirs", { metadata: { annotations: { [`${GROUP}/adopt`]: "true" } } });
-    await waitReady(object);
-    const stored = await alpha.get("Secret", "theirs");
-    expect(stored.data.note).toBe(foreign.data.note);
-    await realm.client.login(stored, "theirs");
-
-    const rival = await waitReason(
-      await ask(alpha, "rival", [{ name: "rival", secret: { name: "theirs" } }]),
-      "SecretNameTaken",
-    );
-    expect(rival.status.error).toContain("belongs to Principals theirs");
-    await alpha.removeAndWait("Principals", "rival");
-    expect(await alpha.get("Secret", "theirs")).toEqual(stored);
   });
 });

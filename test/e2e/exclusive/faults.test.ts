@@ -87,6 +87,7 @@ async function storm(edits: AsyncGenerator<string>): Promise<void> {
   };
   const spy = async () => {
     while (editing) {
+      // The pod is often down. The search for leaks checks that some readings succeeded.
       gathered.arguments += await processArguments(ns, PODS[0]!).catch(() => "");
       await sleep(1000);
     }
@@ -198,7 +199,9 @@ describe(`after ${EDITS} edits to ${OBJECTS} objects under faults, with the seed
     const planted = Buffer.from(`00${keysIn(secret)[0]!.hex}`, "hex").toString("base64");
     await ns.patch("Secret", name, { metadata: { annotations: { planted } } });
     // The KDC logs the name of a client that it does not know.
-    await client.attempt('kinit "user$1" </dev/null', { secret, args: [model.passwords[0]] });
+    await expect(
+      client.run('kinit "user$1" </dev/null', { secret, args: [model.passwords[0]] }),
+    ).rejects.toThrow("not found in Kerberos database");
     await eventually(async () => {
       // Searching a long history blocks this process, and so the proxy, for longer than the lease allows.
       operator.start();

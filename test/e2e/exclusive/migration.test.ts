@@ -8,6 +8,7 @@ import { api } from "../support/api.ts";
 import { createClient } from "../support/client.ts";
 import { kubectl } from "../support/cluster.ts";
 import { eventually } from "../support/eventually.ts";
+import { WRONG_KEY } from "../support/kinit.ts";
 import { GROUP, krbServer, principals, secret, secretData, secretText } from "../support/manifests.ts";
 import { createNamespace } from "../support/namespace.ts";
 import { ROOT } from "../support/process.ts";
@@ -142,7 +143,7 @@ test("a user of krb-operator2 follows the guide, and the keytabs that pods hold 
   await waitReady(owner);
   await client.loginByPassword(adopted, "client1", "mypass");
   await client.login(await ns.get("Secret", "cluster-keytab"), "client1");
-  await expect(client.login(adopted, "client1")).rejects.toThrow("kinit:");
+  await expect(client.login(adopted, "client1")).rejects.toThrow(WRONG_KEY);
 
   for (const { kind, metadata } of undecodable) await ns.removeAndWait(kind, metadata.name);
 });

@@ -3,6 +3,7 @@ import type { Manifest } from "./api.ts";
 import { createClient } from "./client.ts";
 import { eventually } from "./eventually.ts";
 import { kadminLocal } from "./exec.ts";
+import { REVOKED } from "./kinit.ts";
 import { krbServer, principals } from "./manifests.ts";
 import { createNamespace } from "./namespace.ts";
 import { waitReady } from "./status.ts";
@@ -25,7 +26,7 @@ export async function createWorkbench(prefix: string, spec: object = {}) {
     },
     /** Waits until the KDC refuses this keytab because its principal is disabled. */
     waitRevoked: (stored: Manifest, principal: string, deadlineMs?: number) =>
-      eventually(() => rejects(client.login(stored, principal), /revoked/), deadlineMs),
+      eventually(() => rejects(client.login(stored, principal), new RegExp(REVOKED)), deadlineMs),
     kadmin: (...commands: string[]) => kadminLocal(server, ...commands),
     async standing(principal: string): Promise<"enabled" | "disabled" | "absent"> {
       const text = await kadminLocal(server, `getprinc ${principal}`);

@@ -26,10 +26,14 @@ it("decodes what it encodes", () => {
   fc.assert(fc.property(fc.array(entry, { maxLength: 5 }), property), seeded);
 });
 
+const refusal = (bytes: Buffer) => Either.getOrThrow(Either.flip(decodeKeytab(bytes))).message;
+
 it("refuses a keytab that is cut inside an entry", () => {
   const property = (one, cut) => {
     const bytes = encodeKeytab([one]);
-    return Either.isLeft(decodeKeytab(bytes.subarray(0, 3 + (cut % (bytes.length - 3)))));
+    expect(refusal(bytes.subarray(0, 3 + (cut % (bytes.length - 3))))).toBe(
+      "its entry 1 is cut short or damaged",
+    );
   };
   fc.assert(fc.property(entry, fc.nat(), property), seeded);
 });
@@ -52,6 +56,6 @@ it("skips a hole, and takes the short version when the long one is absent or zer
 
 it("refuses what is not a keytab", () => {
   for (const text of ["", "\x05", "\x05\x01", "hello"]) {
-    expect(Either.isLeft(decodeKeytab(Buffer.from(text)))).toBe(true);
+    expect(refusal(Buffer.from(text))).toBe("it does not start as a version 2 keytab does");
   }
 });

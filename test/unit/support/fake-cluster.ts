@@ -4,13 +4,15 @@ import { Kube } from "../../../src/kube/kube.ts";
 import { keyOf } from "../../../src/kube/object.ts";
 import { timestamp } from "../../../src/runtime/conditions.ts";
 import { mergePatch } from "../../../src/runtime/merge-patch.ts";
-import { FakeApi } from "../runtime/fake-api.ts";
+import { apiError, FakeApi } from "../runtime/fake-api.ts";
 
 const json = (value: unknown) => JSON.parse(JSON.stringify(value));
 
 /** An API server for every kind, with generations and finalizers. It has no admission and no garbage collector. */
 export class FakeCluster {
   readonly #apis = new Map<string, FakeApi>();
+  /** Objects that the operator may not change, as `Kind/namespace/name`. */
+  readOnly = new Set<string>();
   now = () => 0;
 
   /** The storage of one kind, whose calls can be counted, delayed and failed. */
@@ -57,10 +59,13 @@ export class FakeCluster {
       .filter(({ verb }) => !["get", "list", "watch"].includes(verb)).length;
 
   #client = ({ kind }): any => Effect.runSync(Effect.provide(Kube, this.api(kind).layer));
+  #isReadOnly = ({ kind }, ref) => this.readOnly.has(`${kind}/${keyOf(ref)}`);
   #forward =
     (method: string) =>
     (kind, ...rest) =>
-      this.#client(kind)[method](kind, ...rest);
+      method.startsWith("patch") && this.#isReadOnly(kind, rest[0])
+        ? apiError(403, "Forbidden", "patch")
+        : this.#client(kind)[method](kind, ...rest);
 
   readonly layer = Layer.succeed(Kube, {
     ...Object.fromEntries(
@@ -78,6 +83,7 @@ export class FakeCluster {
       ),
     // FakeApi merges what it is given, so the fields that a replacement lacks are set to null.
     replace: (kind, object) => {
+      if (this.#isReadOnly(kind, object.metadata)) return apiError(403, "Forbidden", "update");
       const patch: any = mergePatch(this.get(kind.kind, keyOf(object.metadata)) ?? {}, json(object)) ?? {};
       const { name, namespace, resourceVersion } = object.metadata;
       return this.#client(kind).replace(kind, {

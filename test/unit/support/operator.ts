@@ -26,15 +26,22 @@ export async function startOperator(cluster = new FakeCluster(), start = START) 
     clusterDomain: "cluster.local",
     orphanGrace: ORPHAN_GRACE,
   };
-  const events: Array<{ object: string; reason: string; message: string }> = [];
-  const emit = (_kind, { metadata }, reason, message) =>
-    Effect.sync(() => void events.push({ object: metadata.name, reason, message }));
+  const events: Array<{ type: string; object: string; reason: string; message: string }> = [];
+  const emit =
+    (type: string) =>
+    (_kind, { metadata }, reason, message) =>
+      Effect.sync(() => void events.push({ type, object: metadata.name, reason, message }));
   cluster.apply(undefined, { kind: "CustomResourceDefinition", metadata: { name: `principalss.${GROUP}` } });
   const runtime = await startRuntime(
     Layer.scopedDiscard(Effect.forkScoped(Effect.interruptible(runPrincipalsController))).pipe(
       Layer.provideMerge(RealmRegistry.Default),
       Layer.provideMerge(principalsLayer(options)),
-      Layer.provide(Layer.merge(cluster.layer, Layer.succeed(Events, { normal: emit, warning: emit }))),
+      Layer.provide(
+        Layer.merge(
+          cluster.layer,
+          Layer.succeed(Events, { normal: emit("Normal"), warning: emit("Warning") }),
+        ),
+      ),
     ),
     start,
   );
@@ -55,7 +62,7 @@ export async function startOperator(cluster = new FakeCluster(), start = START) 
     { name = "krb", kind = "keys" as KdcKind, kdc = new MemoryKdc("EXAMPLE.COM", kind) } = {},
   ) {
     const key = `auth/${name}`;
-    const keys = realmKeys("EXAMPLE.COM", Redacted.make(Buffer.alloc(32, name)));
+    const keys = realmKeys(kdc.realm, Redacted.make(Buffer.alloc(32, name)));
     let backend = kdc.connect();
     const realm = (more: object = {}) => {
       const { metadata, spec } = cluster.get("KrbServer", key);

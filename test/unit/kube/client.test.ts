@@ -80,7 +80,10 @@ it("a kept connection that turns out closed is replaced, but a new one that brea
   );
   await run(kube.get(Secret, X));
   expect(await run(kube.get(Secret, X))).toEqual({ metadata: X });
-  expect((await failure(kube.get(Secret, X))).status).toBe(0);
+  expect(await failure(kube.get(Secret, X))).toMatchObject({
+    status: 0,
+    message: expect.stringContaining("socket hang up"),
+  });
 });
 
 it.each([
@@ -137,7 +140,9 @@ it("a kubeconfig that cannot be used says why, and is not quoted", async () => {
     ).message;
   const { kubeconfig } = await serve(ok);
   expect(await problem({ kubeconfig, context: "nope" })).toContain('no context "nope"');
-  expect(await problem({ kubeconfig: tempFile("token: hunter2\n  bad: [") })).not.toContain("hunter2");
+  const malformed = await problem({ kubeconfig: tempFile("token: hunter2\n  bad: [") });
+  expect(malformed).toContain("Cannot use the kubeconfig: bad indentation");
+  expect(malformed).not.toContain("hunter2");
 });
 
 it("a watch joins split lines, and fails on an error event after giving those before it", async () => {

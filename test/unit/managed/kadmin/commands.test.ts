@@ -33,11 +33,21 @@ it("gives kadmin exactly the words that it was given", () => {
 
 it("refuses a word that could start another line", () => {
   const control = fc.constantFrom("\n", "\r", "\0", "\t", "\x7f");
-  const property = (a, middle, b) => Either.isLeft(commandLine({ verb: "setstr", words: [a + middle + b] }));
+  const property = (a, middle, b) => {
+    expect(commandLine({ verb: "setstr", words: [a + middle + b] })).toEqual(
+      Either.left("has a control character"),
+    );
+  };
   fc.assert(fc.property(word, control, word, property), seeded);
 });
 
 it("counts the length of a line in bytes, after quoting", () => {
-  const fits = (text: string) => Either.isRight(commandLine({ verb: "x", words: [text] }));
-  expect(["x", '"', "é"].map((character) => fits(character.repeat(4100)))).toEqual([true, false, false]);
+  const refusal = (text: string) =>
+    Either.getOrUndefined(Either.flip(commandLine({ verb: "x", words: [text] })));
+  const tooLong = expect.stringMatching(/^is longer than \d+ bytes$/);
+  expect(["x", '"', "é"].map((character) => refusal(character.repeat(4100)))).toEqual([
+    undefined,
+    tooLong,
+    tooLong,
+  ]);
 });

@@ -100,7 +100,7 @@ test("a changed password takes effect, and holds once both sides have it", async
 
 test("removing a trust ends it", async () => {
   await setTrust(b, a);
-  await expect(use(a, b)).rejects.toThrow(/PROCESS_TGS while getting credentials/);
+  await expect(use(a, b)).rejects.toThrow(NO_TRUST);
   expect(await kadminLocal(b.server, "listprincs")).not.toContain("A.EXAMPLE");
   expect(secretText(await keytabOf(b), "krb5.conf")).not.toContain("A.EXAMPLE");
 });

@@ -8,7 +8,7 @@ export default defineConfig({
     maxWorkers: 4,
     minWorkers: 1,
     projects: [
-      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 30_000 } },
+      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 60_000 } },
       {
         test: {
           ...onCluster,

@@ -16,19 +16,21 @@ const versionWarning = (image: string, output: string) => {
   return `The image ${image} has MIT Kerberos ${version}, and this operator knows only ${KNOWN_VERSIONS.join(", ")}. The realm is served, but its database may be misread. Check spec.image.`;
 };
 
-/** Replicas count too: a rollout starts with them, and stops there if the new image does not work. */
-export const versionWarnings = (kdcs: ReadonlyArray<Kdc>): Effect.Effect<Array<string>, never, Kadmin> =>
-  Effect.forEach(
-    kdcs,
-    (kdc) =>
-      Effect.gen(function* () {
-        const target = targetOf(kdc);
-        const status = kdc.pod?.status?.containerStatuses?.find(({ name }) => name === target?.container);
-        if (!target || !status) return undefined;
-        return versionWarning(status.image, yield* (yield* Kadmin).mitVersion(target, status.imageID));
-      }).pipe(
-        Effect.timeout("5 seconds"),
-        Effect.catchAll(({ message }) => Effect.logInfo(`Cannot read ${kdc.name}'s MIT version: ${message}`)),
-      ),
-    { concurrency: "unbounded" },
-  ).pipe(Effect.map((warnings) => Arr.dedupe(warnings.filter((one) => typeof one === "string"))));
+/** Asks one pod of each image. Replicas count too: a rollout starts with them, and stops there if the image is bad. */
+export const versionWarnings = (kdcs: ReadonlyArray<Kdc>): Effect.Effect<Array<string>, never, Kadmin> => {
+  const running = kdcs.flatMap((kdc) => {
+    const target = targetOf(kdc);
+    const status = kdc.pod?.status?.containerStatuses?.find(({ name }) => name === target?.container);
+    return target && status ? [{ target, ...status }] : [];
+  });
+  const check = ({ target, image, imageID }: (typeof running)[number]) =>
+    Effect.flatMap(Kadmin, (kadmin) => kadmin.mitVersion(target, imageID)).pipe(
+      Effect.map((output) => versionWarning(image, output)),
+      Effect.timeout("5 seconds"),
+      Effect.catchAll(({ message }) => Effect.logInfo(`Cannot read ${target.pod}'s MIT version: ${message}`)),
+    );
+  const images = Arr.dedupeWith(running, (a, b) => a.imageID === b.imageID);
+  return Effect.map(Effect.forEach(images, check, { concurrency: "unbounded" }), (warnings) =>
+    Arr.dedupe(warnings.filter((one) => typeof one === "string")),
+  );
+};

@@ -65,7 +65,17 @@ export function kdcFaults(ns: Namespace, name: string, random: Random) {
     primary,
     async strike(fault: KdcFault): Promise<void> {
       await faults[fault]();
-      await waitInStep();
+      await waitInStep().catch(async (cause) => {
+        const logs = [primary, replica].map(
+          async (pod) => `--- ${pod}\n${(await ns.logs(pod, "kdc")).slice(-3000)}`,
+        );
+        const { status } = await ns.get("KrbServer", name);
+        const report = [
+          `${name} did not recover from the fault "${fault}": ${status.error}`,
+          ...(await Promise.all(logs)),
+        ];
+        throw new Error(report.join("\n"), { cause });
+      });
     },
   };
 }

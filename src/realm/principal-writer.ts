@@ -6,6 +6,7 @@ import type { Failure } from "../lifecycle/failure.ts";
 import type { CreatePermit, DecisionInput } from "../lifecycle/input.ts";
 import type { PrincipalResult } from "../lifecycle/result.ts";
 import { namespaceOf } from "../lifecycle/state.ts";
+import { yieldToEventLoop } from "../runtime/controller.ts";
 import { Events, warnAndLog } from "../runtime/events.ts";
 import { BackendError, type WriteResult } from "./backend.ts";
 import { MAX_BATCH, nextBatchLimit } from "./batch-limit.ts";
@@ -63,9 +64,6 @@ const CONTENDED: Failure = {
   reason: "KdcRefused",
   message: "someone keeps changing it in the KDC. It is tried again.",
 };
-
-// Fibers run as microtasks, so without this no socket would be read, and no request arrive, between batches.
-const nextEventLoopTurn = Effect.async<void>((resume) => void setImmediate(() => resume(Effect.void)));
 
 /**
  * The one writer of a realm's principals. It batches the requests of many passes, and decides on each principal
@@ -190,7 +188,8 @@ export const makePrincipalWriter = (
     // It ends when the mailbox is closed and empty, since `take` then fails.
     yield* Effect.gen(function* () {
       if (jobs.size === 0) jobs.add(yield* incoming.take);
-      yield* nextEventLoopTurn;
+      // Without this, no socket would be read and no request arrive between batches.
+      yield* yieldToEventLoop;
       for (const job of yield* incoming.clear) jobs.add(job);
       yield* writeBatch;
     }).pipe(Effect.forever, Effect.ignore, Effect.interruptible, Effect.forkScoped);

@@ -25,7 +25,7 @@ export interface ControllerOptions<A extends KubeObject, R, TriggerR> {
 }
 
 /** Fibers run as microtasks, which would keep sockets and timers waiting through a long series of passes. */
-const yieldToEventLoop = Effect.async<void>((resume) => void setImmediate(() => resume(Effect.void)));
+export const yieldToEventLoop = Effect.async<void>((resume) => void setImmediate(() => resume(Effect.void)));
 
 const withPriority =
   (priority: Priority) =>

@@ -77,17 +77,11 @@ mark_unready() {
   printf '%s\n' $((EPOCHSECONDS + 30)) "$1" 1<>"$UNREADY_MARK"
 }
 
-# It fails if the files were replaced, since the session's kadmin.local would go on writing to the old ones.
-log_position() {
-  [[ ! $started ]] || files_are_unchanged || fail "the database's files were replaced" || return
-  log_header
-}
-
 # Prints the epoch and the serial. The serial is read first, so a reset of the log in between cannot make the
 # primary look older than it is.
 primary_freshness() {
   local header epoch
-  header=$(log_position) && epoch=$(primary_epoch) && echo "$epoch ${header##* }"
+  header=$(log_header) && epoch=$(primary_epoch) && echo "$epoch ${header##* }"
 }
 
 # A damaged update log is no reason to give up the database. MIT creates a new log, and the replicas then
@@ -110,12 +104,18 @@ repair_lockouts() {
 # Lets the KDC start, and waits up to 2 s until it listens. After a refill the pod may have been ready all
 # along, so its status would not show that the KDC is still starting.
 mark_verified() {
-  [[ -e $VERIFIED ]] && return
+  local attempts=20
+  [[ ! -e $VERIFIED ]] || attempts=0
   : >"$VERIFIED" || return
-  for _ in {1..20}; do
+  while ((attempts-- > 0)); do
     (: <>/dev/tcp/127.0.0.1/8088) 2>/dev/null && return
     sleep 0.1
   done
+}
+
+# Prints a word if the KDC gave up waiting for mark_verified, and no session has called that since.
+serves_unverified() {
+  [[ ! -e $VERIFIED ]] || cat "$VERIFIED"
 }
 
 # Prints "full" if less than 1 MiB is free.
@@ -147,7 +147,7 @@ dump() {
 # removed ones as they were, and new ones after a tab. The header comes first, so that a write in between leads
 # to another inventory and is never missed. An inventory that fails does not count as the last one.
 inventory() {
-  log_position | paste -s &&
+  log_header | paste -s &&
     : >>"$work/inventory" &&
     kdb5_util dump | sort -T "$work" -S 16M >"$work/next" &&
     { ! grep -q "$ZEROED_ENTRY" "$work/next" || fail "an entry is zeroed"; } &&
@@ -213,12 +213,15 @@ while read -r request size arguments; do
   if ((size > 0)); then
     receive "$size" >"$work/payload" && read -r end && [[ $end == end ]] || exit
   fi
+  # Other files may be an older database, which writes would make look fresher than a replica's. The next session
+  # compares them before it writes.
+  [[ ! $started ]] || files_are_unchanged || fail "the database's files were replaced" || exit
   case $request in
     start_kadmin) start_kadmin ;;
     kadmin) receive "$size" <"$work/payload" >&8 ;;
-    lock | realm_id | mit_version | log_position | freshness | primary_freshness | check_space | \
+    lock | realm_id | mit_version | log_header | freshness | primary_freshness | check_space | \
       update_reserve | dump | inventory | update | fill | replace | check_database | repair_update_log | \
-      repair_lockouts | set_aside | mark_verified | mark_unready)
+      repair_lockouts | set_aside | mark_verified | serves_unverified | mark_unready)
       # shellcheck disable=SC2086 # The arguments are meant to be split into words.
       "$request" $arguments </dev/null 2>"$work/errors"
       status=$? errors=

@@ -34,7 +34,7 @@ wait_until_verified() {
     # Opening the database recreates a missing update log. That must happen before the primary counts as
     # verified, or it would start a new epoch and make an old database look fresh.
     kdb5_util list_mkeys >/dev/null && primary_epoch >/dev/null
-    : >"$VERIFIED"
+    echo unverified >"$VERIFIED"
   else
     wait_until_verified
   fi

@@ -7,7 +7,8 @@ DATABASE=$DATA/db/principal.mdb
 LOCKOUTS=$DATA/db/principal.lockout.mdb
 UPDATE_LOG=$DATA/db/principal.ulog
 EPOCH_FILE=$DATA/db/epoch
-# Exists once the primary may serve: the operator has checked its database, or the wait for that is over.
+# Exists once the primary may serve. It is empty if the operator has checked the database, and has a word in it if
+# the wait for that ran out.
 VERIFIED=/tmp/verified
 # The operator writes this file to take a lagging replica out of its Service. Pods of release 1 look for it
 # under this name.

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { Either, Redacted } from "effect";
+import { Effect, Either, Redacted } from "effect";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { SESSION_COMMAND } from "../../src/backends/managed/kadmin/protocol.ts";
 import { linesOf, readDump } from "../../src/kerberos/dump.ts";
@@ -263,6 +263,20 @@ describe("a session", () => {
     await reopen();
     expect(session.fault).toBeUndefined();
     expect(new Set(session.principals.keys())).toEqual(names);
+  });
+
+  it.each([
+    ["a create", () => session.apply([create(principal("after-swap"))])],
+    ["an update", () => session.apply([update("free", { enabled: false })])],
+    ["the mark that lets the KDC start", () => session.markVerified],
+  ])("ends when its database is swapped for a copy, and refuses %s", async (_, request) => {
+    await kdc.sh("cd /var/lib/krb5kdc && cp -a db copy && rm -r db && mv copy db");
+    const state = () => kdc.sh("kproplog -h; ls /tmp/verified");
+    const before = await state();
+    const outcome = await kdc.run(Effect.either(request()));
+    await reopen();
+    expect(await state()).toBe(before);
+    expect(outcome.left.message).toContain("the database's files were replaced");
   });
 
   it("loads nothing from a payload that was cut, even at a line's end", async () => {

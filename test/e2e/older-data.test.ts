@@ -73,7 +73,11 @@ describe.concurrent("an older volume beside a replica", () => {
       );
       await waitReplicated("alone-by-hand");
 
-      await realm.ns.patch("KrbServer", "krb", { spec: { suspend: false } });
+      // The primary is ready, but the operator's own writes could make it pass for the fresher one.
+      await inKdc(realm.ns, "krb-replica-0", `chmod a-x ${DATA}/db`);
+      const resumed = await realm.ns.patch("KrbServer", "krb", { spec: { suspend: false } });
+      await waitReason(resumed, "WaitingForReplicas");
+      await inKdc(realm.ns, "krb-replica-0", `chmod ug+x ${DATA}/db`);
       await expectNothingLost("alone");
     },
   );

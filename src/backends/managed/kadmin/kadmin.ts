@@ -53,6 +53,8 @@ export interface Session extends ReadOnlySession, PrincipalStore {
   readonly setAside: (as: "damaged" | "outdated") => Call<string>;
   /** Lets the KDC start, which otherwise waits a while for the operator to check its database. */
   readonly markVerified: Call<void>;
+  /** Whether the KDC gave up that wait, and no session has verified its database since. */
+  readonly servesUnverified: Call<boolean>;
 }
 
 /** What replaces a database: `principals` written over `base`, all under `keys`. */
@@ -90,7 +92,7 @@ const connectTo = Effect.fnUntraced(function* (connect: Connect, script: Buffer,
   const readOnly: ReadOnlySession = {
     volume: call("volume", SHORT, Effect.map(ask("realm_id"), parseVolume)),
     dump: Effect.map(call("dump", LONG, protocol.ask({ name: "dump" })), Redacted.make),
-    position: call("position", SHORT, Effect.flatMap(ask("log_position"), parseLogHeader)),
+    position: call("position", SHORT, Effect.flatMap(ask("log_header"), parseLogHeader)),
     freshness: call("position", SHORT, Effect.flatMap(ask("freshness"), parseFreshness)),
     checkDatabase: call("examine", LONG, Effect.map(ask("check_database"), parseFault)),
     isFull: call("volume", SHORT, Effect.map(ask("check_space"), Boolean)),
@@ -155,6 +157,7 @@ const openSession = Effect.fnUntraced(function* (
     freshness: call("position", SHORT, Effect.flatMap(ask("primary_freshness"), parseFreshness)),
     updateReserve: call("volume", SHORT, database.updateReserve),
     markVerified: call("volume", SHORT, ask("mark_verified")),
+    servesUnverified: call("volume", SHORT, Effect.map(ask("serves_unverified"), Boolean)),
     setAside: (as) => Effect.map(call("volume", SHORT, ask("set_aside", as)), (path) => path.trim()),
     refresh: call("inventory", SHORT, ifLoaded(database.refresh)),
     apply: (changes) =>

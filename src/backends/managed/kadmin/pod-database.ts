@@ -64,7 +64,7 @@ export const podDatabase = (protocol: Protocol, keys: RealmKeys): PodDatabase =>
   });
 
   const ensureExact = Effect.gen(function* () {
-    const log = yield* parseLogHeader(yield* protocol.ask({ name: "log_position" }));
+    const log = yield* parseLogHeader(yield* protocol.ask({ name: "log_header" }));
     if (checkpoint && advancedBy(checkpoint.log, log, checkpoint.writes)) checkpoint = { log, writes: 0 };
     else yield* inventory;
   });

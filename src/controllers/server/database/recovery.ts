@@ -59,7 +59,9 @@ export const inspectDatabase = Effect.fnUntraced(function* (
 
   const unknown = volumes.find(({ _tag, kdc }) => _tag === "Unknown" && mayHaveData(kdc));
   const now = yield* Clock.currentTimeMillis;
-  if (unknown && !session.verified && !isReady(primary.pod) && now < session.openedAt + GRACE_MS) {
+  const mayWait = unknown && !session.verified && now < session.openedAt + GRACE_MS;
+  // Writes would make an older database look fresher, so they wait too if the KDC has started unchecked.
+  if (mayWait && (!isReady(primary.pod) || (yield* session.kadmin.servesUnverified))) {
     const message = `The primary waits a moment for ${unknown.kdc.name}, which may have a fresher database.`;
     return yield* new Wait({ reason: "WaitingForReplicas", message, wakeAt: now + RETRY_MS });
   }

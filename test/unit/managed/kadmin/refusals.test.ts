@@ -20,7 +20,7 @@ const create = (name: string): Change => ({ _tag: "Create", after: principal(nam
 function refusingPod() {
   const loaded: string[] = [];
   const answers = {
-    log_position: `${0x6662323} 1 1 1 1 1 1 1 1`,
+    log_header: `${0x6662323} 1 1 1 1 1 1 1 1`,
     inventory: `${0x6662323} 1 1 1 1 1 1 1 1\n`,
     update_reserve: "",
     update: "",

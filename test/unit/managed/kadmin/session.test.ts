@@ -112,7 +112,7 @@ const keys = realmKeys("R", Redacted.make(Buffer.alloc(32, 1)));
 const target = { namespace: "n", pod: "p", container: "c" };
 const SOUND = {
   realm_id: keys.id,
-  log_position: `${0x6662323} 1 1 1 1 1 1 1 1`,
+  log_header: `${0x6662323} 1 1 1 1 1 1 1 1`,
   inventory: `${0x6662323} 1 1 1 1 1 1 1 1\n\t${MANAGED_POLICY_LINE}\n`,
 };
 const dumps = (requests: string[]) => requests.filter((name) => /inventory|check_database/.test(name));
@@ -129,7 +129,7 @@ it.scoped("a database that does not load is checked, and the session stays open 
   Effect.gen(function* () {
     const failure = new Error("MDB_INVALID");
     const damaged = {
-      log_position: failure,
+      log_header: failure,
       inventory: failure,
       check_database: "damaged MDB_INVALID",
       set_aside: "/there\n",

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { runOperator, stopInstalledOperator } from "../support/host-operator.ts";
+import { runOperator } from "../support/host-operator.ts";
 import { secretText } from "../support/manifests.ts";
 import { createNamespace } from "../support/namespace.ts";
+import { stopInstalledOperator } from "../support/operator.ts";
 import { createRealm, inKdc } from "../support/realm.ts";
 
 test("--cluster-domain names the principals of hosts, and the KDC in krb5.conf", async () => {

@@ -8,7 +8,7 @@ import {
   keytabSecrets,
 } from "../faults/checks.ts";
 import { editsOf } from "../faults/edits.ts";
-import { createHostOperator, stopInstalledOperator } from "../faults/host-operator.ts";
+import { createHostOperator } from "../faults/host-operator.ts";
 import { KDC_FAULTS, kdcFaults, STURDY } from "../faults/kdc-faults.ts";
 import { leaks, outsideOf, podLogs, processArguments, secretsIn } from "../faults/leaks.ts";
 import { Model, principalOf, REALMS } from "../faults/model.ts";
@@ -20,6 +20,7 @@ import { kadminLocal } from "../support/exec.ts";
 import { brokenInvariants } from "../support/invariants.ts";
 import { krbServer } from "../support/manifests.ts";
 import { createNamespace } from "../support/namespace.ts";
+import { stopInstalledOperator } from "../support/operator.ts";
 import { randomFor, SEED } from "../support/random.ts";
 import { waitReady } from "../support/status.ts";
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { createHostOperator, stopInstalledOperator } from "../faults/host-operator.ts";
+import { createHostOperator } from "../faults/host-operator.ts";
 import { OLD_CRDS, OLD_KRB5_CONF, OLD_PASSWORD, startOldKdc } from "../faults/krb-operator2.ts";
 import { keysIn } from "../faults/witness.ts";
 import { api } from "../support/api.ts";
@@ -11,6 +11,7 @@ import { eventually } from "../support/eventually.ts";
 import { WRONG_KEY } from "../support/kinit.ts";
 import { GROUP, krbServer, principals, secret, secretData, secretText } from "../support/manifests.ts";
 import { createNamespace } from "../support/namespace.ts";
+import { stopInstalledOperator } from "../support/operator.ts";
 import { ROOT } from "../support/process.ts";
 import { reinstallOperator } from "../support/release.ts";
 import { waitReady, waitReason, waitStatus } from "../support/status.ts";

@@ -7,14 +7,8 @@ import { Api } from "../support/api.ts";
 import { cliPath } from "../support/cli.ts";
 import { cluster } from "../support/cluster.ts";
 import { request } from "../support/http.ts";
-import { OPERATOR, operatorNamespace, waitOperator } from "../support/operator.ts";
+import { OPERATOR } from "../support/operator.ts";
 import { FaultyProxy } from "./proxy.ts";
-
-/** The end of an exclusive file brings it back. */
-export async function stopInstalledOperator(): Promise<void> {
-  await operatorNamespace.patch("Deployment", OPERATOR, { spec: { replicas: 0 } });
-  await waitOperator();
-}
 
 async function writeKubeconfig(path: string, server: string, [namespace, account]: string[]) {
   const tokens = await new Api(namespace).path("ServiceAccount", `${account}/token`);

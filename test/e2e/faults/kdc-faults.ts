@@ -61,21 +61,28 @@ export function kdcFaults(ns: Namespace, name: string, random: Random) {
     },
   };
 
+  /** What the server, and each of its pods, last said. */
+  async function report(): Promise<string> {
+    const pods = [primary, replica].map(async (pod) => {
+      const { status } = await ns.get("Pod", pod);
+      const containers = status.containerStatuses?.map(({ name, ready, restartCount, state }) =>
+        JSON.stringify({ name, ready, restartCount, state }),
+      );
+      return [`--- ${pod}`, ...(containers ?? []), (await ns.logs(pod, "kdc")).slice(-3000)].join("\n");
+    });
+    const { status } = await ns.get("KrbServer", name);
+    return [status.error, ...(await Promise.all(pods.map((pod) => pod.catch(String))))].join("\n");
+  }
+
   return {
     primary,
     async strike(fault: KdcFault): Promise<void> {
-      await faults[fault]();
-      await waitInStep().catch(async (cause) => {
-        const logs = [primary, replica].map(
-          async (pod) => `--- ${pod}\n${(await ns.logs(pod, "kdc")).slice(-3000)}`,
-        );
-        const { status } = await ns.get("KrbServer", name);
-        const report = [
-          `${name} did not recover from the fault "${fault}": ${status.error}`,
-          ...(await Promise.all(logs)),
-        ];
-        throw new Error(report.join("\n"), { cause });
-      });
+      try {
+        await faults[fault]();
+        await waitInStep();
+      } catch (cause) {
+        throw new Error(`${name} did not recover from the fault "${fault}": ${await report()}`, { cause });
+      }
     },
   };
 }

@@ -8,10 +8,9 @@ import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import manifest from "../../../package.json" with { type: "json" };
 import { cluster, CLUSTER_FLAGS, kubectl } from "../support/cluster.ts";
-import { stopInstalledOperator } from "../support/host-operator.ts";
 import { readManifests } from "../support/manifests.ts";
 import { createNamespace } from "../support/namespace.ts";
-import { OPERATOR } from "../support/operator.ts";
+import { OPERATOR, stopInstalledOperator } from "../support/operator.ts";
 import { ROOT, run, tool } from "../support/process.ts";
 import { waitReady } from "../support/status.ts";
 

@@ -1,9 +1,10 @@
 import { deflateRawSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { createHostOperator, type HostOperator, stopInstalledOperator } from "../faults/host-operator.ts";
+import { createHostOperator, type HostOperator } from "../faults/host-operator.ts";
 import { consistently, eventually } from "../support/eventually.ts";
 import { GROUP, principals, secret } from "../support/manifests.ts";
 import { createNamespace, type Namespace } from "../support/namespace.ts";
+import { stopInstalledOperator } from "../support/operator.ts";
 import { replacePod } from "../support/realm.ts";
 import { waitReady, waitReason } from "../support/status.ts";
 import { createWorkbench, type Workbench } from "../support/workbench.ts";

@@ -1,9 +1,10 @@
 import { expect, onTestFinished, test } from "vitest";
 import { api, type Manifest } from "../support/api.ts";
 import { eventually } from "../support/eventually.ts";
-import { runOperator, stopInstalledOperator } from "../support/host-operator.ts";
+import { runOperator } from "../support/host-operator.ts";
 import { GROUP } from "../support/manifests.ts";
 import type { Namespace } from "../support/namespace.ts";
+import { stopInstalledOperator } from "../support/operator.ts";
 import {
   annotate,
   kdcVersions,

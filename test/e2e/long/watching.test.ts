@@ -1,9 +1,16 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { createHostOperator, stopInstalledOperator } from "../faults/host-operator.ts";
+import { createHostOperator } from "../faults/host-operator.ts";
 import { consistently, eventually } from "../support/eventually.ts";
 import { GROUP, krbServer, principals } from "../support/manifests.ts";
 import { createNamespace } from "../support/namespace.ts";
-import { leaderPod, OPERATOR, operatorNamespace, operatorPods, operatorWrites } from "../support/operator.ts";
+import {
+  leaderPod,
+  OPERATOR,
+  operatorNamespace,
+  operatorPods,
+  operatorWrites,
+  stopInstalledOperator,
+} from "../support/operator.ts";
 import { reinstallOperator } from "../support/release.ts";
 import { waitReady, waitReason } from "../support/status.ts";
 import { createWorkbench, type Workbench } from "../support/workbench.ts";

@@ -4,13 +4,6 @@ import { onTestFinished } from "vitest";
 import { cliPath } from "./cli.ts";
 import { CLUSTER_FLAGS, cluster } from "./cluster.ts";
 import type { Namespace } from "./namespace.ts";
-import { OPERATOR, operatorNamespace, waitOperator } from "./operator.ts";
-
-/** Only for exclusive tests; the end of their file brings it back. */
-export async function stopInstalledOperator(): Promise<void> {
-  await operatorNamespace.patch("Deployment", OPERATOR, { spec: { replicas: 0 } });
-  await waitOperator();
-}
 
 /**
  * Runs the operator on the host for one namespace, until the test ends. Unlike a pod, which always gets

@@ -41,6 +41,12 @@ export function waitOperator(): Promise<void> {
   }, 120_000);
 }
 
+/** Only for exclusive tests; the end of their file brings it back. */
+export async function stopInstalledOperator(): Promise<void> {
+  await operatorNamespace.patch("Deployment", OPERATOR, { spec: { replicas: 0 } });
+  await waitOperator();
+}
+
 /** The logs of all its present pods. */
 export async function operatorLogs(): Promise<string> {
   const pods = await operatorPods();

@@ -11,13 +11,16 @@ export const DATA = "/var/lib/krb5kdc";
 export const copyDatabase = (namespace: Namespace, pod: string) =>
   inKdc(namespace, pod, `cd ${DATA} && rm -rf copy && cp -a db copy`);
 
-/**
- * Swaps the database for its copy, and replaces the pod, as when a snapshot of the volume is put back.
- * Without the mark in /tmp, which a new pod lacks too, the old pod does not serve the copy meanwhile.
- */
+// Ends the operator's kadmin session and holds its lock, so that no write under way lands in the copy.
+// Without the mark in /tmp, which a new pod lacks too, the old pod does not serve the copy.
+const SWAP_FOR_COPY = `mkdir -p /tmp/krb-operator && cd /tmp/krb-operator && exec 9>>lock || exit
+until flock -w 0.1 9; do read -r _ relays <holder && kill $relays; done 2>/dev/null
+rm -f /tmp/verified && cd ${DATA} && mv -T db gone && mv -T copy db && rm -rf gone || exit
+sleep 60 >/dev/null 2>&1 </dev/null &`;
+
+/** Swaps the database for its copy, and replaces the pod, as when a snapshot of the volume is put back. */
 export async function putCopyBack(namespace: Namespace, pod: string): Promise<void> {
-  const swap = `rm -f /tmp/verified && cd ${DATA} && mv -T db gone && mv -T copy db && rm -rf gone`;
-  await inKdc(namespace, pod, swap);
+  await inKdc(namespace, pod, SWAP_FOR_COPY);
   await namespace.removeAndWait("Pod", pod, { gracePeriodSeconds: 1 });
 }
 

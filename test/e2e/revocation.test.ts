@@ -9,6 +9,7 @@ import { principals, secretText } from "./support/manifests.ts";
 import { createNamespace, type Namespace } from "./support/namespace.ts";
 import { changeServer } from "./support/realm.ts";
 import { waitReady, waitReason } from "./support/status.ts";
+import { endSession } from "./support/volume.ts";
 import { createWorkbench, type Workbench } from "./support/workbench.ts";
 
 // The sandbox resyncs every 10 s.
@@ -17,8 +18,9 @@ const SOON = 25_000;
 describe.concurrent("with something else wrong with the server", () => {
   let realm: Workbench;
   let tenant: Namespace;
+  let realmSecret: Manifest;
   const keytabs: Record<string, Manifest> = {};
-  let granted = ["unwritten", "invalid", "secretless", "entry", "deleted"];
+  let granted = ["unwritten", "invalid", "secretless", "reconnected", "entry", "deleted"];
   const grants = () => [{ namespaces: [tenant.name], principals: granted }];
   const ask = (name: string, list = [name]) =>
     tenant.apply(principals(name, { name: "krb", namespace: realm.ns.name }, list));
@@ -63,10 +65,28 @@ describe.concurrent("with something else wrong with the server", () => {
   });
 
   test.sequential("a withdrawn grant revokes while the realm Secret is missing", async () => {
+    realmSecret = await realm.ns.get("Secret", "krb-realm");
     await realm.ns.remove("Secret", "krb-realm");
     await waitReason(realm.server, "RealmSecretMissing");
     await withdraw("secretless");
   });
+
+  test.sequential(
+    "so does one in a new session, and the server recovers when the Secret is back",
+    async () => {
+      await endSession(realm.ns, "krb-0");
+      await withdraw("reconnected");
+
+      const { metadata, data } = realmSecret;
+      await realm.ns.apply({
+        kind: "Secret",
+        metadata: { name: "krb-realm", labels: metadata.labels },
+        data,
+      });
+      await waitReady(await realm.ns.get("KrbServer", "krb"), SOON);
+      await realm.client.login(await realm.publish("afterwards", ["afterwards"]), "afterwards");
+    },
+  );
 });
 
 describe.concurrent("cutting access", () => {

@@ -152,6 +152,7 @@ test("a withdrawn grant revokes after a restart with no realm Secret, and nothin
   await consistently(() => realm.client.login(stays, "svc-stays"), 2000);
 
   await realm.ns.apply({ kind: "Secret", metadata: { name: "krb-realm", labels: metadata.labels }, data });
+  await waitReady(await realm.ns.get("KrbServer", "krb"));
   await waitReady(await tenant.get("Principals", "svc-stays"));
   expect((await tenant.get("Secret", "svc-stays")).data).toEqual(stays.data);
   expect(operator.log().match(/.*defect.*/gi)).toBeNull();

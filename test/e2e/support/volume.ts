@@ -24,6 +24,10 @@ export async function putCopyBack(namespace: Namespace, pod: string): Promise<vo
   await namespace.removeAndWait("Pod", pod, { gracePeriodSeconds: 1 });
 }
 
+/** Ends the operator's kadmin session with a pod, as a broken connection does. */
+export const endSession = (namespace: Namespace, pod: string) =>
+  inKdc(namespace, pod, "read -r _ input _ </tmp/krb-operator/holder && kill $input");
+
 /** For a volume of the sandbox's StorageClass `limited`. `freeVolume` undoes it. */
 export async function fillVolume(namespace: Namespace, pod: string): Promise<void> {
   const said = await inKdc(namespace, pod, `head -c 1G /dev/zero 2>&1 >${DATA}/filler || true`);

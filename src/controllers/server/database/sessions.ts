@@ -75,7 +75,9 @@ const make = Effect.gen(function* () {
     const key = keyOf(server.metadata);
     const podUid = getOwned(owned.pods, server, target.pod)?.metadata.uid;
     const existing = sessions.get(key);
-    if (existing?.keys.id === keys.id && existing.podUid === podUid) return existing;
+    // A session keeps the keys it was opened with, so one with only the master key ends once the rest is back.
+    const hasSameKeys = existing?.keys.id === keys.id && existing.keys.masterOnly === keys.masterOnly;
+    if (hasSameKeys && existing.podUid === podUid) return existing;
     yield* close(key);
     const scope = yield* Scope.fork(parent, ExecutionStrategy.sequential);
     const connected = yield* Scope.extend(connect(server, target, keys), scope).pipe(
@@ -89,7 +91,7 @@ const make = Effect.gen(function* () {
   });
 
   return {
-    /** Returns the server's session if that is with this pod and for this realm, and otherwise replaces it. */
+    /** Returns the server's session if that is with this pod and these keys, and otherwise replaces it. */
     open,
     close,
     get: (key: ObjectKey) => sessions.get(key),

@@ -78,9 +78,10 @@ mark_unready() {
 }
 
 # Prints the epoch and the serial. The serial is read first, so a reset of the log in between cannot make the
-# primary look older than it is.
+# primary look older than it is. Nor can a damaged log, which the next session repairs.
 primary_freshness() {
   local header epoch
+  ! log_is_damaged || fail "the update log has no valid header" || return
   header=$(log_header) && epoch=$(primary_epoch) && echo "$epoch ${header##* }"
 }
 

@@ -265,6 +265,15 @@ describe("a session", () => {
     expect(new Set(session.principals.keys())).toEqual(names);
   });
 
+  it("does not take a zeroed update log for that of an old database", async () => {
+    const names = new Set(session.principals.keys());
+    await kdc.sh("dd if=/dev/zero of=/var/lib/krb5kdc/db/principal.ulog bs=40 count=1 conv=notrunc");
+    const outcome = await kdc.run(Effect.either(session.freshness));
+    await reopen();
+    expect(outcome.left?.message).toContain("no valid header");
+    expect(new Set(session.principals.keys())).toEqual(names);
+  });
+
   it.each([
     ["a create", () => session.apply([create(principal("after-swap"))])],
     ["an update", () => session.apply([update("free", { enabled: false })])],

@@ -62,8 +62,8 @@ export const optionalFlag = (names: Names, placeholder: string, help: string): F
 export const requiredFlag = (names: Names, placeholder: string, help: string): Flag<string> =>
   flag(names, placeholder, help, Either.right, Either.left(`The flag --${names[0]} is required.`));
 
-/** Empty values are dropped, as they are for an optional flag. */
+/** Empty values are dropped, as for an optional flag. The rest are trimmed, since keys are pasted or read from files. */
 export const repeatedFlag = (names: Names, placeholder: string, help: string): Flag<Array<string>> => ({
   ...optionalFlag(names, placeholder, help),
-  read: (inputs) => Either.right(inputs.flatMap(({ text }) => text || [])),
+  read: (inputs) => Either.right(inputs.flatMap(({ text }) => (text ? text.trim() : []))),
 });

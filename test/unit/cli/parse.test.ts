@@ -41,6 +41,10 @@ test("a value or an object may be named like a command, and a flag may repeat", 
   });
 });
 
+test("a key that a shell read from a Windows file loses its line end", () => {
+  expect(read("backup krb -r age1key\r -o -")).toMatchObject({ recipients: ["age1key"] });
+});
+
 test.each([
   ["run", {}, { logLevel: "info", leaderElect: true, port: 8080, namespaces: undefined }],
   ["run --log-level debug", { KRB_OPERATOR_LOG_LEVEL: "error" }, { logLevel: "debug" }],

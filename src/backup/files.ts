@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { buffer } from "node:stream/consumers";
+import { isPlatformError } from "@effect/platform/Error";
 import { FileSystem } from "@effect/platform/FileSystem";
 import { Effect } from "effect";
 import { BackupError } from "./errors.ts";
@@ -38,10 +39,14 @@ const writeNewFile = (path: string, bytes: Uint8Array) =>
   Effect.gen(function* () {
     const fs = yield* FileSystem;
     const partial = `${path}.${randomBytes(4).toString("hex")}.partial`;
-    const file = yield* fs.open(partial, { flag: "wx", mode: 0o600 });
-    yield* Effect.addFinalizer(() => Effect.orDie(fs.remove(partial, { force: true })));
-    yield* file.writeAll(bytes);
-    yield* file.sync;
+    // The partial file is still there only after a failure, and that failure is the one to report.
+    yield* Effect.addFinalizer(() => Effect.ignore(fs.remove(partial, { force: true })));
+    yield* fs.open(partial, { flag: "wx", mode: 0o600 }).pipe(
+      Effect.flatMap((file) => Effect.zipRight(file.writeAll(bytes), file.sync)),
+      Effect.scoped,
+      // A network file system may report a failed write only on closing, which the library takes for a defect.
+      Effect.catchAllDefect((defect) => (isPlatformError(defect) ? Effect.fail(defect) : Effect.die(defect))),
+    );
     // A hard link would check and name the file in one step, but FAT and mounted buckets have no links.
     if (yield* fs.exists(path)) return yield* Effect.fail({ cause: { code: "EEXIST" } });
     yield* fs.rename(partial, path);

@@ -2,6 +2,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem";
+import { SystemError } from "@effect/platform/Error";
 import { FileSystem } from "@effect/platform/FileSystem";
 import { Effect } from "effect";
 import { afterEach, beforeEach, expect, test } from "vitest";
@@ -47,6 +48,17 @@ test("a backup is synced to disk in full before it gets its name", async () => {
 test("a full disk leaves no file behind", async () => {
   const full = Effect.fail({ cause: { code: "ENOSPC" } });
   expect(await failureOf(writeWithSync(full))).toBe(`Cannot write ${path}: the disk is full.`);
+  expect(readdirSync(folder)).toEqual([]);
+});
+
+test("a backup that cannot be closed is reported, and does not get its name", async () => {
+  const cause = { code: "EIO" };
+  const error = new SystemError({ module: "FileSystem", method: "close", reason: "Unknown", cause });
+  const write = Effect.updateService(writeOutput(path, Buffer.from("backup")), FileSystem, (fs) => ({
+    ...fs,
+    open: (...args) => Effect.tap(fs.open(...args), () => Effect.addFinalizer(() => Effect.die(error))),
+  }));
+  expect(await failureOf(write)).toBe(`Cannot write ${path}: EIO.`);
   expect(readdirSync(folder)).toEqual([]);
 });
 

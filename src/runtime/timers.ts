@@ -27,7 +27,8 @@ export const makeTimers = <A>(
         if (at > now) next = Math.min(next, at);
         else if (timers.delete(key)) onDue(key, value);
       }
-      const sleep = Math.min(Math.max(next - now, MIN_SLEEP_MS), MAX_SLEEP_MS);
+      // A sleep for a fraction of a millisecond can end just before the timer is due.
+      const sleep = Math.min(Math.max(Math.ceil(next - now), MIN_SLEEP_MS), MAX_SLEEP_MS);
       return Effect.raceFirst(rescheduled.await, Effect.sleep(sleep));
     });
     yield* round.pipe(Effect.forever, Effect.interruptible, Effect.forkScoped);

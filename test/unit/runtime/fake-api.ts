@@ -1,4 +1,5 @@
-import { Effect, Layer, Mailbox, Stream, TestClock, TestServices } from "effect";
+import { setImmediate, setTimeout } from "node:timers/promises";
+import { Effect, Layer, Mailbox, Stream, TestClock } from "effect";
 import { refused } from "../../../src/kube/errors.ts";
 import { Kube } from "../../../src/kube/kube.ts";
 import { keyOf } from "../../../src/kube/object.ts";
@@ -7,8 +8,16 @@ import { labelMatcher } from "../../../src/runtime/selector.ts";
 export const apiError = (code, reason = "Refused", verb = "list") =>
   refused({ verb, resource: "things" }, { code, reason, message: reason });
 
-/** Lets all fibers run until they wait, without moving the test clock. */
-export const settle = TestServices.provideLive(Effect.sleep(5));
+/**
+ * Lets fibers run until they wait, without moving the test clock. It counts turns of the event loop
+ * instead of time, so that they get as far on a busy machine as on an idle one.
+ */
+export const settle = Effect.promise(async () => {
+  for (let round = 0; round < 3; round++) {
+    await setTimeout();
+    for (let turn = 0; turn < 20; turn++) await setImmediate();
+  }
+});
 
 export const advance = (duration) => Effect.all([settle, TestClock.adjust(duration), settle]);
 

@@ -91,7 +91,7 @@ it.scoped("backoff doubles from half a second to five minutes, and a success res
     while (times.length < 15) yield* advance(100_000);
     const expectGap = (after, delay) => {
       expect(times[after + 1] - times[after]).toBeGreaterThanOrEqual(delay * 0.8);
-      expect(times[after + 1] - times[after]).toBeLessThanOrEqual(delay + 10);
+      expect(times[after + 1] - times[after]).toBeLessThanOrEqual(delay);
     };
     for (let n = 0; n < 12; n++) expectGap(n, Math.min(500 * 2 ** n, 300_000));
     expectGap(13, 500);
@@ -123,6 +123,17 @@ it.scoped("a key wakes at its time, also beyond what one timer can wait", () =>
     yield* advance(200_000);
     expect(times).toEqual([0, month]);
   }),
+);
+
+it.scoped(
+  "a key that is due between two milliseconds, as after a jittered backoff, wakes at the later one",
+  () =>
+    Effect.gen(function* () {
+      const pass = (_, count) => Effect.succeed(count === 1 ? { ...DONE, wakeAt: 499 + 1 / 3 } : DONE);
+      const { times } = yield* start(1, pass, [["a", Priority.Edit]]);
+      yield* advance(1000);
+      expect(times).toEqual([0, 500]);
+    }),
 );
 
 it.scoped("a pass cancels the wake-up that the one before asked for", () =>

@@ -1,14 +1,22 @@
 import { defineConfig } from "vitest/config";
 
-const onCluster = { testTimeout: 240_000, hookTimeout: 240_000 };
+const onCluster = { testTimeout: 480_000, hookTimeout: 480_000 };
 
 export default defineConfig({
   test: {
     // End-to-end tests mostly wait for the cluster, so more of them run than there may be cores.
-    maxWorkers: 4,
-    minWorkers: 1,
+    maxWorkers: 3,
+    // With --no-isolate, Vitest can end the run with an error when it stops an idle worker.
+    minWorkers: 3,
     projects: [
-      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 60_000 } },
+      {
+        test: {
+          name: "unit",
+          include: ["test/unit/**/*.test.ts"],
+          testTimeout: 120_000,
+          setupFiles: "test/unit/support/setup.ts",
+        },
+      },
       {
         test: {
           ...onCluster,

@@ -22,9 +22,11 @@ fi
 npm ls >/dev/null 2>&1 || npm ci
 
 together static_checks all_release_trees
-npx vitest run --project unit
+# The files share processes, since loading the libraries anew takes longer than most of the tests do.
+npx vitest run --project unit --no-isolate
 
-deploy
+# Kubernetes is written in Go, and with this it spends less of the tests' CPU time on collecting garbage.
+GOGC=300 deploy
 # Now, so that no test spends its time limit on the build.
 if ! is_elsewhere; then
   together examples_image all_release_images

@@ -1,4 +1,4 @@
-import { eventually } from "../e2e/support/eventually.ts";
+import { eventuallyOften } from "../e2e/support/eventually.ts";
 import { exec } from "../e2e/support/exec.ts";
 import {
   leaderPod,
@@ -40,7 +40,7 @@ export async function restartOperator(objects: number): Promise<number> {
   await scaleOperator(0);
   await scaleOperator(1);
   // A server's pass ends by waking its objects, so an empty queue after it means that all were checked.
-  await eventually(async () => {
+  await eventuallyOften(async () => {
     const sum = await scrape();
     const done =
       sum(INVENTORIES) > 0 &&

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { eventually } from "../e2e/support/eventually.ts";
+import { eventuallyOften } from "../e2e/support/eventually.ts";
 import { operatorWrites } from "../e2e/support/operator.ts";
 import { INVENTORIES, restartOperator, scrape, usage } from "./operator.ts";
 import type { Size } from "./sizes.ts";
@@ -18,7 +18,7 @@ async function measureRefill(stage: Stage, size: Size) {
   const stored = await stage.homeOf(size.large - 1).get("Secret", last);
   await ns.remove("PersistentVolumeClaim", "data-krb-0");
   await ns.removeAndWait("Pod", "krb-0");
-  await eventually(() => client.login(stored, last), 300_000);
+  await eventuallyOften(() => client.login(stored, last), 300_000);
   const refill = Date.now() - Date.parse((await ns.get("Pod", "krb-0")).metadata.creationTimestamp);
   await stage.verify("large", size.large);
   return refill;

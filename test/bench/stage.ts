@@ -1,5 +1,5 @@
 import { api, type Manifest } from "../e2e/support/api.ts";
-import { eventually } from "../e2e/support/eventually.ts";
+import { eventuallyOften } from "../e2e/support/eventually.ts";
 import { request } from "../e2e/support/http.ts";
 import { principals } from "../e2e/support/manifests.ts";
 import { createNamespace, type Namespace } from "../e2e/support/namespace.ts";
@@ -17,7 +17,7 @@ export const create = async (ns: Namespace, manifest: Manifest) =>
 export async function removeNamespaces(all: Namespace[]) {
   await inParallel(all, WIDTH, (ns) => ns.dispose());
   for (const { name } of all) {
-    await eventually(async () => {
+    await eventuallyOften(async () => {
       if (await api.find("Namespace", name)) throw new Error(`the namespace ${name} is still there`);
     }, 30 * 60_000);
   }

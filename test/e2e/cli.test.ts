@@ -210,5 +210,5 @@ test("check tells each kind of damage apart, and shows no password", async () =>
     ]);
     expect(code).toBe(3);
     expect(stdout + stderr).not.toContain("not-the-password");
-  }, 20_000);
+  });
 });

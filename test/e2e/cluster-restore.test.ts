@@ -70,7 +70,7 @@ async function logIn(keytab: Manifest): Promise<void> {
   const { name } = keytab.metadata;
   const options = { secret: keytab, args: [name], stdin: `${secretText(keytab, `${name}-user`)}\n` };
   // The Service is new, and its address takes a moment to reach the DNS and the node.
-  await eventually(async () => (await client).run(script, options), 40_000);
+  await eventually(async () => (await client).run(script, options));
 }
 
 describe.concurrent(`a cluster that is restored in shuffled order, with the seed ${SEED}`, () => {

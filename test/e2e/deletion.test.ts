@@ -96,7 +96,7 @@ test.concurrent("the realm outlives its volume, and its namespace can then be de
     const { stderr } = await client.attempt("kinit -k -t krb5.keytab random", { secret: before });
     expect(stderr).not.toMatch(/Cannot contact|Resource temporarily/);
     return stderr;
-  }, 120_000).then((stderr) => expect(stderr).toBe(""));
+  }).then((stderr) => expect(stderr).toBe(""));
 
   expect(await other.standing("by-hand")).toBe("absent");
   await client.login(retained, "retained");

@@ -8,7 +8,6 @@ import { createNamespace, Namespace, namespaces } from "./support/namespace.ts";
 import { finishRotation, stageRotation, waitMounted } from "./support/rotation.ts";
 import { waitPodReady, waitReady, waitReason } from "./support/status.ts";
 
-const START_MS = 150_000;
 const DAY_MS = 86_400_000;
 
 let image: string;
@@ -28,13 +27,13 @@ async function applyAll(target: Api, manifests: Manifest[]) {
   const objects: Manifest[] = [];
   for (const manifest of manifests) objects.push(await target.apply(manifest));
   for (const object of objects) {
-    if (object.kind === "Principals") await waitReady(object, START_MS);
-    if (object.kind === "Pod") await waitPodReady(object, START_MS);
+    if (object.kind === "Principals") await waitReady(object);
+    if (object.kind === "Pod") await waitPodReady(object);
     if (!["Deployment", "StatefulSet"].includes(object.kind)) continue;
     await eventually(async () => {
       const { status, spec } = await target.get(object.kind, object.metadata.name);
       expect(status.readyReplicas, `ready pods of ${object.metadata.name}`).toBe(spec.replicas);
-    }, START_MS);
+    });
   }
 }
 
@@ -130,7 +129,7 @@ describe.concurrent("the examples", () => {
       expect(sinceExpiry).toBeGreaterThan(0);
       expect(sinceExpiry).toBeLessThan(DAY_MS / 2);
       return served;
-    }, 120_000);
+    });
     expect(lines.filter((line) => !line.includes("Hello, worker@EXAMPLE.COM"))).toEqual([]);
     const tickets = new Set(lines.map((line) => timesIn(line).end));
     expect(tickets.size).toBeGreaterThan(1);

@@ -9,6 +9,7 @@ import { decodeKeytab } from "../../src/kerberos/keytab.ts";
 import { realmKeys } from "../../src/kerberos/realm-keys.ts";
 import { randomKey } from "../unit/kerberos/random-key.ts";
 import { bareKdc, REALM } from "./support/bare-kdc.ts";
+import { eventually } from "./support/eventually.ts";
 
 const AES = [18, 17, 20, 19];
 
@@ -74,9 +75,11 @@ describe("an empty volume", () => {
     expect([...session.principals.keys()]).toContain(`krbtgt/${REALM}@OTHER.EXAMPLE`);
 
     expect(await kdc.sh("{ krb5kdc && kadmind; } >/tmp/log 2>&1; echo $?; cat /tmp/log")).toMatch(/^0\n/);
-    await expect
-      .poll(() => kdc.sh("kadmin -p admin/admin -w admin getprinc kadmin/changepw"), { timeout: 20_000 })
-      .toContain("Attributes: DISALLOW_TGT_BASED REQUIRES_PRE_AUTH PWCHANGE_SERVICE LOCKDOWN_KEYS");
+    await eventually(async () =>
+      expect(await kdc.sh("kadmin -p admin/admin -w admin getprinc kadmin/changepw")).toContain(
+        "Attributes: DISALLOW_TGT_BASED REQUIRES_PRE_AUTH PWCHANGE_SERVICE LOCKDOWN_KEYS",
+      ),
+    );
   });
 
   it("is never filled twice, even when its mark is lost", async () => {

@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { requireOnWrite } from "./support/admission.ts";
-import { eventually } from "./support/eventually.ts";
+import { eventually, eventuallyOften } from "./support/eventually.ts";
 import { krbServer, principals } from "./support/manifests.ts";
 import { createNamespace } from "./support/namespace.ts";
 import { changeServer } from "./support/realm.ts";
@@ -17,11 +17,11 @@ beforeAll(async () => {
 async function insist(kind: string, name: string, edit: object, done: Promise<unknown>): Promise<number> {
   let [rounds, isDone] = [0, false];
   const ended = done.finally(() => (isDone = true));
-  const edits = eventually(async () => {
+  const edits = eventuallyOften(async () => {
     const { resourceVersion } = (await realm.ns.get(kind, name)).metadata;
     if ((await realm.ns.patch(kind, name, edit)).metadata.resourceVersion !== resourceVersion) rounds++;
     expect(isDone).toBe(true);
-  }, 120_000);
+  });
   await Promise.all([ended, edits]);
   return rounds;
 }
@@ -68,7 +68,7 @@ describe.concurrent("other tools", () => {
       "rotate",
       "now",
     );
-    expect((await waitReason(object, "SecretImmutable", 20_000)).status.error).toContain("Delete it");
+    expect((await waitReason(object, "SecretImmutable")).status.error).toContain("Delete it");
     await realm.client.login(before, "frozen");
 
     await realm.ns.remove("Secret", "frozen");
@@ -118,7 +118,7 @@ describe.concurrent("other tools", () => {
     await expectOnAll(inheritedMetadata.labels, "n");
 
     await ns.apply(krbServer("krb", { replicas: 3, external, inheritedMetadata: { labels: { team: "b" } } }));
-    await eventually(() => expectOnAll({ team: "b", old: undefined }, undefined), 120_000);
+    await eventually(() => expectOnAll({ team: "b", old: undefined }, undefined));
   });
 });
 

@@ -158,7 +158,7 @@ describe.concurrent("with no replica", () => {
         count: 1,
         principals: [{ name: "retained", namespace: realm.ns.name }],
       });
-    }, 30_000);
+    });
     expect(await cli(["status", "-n", realm.ns.name])).toMatch(/no Principals asks for them\n.*retained/);
   });
 });

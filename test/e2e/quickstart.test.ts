@@ -85,7 +85,7 @@ test("admin/admin makes a user through the Service, who then changes the passwor
 
 test("the same keytab logs in after the KDC's pod is deleted", async () => {
   await namespace.removeAndWait("Pod", "my-krb-0");
-  expect(await eventually(() => loginByKeytab("client1"), 90_000)).toContain("client1@EXAMPLE.COM");
+  expect(await eventually(() => loginByKeytab("client1"))).toContain("client1@EXAMPLE.COM");
   await waitReady(server);
   expect((await namespace.get("Secret", "cluster-keytab")).data).toEqual(published.data);
 });

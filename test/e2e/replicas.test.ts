@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import type { Manifest } from "./support/api.ts";
 import type { Client } from "./support/client.ts";
 import { kubectl } from "./support/cluster.ts";
-import { consistently, eventually } from "./support/eventually.ts";
+import { consistently, eventually, eventuallyOften } from "./support/eventually.ts";
 import { kadminLocal } from "./support/exec.ts";
 import { condition } from "./support/invariants.ts";
 import { createJavaClient, JAVA_LOGIN } from "./support/java-client.ts";
@@ -104,11 +104,11 @@ describe.concurrent("three KDCs", () => {
         const old = new Set((await podsOf("three")).map(({ metadata }) => metadata.uid));
         await ns.patch("KrbServer", "three", { spec: { tickets: { maxLifetime: "12h" } } });
         let fewest = 3;
-        await eventually(async () => {
+        await eventuallyOften(async () => {
           const serving = (await podsOf("three")).filter(serves);
           fewest = Math.min(fewest, serving.length);
           expect(serving.filter(({ metadata }) => !old.has(metadata.uid))).toHaveLength(3);
-        }, 120_000);
+        });
         expect(fewest).toBe(2);
         await bobIsEverywhere();
         expect(await kadminLocal(server, "getpol people")).toContain("Minimum password length: 5");

@@ -62,7 +62,7 @@ test.concurrent(
     await waitReady(await own.apply(manifest));
     expect((await own.get("Secret", "brief-realm")).data).not.toEqual(first.data);
     await own.dispose();
-    await eventually(async () => expect(await api.find("Namespace", own.name)).toBeUndefined(), 90_000);
+    await eventually(async () => expect(await api.find("Namespace", own.name)).toBeUndefined());
   },
 );
 

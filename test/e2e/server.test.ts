@@ -99,8 +99,11 @@ describe.concurrent("a server with default settings", () => {
     await kadminLocal(server, "cpw -randkey -keepold krbtgt/EXAMPLE.COM", "cpw -pw other admin/admin");
     await kadminLocal(server, "delprinc -force krb-operator/probe");
     const password = secretText(await ns.get("Secret", "plain-admin"), "krb5_pass");
-    await eventually(() => client.loginByPassword(keytab, "admin/admin", password));
-    expect(await kadminLocal(server, "listprincs")).toContain("krb-operator/probe@");
+    // A resync can fall between the two edits, and repair only the first.
+    await eventually(async () => {
+      await client.loginByPassword(keytab, "admin/admin", password);
+      expect(await kadminLocal(server, "listprincs")).toContain("krb-operator/probe@");
+    });
     expect(await kadminLocal(server, "getprinc krbtgt/EXAMPLE.COM")).toContain("Key: vno 2");
     await waitReady(server);
   });

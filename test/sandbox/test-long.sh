@@ -11,4 +11,3 @@ npm ls >/dev/null 2>&1 || npm ci
 
 deploy
 npx vitest run --project long
-KRB_TEST_EDITS=${KRB_TEST_EDITS:-1000} npx vitest run --project exclusive faults

@@ -102,7 +102,7 @@ describe.each(RELEASES)("after an upgrade from release %s", (release) => {
   test("the CRDs are the current ones, and every KDC pod is replaced and ready", async () => {
     await reinstallOperator();
     expect(await installedCrds(crdsIn(ROOT))).toMatchObject(crdsIn(ROOT));
-    await eventually(async () => expect(imagesOf(await kdcPods())).toEqual([cluster.kdcImage]), 150_000);
+    await eventually(async () => expect(imagesOf(await kdcPods())).toEqual([cluster.kdcImage]));
     for (const pod of await kdcPods()) await waitPodReady(pod);
     await waitReady(realm.server);
   });

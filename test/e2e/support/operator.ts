@@ -38,7 +38,7 @@ export function waitOperator(): Promise<void> {
     ) {
       throw new Error(`the operator has not rolled out: ${JSON.stringify(status)}`);
     }
-  }, 120_000);
+  });
 }
 
 /** Only for exclusive tests; the end of their file brings it back. */

@@ -20,7 +20,7 @@ export async function createRealm(
 
 /** Changes the spec, and waits until the server is Ready with it. */
 export const changeServer = async (namespace: Namespace, name: string, spec: object) =>
-  waitReady(await namespace.patch("KrbServer", name, { spec }), 150_000);
+  waitReady(await namespace.patch("KrbServer", name, { spec }));
 
 /** Runs a bash script in the container `kdc` of a primary or a replica. */
 export const inKdc = (namespace: Namespace, pod: string, script: string, ...args: string[]) =>

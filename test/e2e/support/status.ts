@@ -27,7 +27,7 @@ export function waitStatus(object: Manifest, check: (now: Manifest) => unknown, 
   }, deadlineMs);
 }
 
-export function waitReady(object: Manifest, deadlineMs = 90_000) {
+export function waitReady(object: Manifest, deadlineMs?: number) {
   const check = (now: Manifest) => {
     if (condition(now, "Ready")?.status !== "True") throw new Error("not Ready");
   };
@@ -43,7 +43,7 @@ export function waitReason(object: Manifest, reason: string, deadlineMs?: number
   return waitStatus(object, check, deadlineMs);
 }
 
-export function waitPodReady(pod: Manifest, deadlineMs = 90_000) {
+export function waitPodReady(pod: Manifest, deadlineMs?: number) {
   return eventually(async () => {
     const now = await refresh(pod);
     if (now.metadata.deletionTimestamp || condition(now, "Ready")?.status !== "True") {

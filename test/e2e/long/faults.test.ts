@@ -25,7 +25,7 @@ import { randomFor, SEED } from "../support/random.ts";
 import { waitReady } from "../support/status.ts";
 
 const OBJECTS = 50;
-const EDITS = Number(process.env.KRB_TEST_EDITS ?? 240);
+const EDITS = Number(process.env.KRB_TEST_EDITS ?? 1000);
 if (!(EDITS >= 200)) throw new Error("KRB_TEST_EDITS must be a number, 200 or more");
 const PODS = Object.keys(REALMS).map((server) => `${server}-0`);
 
@@ -102,7 +102,7 @@ const settle = () =>
     operator.start();
     await expectAtRest(model);
     await expectNothingLeftOver(model);
-  }, 90_000);
+  });
 
 afterAll(async () => {
   history.stop();

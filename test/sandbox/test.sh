@@ -2,15 +2,27 @@
 # Every check and every test, from a fresh clone. A sandbox that this starts is taken down again.
 source "$(dirname "$0")/library.sh"
 
-static_checks() {
+checks_without_cluster() {
   npm run lint
   npm run lint:shell
   npm run format:check
   npm run typecheck
+  each_release release_tree
+  # The files share processes, since loading the libraries anew takes longer than most of the tests do.
+  npx vitest run --project unit --no-isolate
 }
 
-all_release_trees() { each_release release_tree; }
 all_release_images() { each_release release_images; }
+
+prepare_cluster() {
+  # Kubernetes is written in Go, and with this it spends less of the tests' CPU time on collecting garbage.
+  GOGC=300 deploy
+  is_elsewhere && return
+  # Now, so that no test spends its time limit on the build.
+  together examples_image all_release_images
+  load examples
+  each_release load_release
+}
 
 cd "$ROOT"
 # Missing history stops the run before anything is built.
@@ -21,16 +33,6 @@ if ! is_elsewhere; then
 fi
 npm ls >/dev/null 2>&1 || npm ci
 
-together static_checks all_release_trees
-# The files share processes, since loading the libraries anew takes longer than most of the tests do.
-npx vitest run --project unit --no-isolate
-
-# Kubernetes is written in Go, and with this it spends less of the tests' CPU time on collecting garbage.
-GOGC=300 deploy
-# Now, so that no test spends its time limit on the build.
-if ! is_elsewhere; then
-  together examples_image all_release_images
-  load examples
-  each_release load_release
-fi
+# On a new machine, the downloads and builds for the cluster leave a core free.
+together checks_without_cluster prepare_cluster
 npx vitest run --project e2e --project exclusive

@@ -1,14 +1,14 @@
 import { randomBytes } from "node:crypto";
 import { describe, test } from "vitest";
-import { keysIn } from "./faults/witness.ts";
-import { api, type Manifest } from "./support/api.ts";
-import { createClient } from "./support/client.ts";
-import { eventually } from "./support/eventually.ts";
-import { ApiError, request } from "./support/http.ts";
-import { krbServer, principals, secret, secretText } from "./support/manifests.ts";
-import { createNamespace, type Namespace } from "./support/namespace.ts";
-import { randomFor, SEED } from "./support/random.ts";
-import { waitReady, waitReason } from "./support/status.ts";
+import { keysIn } from "../faults/witness.ts";
+import { api, type Manifest } from "../support/api.ts";
+import { createClient } from "../support/client.ts";
+import { eventually } from "../support/eventually.ts";
+import { ApiError, request } from "../support/http.ts";
+import { krbServer, principals, secret, secretText } from "../support/manifests.ts";
+import { createNamespace, type Namespace } from "../support/namespace.ts";
+import { randomFor, SEED } from "../support/random.ts";
+import { waitReady, waitReason } from "../support/status.ts";
 
 const KINDS = ["KrbServer", "Principals", "Secret", "ConfigMap", "Service", "StatefulSet"];
 const APPS = Array.from({ length: 8 }, (_, index) => `app${index}`);

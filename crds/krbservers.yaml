@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: krbservers.krb-operator.novakov-alexey.github.io
   annotations:
-    krb-operator.novakov-alexey.github.io/crd-revision: "3"
+    krb-operator.novakov-alexey.github.io/crd-revision: "4"
 spec:
   group: krb-operator.novakov-alexey.github.io
   scope: Namespaced
@@ -295,7 +295,7 @@ spec:
                           enum:
                             - Alternate
                             - KeepType
-                          description: KeepType ends on the realm's first encryption type, and takes two waits. Alternate takes one, and ends on the other type. Without it, Alternate.
+                          description: KeepType ends on the realm's first encryption type, and takes two waits. Alternate takes one, and ends on the other type. Without it, Alternate for a KrbServer and KeepType for an ExternalKdc.
                         window:
                           type: object
                           required:

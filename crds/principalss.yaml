@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: principalss.krb-operator.novakov-alexey.github.io
   annotations:
-    krb-operator.novakov-alexey.github.io/crd-revision: "3"
+    krb-operator.novakov-alexey.github.io/crd-revision: "4"
 spec:
   group: krb-operator.novakov-alexey.github.io
   scope: Namespaced
@@ -51,7 +51,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: Kerberos principals in a KrbServer's realm, published as keytab Secrets.
+          description: Kerberos principals in a server's realm, published as keytab Secrets.
           properties:
             spec:
               type: object
@@ -61,10 +61,16 @@ spec:
                   required:
                     - name
                   properties:
+                    kind:
+                      type: string
+                      enum:
+                        - KrbServer
+                        - ExternalKdc
+                      description: The server's kind. Without it, KrbServer.
                     name:
                       type: string
                       maxLength: 63
-                      description: The KrbServer's name.
+                      description: Its name.
                       x-kubernetes-validations:
                         - rule: self.matches("^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")
                           message: must be a lower-case name of letters, digits and -, such as shop or kafka-2
@@ -75,7 +81,7 @@ spec:
                       x-kubernetes-validations:
                         - rule: self.matches("^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")
                           message: must be a lower-case name of letters, digits and -, such as shop or kafka-2
-                  description: The KrbServer. Without it, the one in this namespace that the label krb-operator.novakov-alexey.github.io/server names.
+                  description: The server. Without it, the KrbServer in this namespace that the label krb-operator.novakov-alexey.github.io/server names.
                 deletionPolicy:
                   default: Delete
                   type: string
@@ -108,7 +114,7 @@ spec:
                       enum:
                         - Alternate
                         - KeepType
-                      description: KeepType ends on the realm's first encryption type, and takes two waits. Alternate takes one, and ends on the other type. Without it, Alternate.
+                      description: KeepType ends on the realm's first encryption type, and takes two waits. Alternate takes one, and ends on the other type. Without it, Alternate for a KrbServer and KeepType for an ExternalKdc.
                     window:
                       type: object
                       required:
@@ -409,7 +415,10 @@ spec:
                   description: Ready is always there. Reconciling and Stalled (a person must act) are there only while true.
                 server:
                   type: string
-                  description: The KrbServer, as namespace/name.
+                  description: The server, as namespace/name.
+                serverKind:
+                  type: string
+                  description: The server's kind. It is here only if that is not KrbServer.
                 totalPrincipalCount:
                   type: integer
                   description: The number of distinct principals asked for.

@@ -1,6 +1,7 @@
 #!/bin/bash
-# Tries logins at this pod's KDC for `krb-operator check`. It takes no lock and changes nothing.
-# It prints `NAME<tab>VERSION` for each key and then an empty line, and reads these requests:
+# Tries logins at the KDC that this pod's krb5.conf names. It takes no lock and changes nothing.
+# It prints `NAME<tab>VERSION` for each key, unless its argument is --no-database, and then an empty line.
+# It then reads these requests:
 #   keytab BASE64          the keytab for the logins that follow
 #   settings BASE64        a krb5.conf for the logins that follow, which is read before the pod's own
 #   key NAME               answers with kinit's exit code and output, on one line
@@ -19,7 +20,7 @@ log_in() {
   echo "$? ${output//$'\n'/ }"
 }
 
-kdb5_util tabdump -H keyinfo | cut -f 1,3 || exit
+if [[ ${1:-} != --no-database ]]; then kdb5_util tabdump -H keyinfo | cut -f 1,3 || exit; fi
 echo
 
 # A dropped connection does not always close stdin.

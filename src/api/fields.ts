@@ -107,7 +107,7 @@ export type SecretKeyRef = typeof SecretKeyRef.Type;
 
 export const DeletionPolicy = Schema.Literal("Retain", "Delete");
 
-/** The status fields that both kinds have. */
+/** The status fields that every kind has. */
 export const readiness = {
   processed: optional(Schema.Boolean, "True exactly when Ready."),
   error: optional(Schema.String, "The Ready condition's message while it is False."),

@@ -8,8 +8,14 @@ export const MANAGER = "krb-operator";
 export const SERVER_LABEL = `${GROUP}/server`;
 /** On the objects that a KrbServer owns: its name. */
 export const KDC_LABEL = `${GROUP}/kdc`;
+/** On the objects that an ExternalKdc owns: its name. */
+export const EXTERNAL_KDC_LABEL = `${GROUP}/external-kdc`;
 /** On a keytab Secret: the Principals that writes it. */
 export const OWNER_LABEL = `${GROUP}/principals`;
+
+/** Whether the object is labelled as one that a server owns. */
+export const isOfServer = ({ labels = {} }: { readonly labels?: object }): boolean =>
+  KDC_LABEL in labels || EXTERNAL_KDC_LABEL in labels;
 
 export const ROTATE_ANNOTATION = `${GROUP}/rotate`;
 export const REKEY_ANNOTATION = `${GROUP}/rekey`;

@@ -21,6 +21,7 @@ import {
 } from "./fields.ts";
 import { GROUP, VERSION } from "./names.ts";
 import { Rotation } from "./rotation.ts";
+import { SERVER_KINDS } from "./servers.ts";
 
 export const MAX_ENTRIES = 1000;
 
@@ -132,10 +133,11 @@ export type Entry = typeof Entry.Type;
 export const PrincipalsSpec = Schema.Struct({
   serverRef: optional(
     Schema.Struct({
-      name: required(DnsLabel, "The KrbServer's name."),
+      kind: optional(Schema.Literal(...SERVER_KINDS), "The server's kind. Without it, KrbServer."),
+      name: required(DnsLabel, "Its name."),
       namespace: optional(DnsLabel, "Its namespace. Without it, this one. Another needs a grant."),
     }),
-    `The KrbServer. Without it, the one in this namespace that the label ${GROUP}/server names.`,
+    `The server. Without it, the KrbServer in this namespace that the label ${GROUP}/server names.`,
   ),
   deletionPolicy: defaulted(
     DeletionPolicy,
@@ -201,7 +203,8 @@ export type RotationStatus = typeof RotationStatus.Type;
 
 export const PrincipalsStatus = Schema.Struct({
   ...readiness,
-  server: optional(Schema.String, "The KrbServer, as namespace/name."),
+  server: optional(Schema.String, "The server, as namespace/name."),
+  serverKind: optional(Schema.String, "The server's kind. It is here only if that is not KrbServer."),
   totalPrincipalCount: optional(Schema.Int, "The number of distinct principals asked for."),
   lastPrincipalCount: optional(
     Schema.Int,

@@ -21,7 +21,7 @@ const Window = Schema.Struct({
 const every = optional(PositiveDuration, "The life of a key. Without it, keys rotate only on request.");
 const strategy = optional(
   RotationStrategy,
-  "KeepType ends on the realm's first encryption type, and takes two waits. Alternate takes one, and ends on the other type. Without it, Alternate.",
+  "KeepType ends on the realm's first encryption type, and takes two waits. Alternate takes one, and ends on the other type. Without it, Alternate for a KrbServer and KeepType for an ExternalKdc.",
 );
 const window = optional(Window, "When scheduled rotations may begin. A request does not wait for it.");
 const PROPAGATION_DELAY = "How long pods get to see each next key before the KDC switches to it.";

@@ -5,6 +5,8 @@ import { ENCRYPTION_TYPES, type EncryptionType, parseTypeList, typeNumber } from
 export interface RealmAddresses {
   readonly name: string;
   readonly kdcs: ReadonlyArray<string>;
+  /** The one of `kdcs` to ask again after another has refused a login. */
+  readonly primary?: string;
   readonly kpasswd?: string;
   readonly kadmin?: string;
 }
@@ -85,11 +87,13 @@ const block = (name: string, lines: ReadonlyArray<string>): Array<string> => [
 ];
 
 const realmLines = (
-  { name, kdcs, kpasswd, kadmin }: RealmAddresses,
+  { name, kdcs, primary, kpasswd, kadmin }: RealmAddresses,
   rules: ReadonlyArray<string> = [],
 ): Array<string> =>
   block(name, [
     ...kdcs.map((kdc) => `kdc = ${withPort(kdc)}`),
+    // MIT before 1.19 and gokrb5 know only this name for primary_kdc.
+    ...(primary ? [`master_kdc = ${withPort(primary)}`] : []),
     ...(kpasswd ? [`kpasswd_server = ${kpasswd}`] : []),
     ...(kadmin ? [`admin_server = ${kadmin}`] : []),
     ...rules.map((rule) => `auth_to_local = ${rule}`),

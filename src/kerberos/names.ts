@@ -2,7 +2,7 @@ import { Either, Redacted } from "effect";
 
 const MAX_NAME_BYTES = 255;
 const MAX_PASSWORD_BYTES = 512;
-const RESERVED_FIRST_COMPONENTS = new Set(["K", "krbtgt", "kadmin", "kiprop", "WELLKNOWN", "krb-operator"]);
+const RESERVED_FIRST_COMPONENTS = ["K", "krbtgt", "kadmin", "kiprop", "WELLKNOWN", "krb-operator"];
 
 /** Gives the name without its realm, or why it is refused, as a clause that follows the name. */
 export const parseName = (text: string, realm: string): Either.Either<string, string> => {
@@ -26,8 +26,12 @@ export const parseName = (text: string, realm: string): Either.Either<string, st
 };
 
 /** Whether the name belongs to the realm itself or to the operator. */
-export const isReserved = (name: string): boolean =>
-  name === "admin/admin" || RESERVED_FIRST_COMPONENTS.has(name.split("/", 1)[0]!);
+export const isReserved = (name: string, ignoreCase = false): boolean => {
+  const same = (a: string, b: string): boolean =>
+    ignoreCase ? a.toLowerCase() === b.toLowerCase() : a === b;
+  const first = name.split("/", 1)[0]!;
+  return same(name, "admin/admin") || RESERVED_FIRST_COMPONENTS.some((reserved) => same(first, reserved));
+};
 
 /** Why a password is refused, as a clause that follows "the password". It never quotes the password. */
 export const passwordProblem = (text: string): string | undefined => {

@@ -21,6 +21,7 @@ import {
 } from "./revocation.ts";
 import { canRotate, isTransit, rotate, rotationDueAt, switchWait } from "./rotation.ts";
 import {
+  hasKnownKey,
   namespaceOf,
   type OwnedPrincipal,
   parseState,
@@ -95,7 +96,7 @@ const recoverOrCreate = (input: DecisionInput): OwnedPrincipal | PrincipalResult
 const resultOf = (owned: OwnedPrincipal, publishable: boolean): OwnedResult => ({
   _tag: "Owned",
   ...owned,
-  publishable,
+  publishable: publishable && hasKnownKey(owned.principal),
 });
 
 const servedResult = (owned: OwnedPrincipal, input: NamespaceInput): OwnedResult => {
@@ -160,14 +161,9 @@ const sameFlags = (a: Principal, b: Principal): boolean =>
  * Decides what one principal should be, from the present state alone. The answer takes one write at most, so
  * a crash never leaves a half-done step to resume.
  */
-export const decide = (stored: DecisionInput): Decision => {
-  const { current, keyStrategy } = stored;
-  const state = current && stateOf(current);
-  const before = state
-    ? { ...current, keys: keyStrategy.knownKeys({ principal: current, state }, stored) }
-    : current;
-  const input = { ...stored, current: before };
-
+export const decide = (input: DecisionInput): Decision => {
+  const { current: before } = input;
+  const state = before && stateOf(before);
   const found = before ? findOwner(before, input) : recoverOrCreate(input);
   const result = "_tag" in found ? found : nextState(found, inNamespace(input, found.state.namespace));
   if (result._tag === "Absent" && before)

@@ -1,3 +1,5 @@
+import { type ServerKey, serverTitle } from "../api/servers.ts";
+
 /** Why an entry of a Principals is not served. The message continues "Entry NAME: ". */
 export interface Failure {
   readonly reason: string;
@@ -6,12 +8,14 @@ export interface Failure {
 
 export const invalid = (message: string): Failure => ({ reason: "InvalidSpec", message });
 
-export const notGranted = (server: string, namespace: string): Failure => ({
+export const unsupported = (message: string): Failure => ({ reason: "Unsupported", message });
+
+export const notGranted = (server: ServerKey, namespace: string): Failure => ({
   reason: "NotGranted",
-  message: `KrbServer ${server} does not grant this name to namespace ${namespace}. Ask its owner to add it to spec.grants.`,
+  message: `${serverTitle(server)} does not grant this name to namespace ${namespace}. Ask its owner to add it to spec.grants.`,
 });
 
 export const SERVER_NOT_READY: Failure = {
   reason: "ServerNotReady",
-  message: "the KrbServer is not ready, or has just changed.",
+  message: "the server is not ready, or has just changed.",
 };

@@ -90,6 +90,8 @@ export interface RealmSettings {
   readonly defaultStrategy: RotationStrategy;
   readonly defaultWindow?: Window;
   readonly hasTrusts: boolean;
+  /** The KDC gives every ticket a PAC, so that is not the operator's to set. */
+  readonly alwaysPac?: boolean;
   /** Set while the server is not ready. Principals are then disabled as usual, and nothing else is done. */
   readonly revokesOnly?: boolean;
   readonly ticketLifetime: number;

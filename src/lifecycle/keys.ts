@@ -3,7 +3,14 @@ import type { KerberosKey } from "../kerberos/principal.ts";
 import type { Claim, KeySpec, NamespaceInput } from "./input.ts";
 import type { NewKey } from "./key-strategy.ts";
 import { matchesSpec } from "./passwords.ts";
-import { activeKeysOf, type KeyState, type OwnedPrincipal, versionOf, withKeyState } from "./state.ts";
+import {
+  activeKeysOf,
+  hasKnownKey,
+  type KeyState,
+  type OwnedPrincipal,
+  versionOf,
+  withKeyState,
+} from "./state.ts";
 
 // Time for a switch to reach the replicas, which issue tickets under the old key until then.
 const RETIREMENT_MARGIN = 5_000;
@@ -44,7 +51,7 @@ export const activate = (
   withKeyState(
     { principal: password ? { ...principal, password } : principal, state },
     { ...KEY_REPLACED, staged: undefined, keyedAt: now, ...keyState },
-    [...keys, ...kept.filter(isKnown)],
+    [...keys, ...kept.filter((key) => isKnown(key) && key.version < keys[0]!.version)],
   );
 
 export const withNewKey = (
@@ -64,7 +71,7 @@ export const applyKeySpec = (owned: OwnedPrincipal, input: NamespaceInput): Owne
   const accepts = (claim: Claim): boolean =>
     claim.state !== "terminating" && matchesSpec(input.realm.keys, owned, claim.keySpec);
   const keySpec =
-    principal.keys.length > 0 && input.claims.some(accepts) ? undefined : chosenKeySpec(input.claims);
+    hasKnownKey(principal) && input.claims.some(accepts) ? undefined : chosenKeySpec(input.claims);
   if (keySpec === undefined) return owned;
   // Old keys stay for the tickets that were issued under them, but a person's keys never reach a keytab.
   const isPerson = state.keyState.source === "initial" || keySpec._tag === "Initial";

@@ -8,6 +8,7 @@ import { type OwnedPrincipal, withKeyState } from "./state.ts";
  */
 export const applyPac = (owned: OwnedPrincipal, { claims, realm }: NamespaceInput): OwnedPrincipal => {
   const { principal, state } = owned;
+  if (realm.alwaysPac) return withKeyState(owned, { pac: undefined });
   const asked = claims.filter(stays).flatMap((claim) => claim.pac ?? []);
   if (asked.length === 0 && state.keyState.pac === undefined && realm.hasTrusts) return owned;
   // The spec of a paused object may be unreadable, so it is taken to ask for what it had.

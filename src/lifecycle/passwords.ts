@@ -9,8 +9,13 @@ import type { KeyState, OwnedPrincipal } from "./state.ts";
 export const proofOf = (keys: RealmKeys, name: string, key: KerberosKey, password: Password): string =>
   keys.mac("proof", name, Redacted.value(key.value), Redacted.value(password));
 
-export const generatedPassword = (keys: RealmKeys, name: string, nonce: string): Password =>
-  keys.password("principal", name, nonce);
+/** A nonce that begins with this gives a password with all four classes of characters, as a site's policy may demand. */
+export const WITH_ALL_CLASSES = "+";
+
+export const generatedPassword = (keys: RealmKeys, name: string, nonce: string): Password => {
+  const password = keys.password("principal", name, nonce);
+  return nonce.startsWith(WITH_ALL_CLASSES) ? Redacted.make(`${Redacted.value(password)}-Aa1`) : password;
+};
 
 /** The password that the operator generated or adopted, if there is one. */
 export const knownPassword = (

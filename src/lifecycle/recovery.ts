@@ -1,6 +1,6 @@
 import { keyFromPassword } from "../kerberos/keys.ts";
 import { blankPrincipal, type KerberosKey } from "../kerberos/principal.ts";
-import type { DecisionInput, SecretCopy } from "./input.ts";
+import { type DecisionInput, inNamespace, type SecretCopy } from "./input.ts";
 import { knownPassword } from "./passwords.ts";
 import { type OwnedPrincipal, versionOf } from "./state.ts";
 
@@ -35,6 +35,48 @@ const keysToRestore = (
 };
 
 /**
+ * As `recover`, for a KDC that takes only passwords and numbers the key versions itself. The copy's password is set
+ * again, which gives the same keys. A static one is not in the copy, so its entry sets it.
+ */
+const recoverPassword = (
+  owned: OwnedPrincipal | undefined,
+  input: DecisionInput,
+): OwnedPrincipal | undefined => {
+  const version = owned ? versionOf(owned.principal) : 0;
+  // A principal that was made again starts at a low version, so a higher one alone does not show a later key.
+  const isLater = ({ namespace, keyState, ...copy }: SecretCopy): boolean =>
+    !owned ||
+    (namespace === owned.state.namespace &&
+      copy.version > version &&
+      keyState.keyedAt > owned.state.keyState.keyedAt);
+  const latest = input.copies
+    .filter((copy) => isLater(copy) && input.granted(copy.namespace) !== false)
+    .sort((a, b) => a.keyState.keyedAt - b.keyState.keyedAt)
+    .at(-1);
+  const nonce = latest?.keyState.nonce;
+  if (!latest || nonce === undefined) return owned;
+
+  const { namespace, type, service } = latest;
+  const moreTypes = latest
+    .keys()
+    .flatMap((key) => (key.version === latest.version && key.type !== type ? [key.type] : []));
+  const { keys, password } = input.keyStrategy.stagedKey(
+    { version: version + 1, type, moreTypes, nonce },
+    inNamespace(input, namespace),
+  );
+  // A rotation that was under way is staged again, above the new version.
+  const staged = latest.keyState.staged && { ...latest.keyState.staged, version: 0 };
+  return {
+    principal: {
+      ...(owned?.principal ?? { ...blankPrincipal(input.name), service, pac: latest.keyState.pac }),
+      keys,
+      password,
+    },
+    state: { ...owned?.state, namespace, keyState: { ...latest.keyState, staged, retiring: undefined } },
+  };
+};
+
+/**
  * Returns `owned`, unless a Secret has a later copy. That proves that the KDC lost the principal or went back
  * in time, and the copy's keys are then used. A namespace whose grant is withdrawn cannot bring one back.
  */
@@ -42,12 +84,13 @@ export const recover = (
   owned: OwnedPrincipal | undefined,
   input: DecisionInput,
 ): OwnedPrincipal | undefined => {
+  if (!input.keyStrategy.setsKeys) return recoverPassword(owned, input);
   const known = owned && { keyState: owned.state.keyState, version: versionOf(owned.principal) };
   const latest = input.copies
     .filter((copy) => (!known || compare(copy, known) > 0) && input.granted(copy.namespace) !== false)
     .sort(compare)
     .at(-1);
-  if (latest === undefined || !input.keyStrategy.setsKeys) return owned;
+  if (latest === undefined) return owned;
 
   const { namespace, keyState, service } = latest;
   const keys = keysToRestore(latest, input);

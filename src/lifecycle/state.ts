@@ -1,3 +1,4 @@
+import { isKnown } from "../kerberos/keys.ts";
 import type { KerberosKey, Principal } from "../kerberos/principal.ts";
 
 export const NAMESPACE_ATTRIBUTE = "krb-operator/namespace";
@@ -18,6 +19,8 @@ export type KeySource = "random" | "generated" | "static" | "adopted" | "initial
 export interface StagedKey {
   readonly version: number;
   readonly type: number;
+  /** Where one password gives several types. */
+  readonly moreTypes?: ReadonlyArray<number>;
   readonly nonce: string;
   /** Keytabs have the active key under this version too. A key that release 1 staged keeps the keytab that it has. */
   readonly repeatsActive?: true;
@@ -174,7 +177,11 @@ export const withKeyState = (
 
 export const versionOf = (principal: Principal): number => principal.keys[0]?.version ?? 0;
 
-/** The keys of the highest version. There are several only if the principal was made by hand or adopted. */
+/** False after someone else has set its password, in a KDC that reveals no key. */
+export const hasKnownKey = ({ keys: [active] }: Principal): boolean =>
+  active !== undefined && isKnown(active);
+
+/** The keys of the highest version. There are several in Active Directory, and if it was made by hand or adopted. */
 export const activeKeysOf = (principal: Principal): ReadonlyArray<KerberosKey> =>
   principal.keys.filter(({ version }) => version === versionOf(principal));
 

@@ -5,8 +5,7 @@ import type { DecisionInput } from "./input.ts";
 import { isInNewNamespace } from "./ownership.ts";
 import { isDisabled, type OwnedPrincipal, stateOf, versionOf } from "./state.ts";
 
-const CUT_ACCESS =
-  "To cut its access, set disabled: true on its entry, or add it to the KrbServer's spec.deny.";
+const CUT_ACCESS = "To cut its access, set disabled: true on its entry, or add it to the server's spec.deny.";
 
 /** The edits by hand that this change undoes, each with the supported way to get the same effect. */
 const undoneEdits = (
@@ -28,7 +27,7 @@ const undoneEdits = (
     ],
     [
       was.enabled && isDisabled(before.state) && !now.enabled,
-      "was enabled by hand, and is disabled again. To enable it, list it in a Principals without disabled: true, grant it in the KrbServer's spec.grants, and take it out of spec.deny.",
+      "was enabled by hand, and is disabled again. To enable it, list it in a Principals without disabled: true, grant it in the server's spec.grants, and take it out of spec.deny.",
     ],
     [
       keptItsKind && was.passwordExpires && !now.passwordExpires,

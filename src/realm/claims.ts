@@ -1,4 +1,5 @@
 import { Context } from "effect";
+import type { ServerKey } from "../api/servers.ts";
 import type { KubeObject, ObjectKey, ObjectMeta } from "../kube/object.ts";
 import type { Claim, ObjectState, SecretCopy } from "../lifecycle/input.ts";
 import type { IndexedRealm, Realm } from "./realm.ts";
@@ -26,7 +27,7 @@ export interface ClaimsService {
   ) => ReadonlyArray<ObjectKey>;
   readonly requeue: (objects: Iterable<ObjectKey>) => void;
   /** Requeues, behind edits, the objects that name a server, and with `indexed` also those that have its principals. */
-  readonly requeueAll: (server: ObjectKey, indexed?: IndexedRealm) => void;
+  readonly requeueAll: (server: ServerKey, indexed?: IndexedRealm) => void;
 }
 
 /**

@@ -1,4 +1,4 @@
-import { DEFAULT_MAX_PRINCIPALS, type Grant, type LabelSelector } from "../api/krb-server.ts";
+import { DEFAULT_MAX_PRINCIPALS, type Grant, type LabelSelector } from "../api/server-fields.ts";
 import type { RealmServer } from "./realm.ts";
 
 export type Labels = Readonly<Record<string, string>>;
@@ -81,5 +81,16 @@ export const maxPrincipalsFor = (
   return Math.max(0, ...limits);
 };
 
-export const isDenied = ({ spec: { deny } }: RealmServer, namespace: string, name: string): boolean =>
-  deny !== undefined && covers(deny, namespace, name);
+export const isDenied = (
+  { spec: { deny }, ignoresCase }: RealmServer,
+  namespace: string,
+  name: string,
+): boolean => {
+  if (deny === undefined) return false;
+  if (!ignoresCase) return covers(deny, namespace, name);
+  return covers(
+    deny.map((pattern) => pattern.toLowerCase()),
+    namespace,
+    name.toLowerCase(),
+  );
+};

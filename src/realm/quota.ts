@@ -1,4 +1,4 @@
-import { keyOf } from "../kube/object.ts";
+import { serverTitle } from "../api/servers.ts";
 import { type Change, revokes } from "../lifecycle/change.ts";
 import type { Failure } from "../lifecycle/failure.ts";
 import { type Labels, maxPrincipalsFor } from "./grants.ts";
@@ -28,7 +28,7 @@ export const quotaFailure = (
   if (owners.othersIn(namespace, name) < limit) return realmSizeFailure(owners);
   return {
     reason: "QuotaExceeded",
-    message: `namespace ${namespace} has reached its limit of ${limit} principals in KrbServer ${keyOf(realm.server.metadata)}, where revoked ones count until they are purged. Ask its owner to raise maxPrincipals in spec.grants.`,
+    message: `namespace ${namespace} has reached its limit of ${limit} principals in ${serverTitle(realm.key)}, where revoked ones count until they are purged. Ask its owner to raise maxPrincipals in spec.grants.`,
   };
 };
 

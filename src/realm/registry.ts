@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Clock, Effect, type Scope } from "effect";
+import type { ServerKey } from "../api/servers.ts";
 import type { Principal } from "../kerberos/principal.ts";
-import { keyOf, type ObjectKey } from "../kube/object.ts";
 import { type Change, nameOf } from "../lifecycle/change.ts";
 import { decide } from "../lifecycle/decide.ts";
 import { namespaceOf } from "../lifecycle/state.ts";
@@ -31,8 +31,8 @@ const isSame = (a: Realm, b: Realm): boolean =>
 const makeRegistry = Effect.gen(function* () {
   const [claims, revocations, scope] = yield* Effect.all([Claims, Revocations, Effect.scope]);
   const context = yield* Effect.context<Claims | Revocations | Events | Scope.Scope>();
-  const statuses = new Map<ObjectKey, RealmStatus>();
-  const handles = new Map<ObjectKey, RealmHandle>();
+  const statuses = new Map<ServerKey, RealmStatus>();
+  const handles = new Map<ServerKey, RealmHandle>();
   const refreshing = new Set<RealmHandle>();
 
   const inBackground = (
@@ -64,14 +64,14 @@ const makeRegistry = Effect.gen(function* () {
       yield* sweep(claims, handle);
     });
 
-  const close = (server: ObjectKey): Effect.Effect<void> => {
+  const close = (server: ServerKey): Effect.Effect<void> => {
     const handle = handles.get(server);
     handles.delete(server);
     return handle?.close ?? Effect.void;
   };
 
   /** Keeps the server's handle if the backend is the same, so that requests in progress see the new spec too. */
-  const open = (server: ObjectKey, realm: Realm): Effect.Effect<RealmHandle> =>
+  const open = (server: ServerKey, realm: Realm): Effect.Effect<RealmHandle> =>
     Effect.gen(function* () {
       const before = handles.get(server);
       const kept = before?.realm.backend === realm.backend ? before : undefined;
@@ -96,7 +96,7 @@ const makeRegistry = Effect.gen(function* () {
 
   return {
     /** Every pass of a server ends with this call. It requeues the server's objects only if something differs. */
-    setState: (server: ObjectKey, state: RealmState): Effect.Effect<void> =>
+    setState: (server: ServerKey, state: RealmState): Effect.Effect<void> =>
       Effect.gen(function* () {
         const before = statuses.get(server);
         if (state._tag === "Available") {
@@ -117,14 +117,14 @@ const makeRegistry = Effect.gen(function* () {
       }),
 
     /** Every pass of a server begins with this call, so nothing that the pass does can delay a revocation. */
-    updateAccess: ({ metadata, spec: { grants, deny } }: RealmServer): Effect.Effect<void> =>
+    updateAccess: (key: ServerKey, { metadata, spec: { grants, deny } }: RealmServer): Effect.Effect<void> =>
       Effect.suspend(() => {
-        const handle = handles.get(keyOf(metadata));
+        const handle = handles.get(key);
         if (!handle || handle.realm.server.metadata.uid !== metadata.uid) return Effect.void;
         const { server } = handle.realm;
         if (isDeepStrictEqual([server.spec.grants, server.spec.deny], [grants, deny])) return Effect.void;
         Object.assign(handle, { realm: { ...handle.realm, server: { ...server, spec: { grants, deny } } } });
-        claims.requeueAll(keyOf(metadata));
+        claims.requeueAll(key);
         return inBackground(handle, sweep(claims, handle));
       }),
 
@@ -142,15 +142,15 @@ const makeRegistry = Effect.gen(function* () {
       }),
 
     /** The enabled principals that no object asks for. Undefined while the server's KDC is not open. */
-    unclaimed: (server: ObjectKey): ReadonlyArray<UnclaimedPrincipal> | undefined => {
+    unclaimed: (server: ServerKey): ReadonlyArray<UnclaimedPrincipal> | undefined => {
       const handle = handles.get(server);
       return handle && unclaimedIn(claims, handle);
     },
 
     /** Undefined until the server's first pass has ended, and once it is deleted. */
-    statusOf: (server: ObjectKey): RealmStatus | undefined => statuses.get(server),
+    statusOf: (server: ServerKey): RealmStatus | undefined => statuses.get(server),
     /** These two include servers that are not ready, where principals can only be revoked. */
-    handleOf: (server: ObjectKey): RealmHandle | undefined => handles.get(server),
+    handleOf: (server: ServerKey): RealmHandle | undefined => handles.get(server),
     handles: (): ReadonlyArray<RealmHandle> => [...handles.values()],
 
     /** Starts an inventory of each KDC that is not busy with one, so a slow KDC delays no other. */

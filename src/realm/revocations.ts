@@ -1,6 +1,5 @@
 import { Effect } from "effect";
 import type { Principal } from "../kerberos/principal.ts";
-import { keyOf } from "../kube/object.ts";
 import type { Change } from "../lifecycle/change.ts";
 import { withLaterRevocation } from "../lifecycle/restored.ts";
 import { isDisabled, stateOf } from "../lifecycle/state.ts";
@@ -9,8 +8,7 @@ import type { Realm } from "./realm.ts";
 const MAX_REMEMBERED = 100_000;
 
 // A backup that is restored into a second server has the same realm id, and other grants.
-const idOf = ({ server, keys }: Realm, name: string): string =>
-  `${keyOf(server.metadata)}/${keys.id}/${name}`;
+const idOf = ({ key, keys }: Realm, name: string): string => `${key}/${keys.id}/${name}`;
 
 /**
  * The principals that this process has seen disabled, in all realms. It outlives a KDC's data, so an older

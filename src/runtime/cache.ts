@@ -17,7 +17,7 @@ export interface CacheOptions<A, Index extends string> {
   readonly indexes?: Indexes<A, Index>;
   /** Drops fields to save memory. It must keep the name, UID, version and labels. A `replace` erases what it drops. */
   readonly slim?: (object: A, cached: A | undefined) => A;
-  /** Start even when listing is forbidden. */
+  /** Start even when listing is forbidden, or the API server lacks the kind. */
   readonly optional?: boolean;
   /** The time between lists. Default: 30 s. */
   readonly resyncInterval?: Duration.DurationInput;
@@ -99,7 +99,7 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
         part.synced.unsafeOpen();
       };
       const onFailure = (error: KubeError): void => {
-        if (error.status !== 403) return;
+        if (error.status !== 403 && !(options.optional && error.status === 404)) return;
         part.failure = error;
         if (options.optional || ++part.refusals >= REFUSALS_AT_START) part.synced.unsafeOpen();
       };

@@ -8,7 +8,6 @@ import { deriveStaged, keytabKeys, stage, stageReturn } from "./staging.ts";
 /** The operator has this KDC's master key, so it reads keys and writes them as they are. */
 export const keyStrategy: KeyStrategy = {
   setsKeys: true,
-  knownKeys: ({ principal }) => principal.keys,
 
   newKey: (keySpec, version, { name, realm: { keys, types }, ...input }) => {
     const [type] = types;

@@ -2,6 +2,7 @@ import { sameKey } from "../../kerberos/keys.ts";
 import type { KerberosKey, Principal } from "../../kerberos/principal.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { NamespaceInput, RealmSettings } from "../../lifecycle/input.ts";
+import { whileStaged } from "../../lifecycle/key-strategy.ts";
 import {
   activeKeysOf,
   type OwnedPrincipal,
@@ -83,11 +84,9 @@ export const stage = (owned: OwnedPrincipal, input: NamespaceInput): OwnedPrinci
 
 const stagedKeys = (principal: Principal, staged: StagedKey, keys: RealmKeys): ReadonlyArray<KerberosKey> => {
   const next = deriveStaged(staged, principal.name, keys);
-  const activeAs = (version: number) => activeKeysOf(principal).map((key) => ({ ...key, version }));
   if (staged.version <= versionOf(principal))
     return isInTransit(principal, staged, keys) && !hasActive(principal, staged.type) ? [next] : [];
-  if (hasActive(principal, staged.type)) return [...activeAs(staged.version + 1), next];
-  return [next, ...(staged.repeatsActive ? activeAs(staged.version) : [])];
+  return whileStaged(principal, staged, [next]);
 };
 
 /** The highest version comes first, and within a version the newest key, which is the one that gokrb5 prefers. */

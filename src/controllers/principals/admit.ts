@@ -1,9 +1,9 @@
 import { Array as Arr, Either } from "effect";
+import { serverTitle } from "../../api/servers.ts";
 import { typeName } from "../../kerberos/encryption-types.ts";
 import { isReserved, parseName } from "../../kerberos/names.ts";
-import { keyOf } from "../../kube/object.ts";
 import { unreadableKey } from "../../lifecycle/decide.ts";
-import { type Failure, notGranted, SERVER_NOT_READY } from "../../lifecycle/failure.ts";
+import { type Failure, notGranted, SERVER_NOT_READY, unsupported } from "../../lifecycle/failure.ts";
 import type { CreatePermit, KeySpec } from "../../lifecycle/input.ts";
 import { matchesSpec } from "../../lifecycle/passwords.ts";
 import type { OwnedResult, PrincipalResult } from "../../lifecycle/result.ts";
@@ -45,27 +45,29 @@ export interface AdmitContext {
 export const failureOf = ({ outcome }: CheckedEntry): Failure | undefined =>
   Either.isLeft(outcome) ? outcome.left : undefined;
 
-/** The target with the failures that `check` finds in its entries. An entry keeps its first failure. */
+/** An entry keeps its first failure. */
+export const withFailure = (entry: CheckedEntry, failure: Failure | undefined): CheckedEntry =>
+  failure && Either.isRight(entry.outcome) ? { ...entry, outcome: Either.left(failure) } : entry;
+
+/** The target with the failures that `check` finds in the entries that have none yet. */
 export const withFailures = (
   target: TargetSecret,
   check: (entry: CheckedEntry, keySpec: KeySpec) => Failure | undefined,
 ): TargetSecret => ({
   ...target,
-  entries: target.entries.map((entry) => {
-    const failure = Either.isRight(entry.outcome) && check(entry, entry.outcome.right);
-    return failure ? { ...entry, outcome: Either.left(failure) } : entry;
-  }),
+  entries: target.entries.map((entry) =>
+    Either.isRight(entry.outcome) ? withFailure(entry, check(entry, entry.outcome.right)) : entry,
+  ),
 });
 
 const grantFailure = (
   { cluster, handle: { realm }, namespace }: AdmitContext,
   name: string,
 ): Failure | undefined => {
-  const server = keyOf(realm.server.metadata);
   const granted = grantOf(cluster, realm, namespace, name);
-  if (granted === false) return notGranted(server, namespace);
+  if (granted === false) return notGranted(realm.key, namespace);
   if (isDenied(realm.server, namespace, name)) {
-    const message = `KrbServer ${server} denies this name, so it cannot log in. Ask its owner to take it out of spec.deny.`;
+    const message = `${serverTitle(realm.key)} denies this name, so it cannot log in. Ask its owner to take it out of spec.deny.`;
     return { reason: "Denied", message };
   }
   if (granted) return undefined;
@@ -86,9 +88,9 @@ const checkTarget = (
   context: AdmitContext,
 ): TargetSecret => {
   const { cluster, passwords, namespace } = context;
-  const { server, keys, krb5Conf, types } = context.handle.realm;
+  const { key, keys, krb5Conf, types, keysOfAllTypes } = context.handle.realm;
   if (existing && !cluster.records.mayRead(existing.secret)) {
-    const outcome = Either.left(notGranted(keyOf(server.metadata), namespace));
+    const outcome = Either.left(notGranted(key, namespace));
     return { name, existing, ownership: "Refused", entries: planned.map((entry) => ({ ...entry, outcome })) };
   }
   const ownership = ownershipOf(name, existing, context.owner);
@@ -102,6 +104,7 @@ const checkTarget = (
     {
       realm: keys.realm,
       hasOneType: types.length === 1,
+      keysPerVersion: keysOfAllTypes ? types.length : 1,
       confKey: context.settings.template.krb5ConfKey,
       confBytes: krb5Conf.length,
       verified: existing?.verify(keys),
@@ -119,7 +122,7 @@ export const admit = (
   readonly targets: ReadonlyArray<TargetSecret>;
   readonly createPermits: ReadonlyMap<string, CreatePermit>;
 } => {
-  const { keys, types, reserves } = context.handle.realm;
+  const { keys, types, reserves, backend } = context.handle.realm;
   const permit = { namespace: context.namespace, object: context.owner.object };
   const createPermits = new Map<string, CreatePermit>();
   const mayClaim = (name: string): boolean =>
@@ -133,6 +136,10 @@ export const admit = (
     if (target.entries.every((entry) => failureOf(entry)?.reason === "NotGranted")) return target;
     const imports = importsOf(target.existing!, target.entries, keys.realm, types);
     if (Either.isLeft(imports)) return withFailures(target, () => imports.left);
+    if (!backend.keyStrategy.setsKeys && imports.right.size > 0) {
+      const message = `Secret ${target.name} has keys, and this kind of KDC cannot be given any. Choose another Secret, or delete this one.`;
+      return withFailures(target, () => unsupported(message));
+    }
     const failed = new Set(target.entries.filter(failureOf).map(({ name }) => name));
     for (const [name, imported] of imports.right) {
       if (!mayClaim(name) || failed.has(name) || imported.keys.length === 0) continue;
@@ -164,7 +171,7 @@ export const TYPE_NOT_PERMITTED = "EncryptionTypeNotPermitted";
 
 const typeFailure = ({ permitted }: Realm, { principal }: OwnedResult): Failure | undefined => {
   if (hasPermittedKey(principal, permitted)) return undefined;
-  const message = `its key is of the type ${typeName(principal.keys[0]!.type)}, which the KrbServer's spec.clientConfig does not permit, so its Secret keeps the krb5.conf that it has. Rotate, rekey or change its password, or have that type permitted.`;
+  const message = `its key is of the type ${typeName(principal.keys[0]!.type)}, which the server's spec.clientConfig does not permit, so its Secret keeps the krb5.conf that it has. Rotate, rekey or change its password, or have that type permitted.`;
   return { reason: TYPE_NOT_PERMITTED, message };
 };
 
@@ -179,7 +186,9 @@ export const resultFailure = (
   if (result?._tag === "Refused") return result.failure;
   if (result?._tag === "Absent") return grantFailure(context, name) ?? SERVER_NOT_READY;
   if (result?._tag !== "Owned" || result.state.namespace !== namespace) {
-    const message = `the principal belongs to another namespace, or was made by hand. Choose another name, or have an administrator run: setstr ${name} ${NAMESPACE_ATTRIBUTE} ${namespace}`;
+    const message = handle.realm.backend.keyStrategy.setsKeys
+      ? `the principal belongs to another namespace, or was made by hand. Choose another name, or have an administrator run: setstr ${name} ${NAMESPACE_ATTRIBUTE} ${namespace}`
+      : `the KDC has this name${handle.realm.server.ignoresCase ? " in some spelling" : ""}, for another namespace, another cluster or someone else. Choose another name, or have the KDC's administrators remove it.`;
     return { reason: "PrincipalTaken", message };
   }
   if (result.principal.unreadable) return unreadableKey(name);

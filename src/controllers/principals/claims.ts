@@ -12,8 +12,7 @@ import { Requeue } from "./requeue.ts";
 import { retains } from "./spec/parse.ts";
 import { tokensOf } from "./spec/requests.ts";
 
-const usesRealm = ({ parsed }: CachedPrincipals, { server }: Realm): boolean =>
-  parsed?.server === keyOf(server.metadata);
+const usesRealm = ({ parsed }: CachedPrincipals, { key }: Realm): boolean => parsed?.server === key;
 
 const ageOf = ({ metadata }: CachedPrincipals): string => `${metadata.creationTimestamp} ${metadata.name}`;
 

@@ -1,4 +1,10 @@
 import { type Duration, Effect, Either } from "effect";
+import {
+  credentialSecretsOf,
+  decodeExternalKdcSpec,
+  ExternalKdcs,
+  type StoredExternalKdc,
+} from "../../api/external-kdc.ts";
 import { decodeKrbServerSpec, KrbServers, type StoredKrbServer } from "../../api/krb-server.ts";
 import { MANAGED_BY_LABEL, MANAGER, SERVER_LABEL } from "../../api/names.ts";
 import { Principalss, type StoredPrincipals } from "../../api/principals.ts";
@@ -43,12 +49,20 @@ const local =
     parsed ? names(parsed).map((name) => `${metadata.namespace}/${name}`) : [];
 
 /** The Secrets that a server makes or reads, whether or not they exist yet. */
-const secretsOfServer = ({ metadata, spec: stored }: StoredKrbServer): ReadonlyArray<ObjectKey> => {
+const secretsOfKrbServer = ({ metadata, spec: stored }: StoredKrbServer): ReadonlyArray<ObjectKey> => {
   const spec = Either.getOrUndefined(decodeKrbServerSpec(stored));
   return [
     ...["realm", "admin", "kdc"].map((suffix) => `${metadata.name}-${suffix}`),
     ...(spec?.realmSecretRef ? [spec.realmSecretRef.name] : []),
     ...(spec?.trusts ?? []).map((trust) => trust.passwordSecretRef.name),
+  ].map((name) => `${metadata.namespace}/${name}`);
+};
+
+const secretsOfExternalKdc = ({ metadata, spec: stored }: StoredExternalKdc): ReadonlyArray<ObjectKey> => {
+  const spec = Either.getOrUndefined(decodeExternalKdcSpec(stored));
+  return [
+    spec?.realmSecretRef?.name ?? `${metadata.name}-realm`,
+    ...(spec ? credentialSecretsOf(spec) : []),
   ].map((name) => `${metadata.namespace}/${name}`);
 };
 
@@ -101,11 +115,23 @@ const makeCaches = (
         slim: sharingKrb5Conf(),
         indexes: records.indexes,
       }),
-      servers: makeCache(KrbServers, {
-        namespaces: serverNamespaces ?? namespaces,
-        resyncInterval,
-        indexes: { secret: secretsOfServer },
-      }),
+      servers: Effect.all(
+        {
+          KrbServer: makeCache(KrbServers, {
+            namespaces: serverNamespaces ?? namespaces,
+            resyncInterval,
+            indexes: { secret: secretsOfKrbServer },
+          }),
+          // Optional, so that an operator with the roles or CRDs of release 1 still starts.
+          ExternalKdc: makeCache(ExternalKdcs, {
+            namespaces: serverNamespaces ?? namespaces,
+            resyncInterval,
+            optional: true,
+            indexes: { secret: secretsOfExternalKdc },
+          }),
+        },
+        { concurrency: "unbounded" },
+      ),
       statefulSets: makeCache(StatefulSet, {
         namespaces,
         resyncInterval,
@@ -157,7 +183,8 @@ const makeClusterState = (options: PrincipalsOptions) =>
         objects.listedAt(name) !== undefined && !objects.failure(name) && !secrets.failure(name),
 
       /** A Principals can neither write nor read a Secret that a server uses. */
-      isServerSecret: (secret: ObjectKey): boolean => servers.keysByIndex("secret", secret).length > 0,
+      isServerSecret: (secret: ObjectKey): boolean =>
+        Object.values(servers).some((cache) => cache.keysByIndex("secret", secret).length > 0),
 
       /** The objects in a namespace whose spec may ask for the principal. */
       candidatesFor: (namespace: string, name: string): ReadonlyArray<ObjectKey> => [

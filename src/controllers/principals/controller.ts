@@ -1,10 +1,11 @@
 import { Effect, Layer, Stream } from "effect";
 import { MANAGED_BY_LABEL, MANAGER } from "../../api/names.ts";
 import { Principalss } from "../../api/principals.ts";
+import { SERVER_KINDS, serverKey } from "../../api/servers.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import { Secret } from "../../kube/kind.ts";
 import type { Kube } from "../../kube/kube.ts";
-import { keyOf } from "../../kube/object.ts";
+import { keyOf, refOf } from "../../kube/object.ts";
 import { RealmRegistry } from "../../realm/registry.ts";
 import { runController } from "../../runtime/controller.ts";
 import { Events } from "../../runtime/events.ts";
@@ -85,8 +86,12 @@ export const runPrincipalsController: Effect.Effect<never, never, PassServices> 
       requeue.later.keys,
       keysFrom(cluster.namespaces, ({ metadata }) => objects.keysByIndex("namespace", metadata.name)),
       // Only a server's creation and deletion count here. The registry requeues for its other changes.
-      Stream.mapConcat(cluster.servers.changes, ({ key, before, after }) =>
-        before && after && !after.metadata.deletionTimestamp ? [] : objects.keysByIndex("server", key),
+      ...SERVER_KINDS.map((kind) =>
+        Stream.mapConcat(cluster.servers[kind].changes, ({ key, before, after }) =>
+          before && after && !after.metadata.deletionTimestamp
+            ? []
+            : objects.keysByIndex("server", serverKey(kind, refOf(key))),
+        ),
       ),
       Stream.mapConcat(Stream.tick(options.resyncInterval), expireAllPasswords),
     ],

@@ -1,6 +1,7 @@
 import { Effect } from "effect";
 import { FINALIZER } from "../../api/names.ts";
 import { Principalss } from "../../api/principals.ts";
+import { serverTitle } from "../../api/servers.ts";
 import type { ObjectKey } from "../../kube/object.ts";
 import { Claims } from "../../realm/claims.ts";
 import { RealmRegistry } from "../../realm/registry.ts";
@@ -44,7 +45,7 @@ export const finalize = (
       const wasReached =
         status._tag === "Available" && converged.some(([handle]) => handle === status.handle);
       if (wasReached || status._tag === "Deleted") continue;
-      const message = `Deletion waits for KrbServer ${server}, which is not ready or is suspended. It goes on once that is ready or deleted.`;
+      const message = `Deletion waits for ${serverTitle(server)}, which is not ready or is suspended. It goes on once that is ready or deleted.`;
       yield* new Wait({ reason: "ServerNotReady", message });
     }
 

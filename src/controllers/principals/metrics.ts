@@ -36,7 +36,7 @@ export const exposeMetrics = ({
   return Effect.all(
     [
       define("krb_operator_objects", "Objects, by kind and state.", ["kind", "state"], (gauge) => {
-        for (const cache of [servers, objects]) {
+        for (const cache of [servers.KrbServer, servers.ExternalKdc, objects]) {
           const states = cache.values().map(stateOf);
           for (const state of STATES)
             gauge.set({ kind: cache.kind.kind, state }, states.filter((one) => one === state).length);

@@ -1,3 +1,4 @@
+import { type ServerKey, splitServerKey } from "../../api/servers.ts";
 import type { Kube } from "../../kube/kube.ts";
 import type { KubeObject, ObjectKey } from "../../kube/object.ts";
 import type { Claims } from "../../realm/claims.ts";
@@ -27,9 +28,10 @@ export type ServerStatus = RealmStatus | { readonly _tag: "Starting" | "Deleted"
 export const serverStatus = (
   { servers }: ClusterState,
   registry: RealmRegistry,
-  server: ObjectKey,
+  server: ServerKey,
 ): ServerStatus => {
-  const stored = servers.get(server);
+  const { kind, key } = splitServerKey(server);
+  const stored = servers[kind].get(key);
   if (!stored || stored.metadata.deletionTimestamp) return { _tag: "Deleted" };
   return registry.statusOf(server) ?? { _tag: "Starting" };
 };

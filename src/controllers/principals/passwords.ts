@@ -1,6 +1,6 @@
 import { Effect, Either } from "effect";
 import type { SecretKeyRef } from "../../api/fields.ts";
-import { KDC_LABEL } from "../../api/names.ts";
+import { isOfServer } from "../../api/names.ts";
 import { parsePassword } from "../../kerberos/names.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import { Secret } from "../../kube/kind.ts";
@@ -23,7 +23,7 @@ interface CachedSecret {
 }
 
 const passwordsIn = ({ metadata, data = {} }: Secret): CachedSecret["passwords"] => {
-  if (metadata.labels?.[KDC_LABEL]) return "ofServer";
+  if (isOfServer(metadata)) return "ofServer";
   const decode = (text: string) => parsePassword(Buffer.from(text.slice(0, MAX_ENCODED), "base64"));
   return new Map(Object.entries(data).map(([key, text]) => [key, decode(text)]));
 };
@@ -35,7 +35,9 @@ const makePasswords = Effect.gen(function* () {
   const passwordAt = (namespace: string, { name, key }: SecretKeyRef): Either.Either<Password, Failure> => {
     const passwords = secrets.get(`${namespace}/${name}`)?.passwords;
     if (cluster.isServerSecret(`${namespace}/${name}`) || passwords === "ofServer")
-      return Either.left(invalid(`Secret ${name} belongs to a KrbServer, so it cannot give a password.`));
+      return Either.left(
+        invalid(`Secret ${name} belongs to a KrbServer or an ExternalKdc, so it cannot give a password.`),
+      );
     const password = passwords?.get(key);
     if (password)
       return Either.mapLeft(password, (problem) =>

@@ -29,7 +29,7 @@ const makePlanner = Effect.map(ClusterState, (cluster) => {
   const podHosts = new PodHostQuota();
 
   const plan = (indexed: IndexedRealm, metadata: ObjectMeta, parsed: ParsedSpec): Plan => {
-    const { server, keys, reserves } = indexed.realm;
+    const { key, server, keys, reserves, unsupported } = indexed.realm;
     const namespace = metadata.namespace!;
     const statefulSet = (name: string): Workload | undefined => {
       const spec = cluster.statefulSets.get(`${namespace}/${name}`)?.spec;
@@ -61,10 +61,12 @@ const makePlanner = Effect.map(ClusterState, (cluster) => {
       namespace,
       realm: keys.realm,
       reserves,
-      refusal: isRefused ? notGranted(keyOf(server.metadata), namespace) : withoutRoom,
+      unsupported,
+      refusal: isRefused ? notGranted(key, namespace) : withoutRoom,
       clusterDomain: cluster.options.clusterDomain,
       statefulSet,
-      existing: (key) => (existing ??= byLookupKey(cluster.principalsOf(indexed, keyOf(metadata)))).get(key),
+      existing: (lookup) =>
+        (existing ??= byLookupKey(cluster.principalsOf(indexed, keyOf(metadata)))).get(lookup),
     });
     plans.set(parsed, { inputs, pods, hasRoom, plan });
     return plan;

@@ -6,6 +6,7 @@ import {
   type Problem,
   type StoredPrincipals,
 } from "../../api/principals.ts";
+import { splitServerKey } from "../../api/servers.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import { keyOf } from "../../kube/object.ts";
 import type { OwnedResult, PrincipalResult } from "../../lifecycle/result.ts";
@@ -26,7 +27,14 @@ import { handledRequestsOf, type Requests, requestsOf } from "./spec/requests.ts
 const MAX_PROBLEMS = 20;
 
 /** These failures end by themselves when something appears. All others need a person. */
-const TRANSIENT = new Set(["PasswordNotFound", "StatefulSetNotFound", "NamespaceNotFound", "ServerNotReady"]);
+const TRANSIENT = new Set([
+  "PasswordNotFound",
+  "StatefulSetNotFound",
+  "NamespaceNotFound",
+  "ServerNotReady",
+  "KdcUnreachable",
+  "NotReplicated",
+]);
 
 /** What a pass that served an object has found and done. */
 interface Outcome extends ConvergeResult {
@@ -47,11 +55,13 @@ export const previousFields = (
   { state, message }: Readiness,
 ): Omit<PrincipalsStatus, "conditions" | "observedGeneration"> => {
   const { status, parsed } = object;
+  const server = parsed && splitServerKey(parsed.server);
   const handled = handledRequestsOf(object, () => cluster.secretsOf(keyOf(object.metadata)));
   return {
     processed: state === "Ready",
     error: state === "Ready" ? "" : message,
-    server: parsed?.server,
+    server: server?.key,
+    serverKind: server?.kind === "KrbServer" ? undefined : server?.kind,
     totalPrincipalCount:
       status?.totalPrincipalCount ?? new Set(parsed?.spec.list.map(({ name }) => name)).size,
     lastPrincipalCount: status?.lastPrincipalCount ?? 0,

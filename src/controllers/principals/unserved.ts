@@ -1,6 +1,7 @@
 import { Clock, Effect, Either } from "effect";
+import { type ServerKey, serverTitle, splitServerKey } from "../../api/servers.ts";
 import type { KubeError } from "../../kube/errors.ts";
-import { type ObjectKey, refOf } from "../../kube/object.ts";
+import { refOf } from "../../kube/object.ts";
 import type { BackendError } from "../../realm/backend.ts";
 import { Claims } from "../../realm/claims.ts";
 import type { ConvergeResult, RealmHandle } from "../../realm/principal-writer.ts";
@@ -67,13 +68,14 @@ export const keepKeysCurrent = (pass: Pass): Effect.Effect<void, KubeError | Bac
     }
   });
 
-const serverNotFound = ({ options, servers }: ClusterState, server: ObjectKey): Wait | KubeError => {
-  const { namespace = "" } = refOf(server);
+const serverNotFound = ({ options, servers }: ClusterState, server: ServerKey): Wait | KubeError => {
+  const { kind, key } = splitServerKey(server);
+  const { namespace = "" } = refOf(key);
   const wait = (problem: string): Wait =>
-    new Wait({ reason: "ServerNotFound", message: `KrbServer ${server} ${problem}` });
+    new Wait({ reason: "ServerNotFound", message: `${serverTitle(server)} ${problem}` });
   if ((options.serverNamespaces ?? options.namespaces)?.includes(namespace) === false)
     return wait("is in a namespace where this operator runs no servers.");
-  return servers.failure(namespace) ?? wait("does not exist. Create it, or name another.");
+  return servers[kind].failure(namespace) ?? wait("does not exist. Create it, or name another.");
 };
 
 /** The pass over an object that is invalid or suspended, or whose server is not available. */
@@ -105,7 +107,7 @@ export const reconcileUnserved = (
       return yield* report(cluster.objects, object, readiness, previousFields(cluster, object, readiness));
     }
     const notReady = (problem: string): Wait =>
-      new Wait({ reason: "ServerNotReady", message: `KrbServer ${parsed.server} ${problem}` });
+      new Wait({ reason: "ServerNotReady", message: `${serverTitle(parsed.server)} ${problem}` });
     if (status?._tag === "Deleted") return yield* serverNotFound(cluster, parsed.server);
     if (status?._tag === "Paused" && !isReady(object))
       return yield* notReady("is suspended or being restored.");

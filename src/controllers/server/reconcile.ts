@@ -52,7 +52,7 @@ const reconcileRealm = Effect.fnUntraced(function* (
   const paused = readable && pausedReadiness(readable, stored.status?.processed === true);
   const active = paused ? undefined : readable;
   // Grants and denials come first, so that no failure below can delay a revocation.
-  if (active) yield* (yield* RealmRegistry).updateAccess(active);
+  if (active) yield* (yield* RealmRegistry).updateAccess(key, active);
 
   const onFailure = (error: PassError) => registerFailure(key, active, hosts, error);
   const server = yield* Effect.tapError(Either.flatMap(decoded, validate), onFailure);

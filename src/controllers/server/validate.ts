@@ -2,12 +2,12 @@ import { isIP } from "node:net";
 import { Either } from "effect";
 import {
   decodeKrbServerSpec,
-  isRealmName,
   type KrbServer,
   type KrbServerSpec,
   type StoredKrbServer,
 } from "../../api/krb-server.ts";
 import { reservedKeyIn } from "../../api/names.ts";
+import { isRealmName } from "../../api/server-fields.ts";
 import { nameProblem } from "../../backends/managed/names.ts";
 import { keyPath, pathsProblem, settingsProblem } from "../../kerberos/client-settings.ts";
 import { parseRotation } from "../../realm/rotation-settings.ts";

@@ -21,7 +21,7 @@ export const krbServer = (name: string, spec: object = {}): Manifest => ({
  */
 export const principals = (
   name: string,
-  server: string | { name: string; namespace?: string },
+  server: string | { kind?: string; name: string; namespace?: string },
   list: Array<string | object>,
   spec: object = {},
 ): Manifest => ({

@@ -8,7 +8,7 @@ import { decodePrincipalsSpec } from "../../../src/api/principals.ts";
 
 test("the committed CRDs and field references are those of the Schemas (npm run generate)", async () => {
   const files = await generatedFiles();
-  expect(files.size).toBe(4);
+  expect(files.size).toBe(6);
   for (const [path, text] of files) expect(readFileSync(fileUrl(path), "utf8"), path).toBe(text);
 });
 

@@ -121,7 +121,7 @@ describe("a disabled principal", () => {
     memory.remember(at, older);
     expect([repaired().enabled, repaired().keys.map(hex)]).toEqual([false, last.keys.map(hex)]);
     expect(lostIn(at, last, 0)).toEqual([]);
-    expect(repaired({ keys, server: { ...at.server, metadata: { name: "drill" } } })).toBeUndefined();
+    expect(repaired({ keys, key: "auth/other" })).toBeUndefined();
 
     memory.rememberChange(at, { _tag: "Remove", before: last });
     model.kdc = repaired();

@@ -2,14 +2,19 @@ import { Effect, Redacted } from "effect";
 import { describe, expect, test } from "vitest";
 import { principals, secret, secretText } from "../../e2e/support/manifests.ts";
 import { apiError } from "../runtime/fake-api.ts";
+import { KDC_KINDS } from "../support/memory-external-kdc.ts";
 import { RESYNC, startRealm } from "../support/operator.ts";
 
 const withPassword = (password: object) => principals("app", "krb", [{ name: "svc", password }]);
 
-describe.for(["keys", "passwords"] as const)("with a KDC that takes %s", (kind) => {
+describe.for(KDC_KINDS)("with a KDC of the kind %s", (kind) => {
+  const server = kind === "managed" ? "krb" : { kind: "ExternalKdc", name: "krb" };
+  const withPassword = (password: object) => principals("app", server, [{ name: "svc", password }]);
+  const versionsIn = (keys) => [...new Set(keys.map(({ version }) => version))];
+
   test("a new object gets a keytab that logs in, and later passes write nothing", async () => {
     const { apply, advance, reason, logsIn, cluster, kdc } = await startRealm({}, kind);
-    await apply("auth", principals("app", "krb", ["svc"]));
+    await apply("auth", principals("app", server, ["svc"]));
     expect([reason("auth/app"), logsIn("auth/app", "svc")]).toEqual(["Published", true]);
 
     const writes = [cluster.writes(), kdc.batches.length];
@@ -30,17 +35,14 @@ describe.for(["keys", "passwords"] as const)("with a KDC that takes %s", (kind) 
       false,
       true,
     ]);
-    expect([logsIn("auth/app", "svc"), keytab("auth/app", "svc").map(({ version }) => version)]).toEqual([
-      true,
-      [2, 1],
-    ]);
+    expect([logsIn("auth/app", "svc"), versionsIn(keytab("auth/app", "svc"))]).toEqual([true, [2, 1]]);
   });
 
   test("a deleted Secret comes back with the same keys, also after a restart", async () => {
     const realm = await startRealm({}, kind);
     await realm.apply(
       "auth",
-      principals("app", "krb", [{ name: "svc", secret: { type: "KeytabAndPassword" } }]),
+      principals("app", server, [{ name: "svc", secret: { type: "KeytabAndPassword" } }]),
     );
     const { data } = realm.cluster.get("Secret", "auth/app");
     expect(realm.kdc.logsInByPassword("svc", atob(data.svc))).toBe(true);
@@ -56,8 +58,11 @@ describe.for(["keys", "passwords"] as const)("with a KDC that takes %s", (kind) 
       { tickets: { maxLifetime: "10m" } },
       kind,
     );
-    const versions = () => keytab("auth/app", "svc").map(({ version }) => version);
-    await apply("auth", principals("app", "krb", ["svc"], { rotation: { propagationDelay: "1m" } }));
+    const versions = () => versionsIn(keytab("auth/app", "svc"));
+    await apply(
+      "auth",
+      principals("app", server, ["svc"], { rotation: { propagationDelay: "1m", strategy: "Alternate" } }),
+    );
     await annotate("auth/app", "rotate", "1");
     const staged = keytab("auth/app", "svc").filter(({ version }) => version === 2);
 
@@ -83,23 +88,23 @@ describe.for(["keys", "passwords"] as const)("with a KDC that takes %s", (kind) 
 
   test("a rekey during a rotation ends every earlier keytab, for each object that shares the principal", async () => {
     const { apply, annotate, keytab, logsIn, kdc } = await startRealm({}, kind);
-    await apply("auth", principals("a", "krb", ["svc"]), principals("b", "krb", ["svc"]));
+    await apply("auth", principals("a", server, ["svc"]), principals("b", server, ["svc"]));
     await annotate("auth/a", "rotate", "1");
     const leaked = keytab("auth/b", "svc");
     await annotate("auth/a", "rekey", "1");
     expect(leaked.some((key) => kdc.logsIn("svc", [key]))).toBe(false);
-    expect([logsIn("auth/a", "svc"), logsIn("auth/b", "svc"), keytab("auth/b", "svc").length]).toEqual([
-      true,
-      true,
-      1,
-    ]);
+    expect([
+      logsIn("auth/a", "svc"),
+      logsIn("auth/b", "svc"),
+      versionsIn(keytab("auth/b", "svc")).length,
+    ]).toEqual([true, true, 1]);
   });
 
   test("a removed entry is revoked, and a deleted object takes its Secret with it", async () => {
     const { apply, remove, keytab, logsIn, cluster, kdc } = await startRealm({}, kind);
-    await apply("auth", principals("app", "krb", ["stays", "goes"]));
+    await apply("auth", principals("app", server, ["stays", "goes"]));
     const [stays, goes] = [keytab("auth/app", "stays"), keytab("auth/app", "goes")];
-    await apply("auth", principals("app", "krb", ["stays"]));
+    await apply("auth", principals("app", server, ["stays"]));
     expect([kdc.logsIn("goes", goes), keytab("auth/app", "goes"), logsIn("auth/app", "stays")]).toEqual([
       false,
       [],
@@ -116,9 +121,9 @@ describe.for(["keys", "passwords"] as const)("with a KDC that takes %s", (kind) 
 
   test("an entry that was removed while the operator was down is revoked", async () => {
     const realm = await startRealm({}, kind);
-    await realm.apply("auth", principals("app", "krb", ["stays", "goes"]));
+    await realm.apply("auth", principals("app", server, ["stays", "goes"]));
     const next = await realm.restart();
-    await next.apply("auth", principals("app", "krb", ["stays"]));
+    await next.apply("auth", principals("app", server, ["stays"]));
     await next.addServer({}, { kdc: realm.kdc });
     expect(["stays", "goes"].map((name) => realm.kdc.entries.get(name)!.enabled)).toEqual([true, false]);
   });
@@ -126,35 +131,20 @@ describe.for(["keys", "passwords"] as const)("with a KDC that takes %s", (kind) 
   test("a principal that was made by hand is left alone, and its neighbour is served", async () => {
     const { apply, status, logsIn, kdc } = await startRealm({}, kind);
     kdc.setPassword("theirs", "by hand");
-    await apply("auth", principals("app", "krb", ["theirs", "svc"]));
+    await apply("auth", principals("app", server, ["theirs", "svc"]));
     expect(status("auth/app").problems).toMatchObject([{ name: "theirs", reason: "PrincipalTaken" }]);
     expect([kdc.logsInByPassword("theirs", "by hand"), logsIn("auth/app", "svc")]).toEqual([true, true]);
   });
 
-  test("a principal that an administrator hands over gets a keytab of whole keys that logs in", async () => {
-    const { apply, keytab, logsIn, server, kdc } = await startRealm({}, kind);
-    kdc.setPassword("given", "by hand");
-    kdc.edit("given", { attributes: { "krb-operator/namespace": "auth" } });
-    await server.reconnect();
-    await apply("auth", principals("app", "krb", ["given"]));
-    expect(keytab("auth/app", "given").map(({ value }) => Redacted.value(value).length)).toEqual([32]);
-    expect(logsIn("auth/app", "given")).toBe(true);
-    expect(kdc.logsInByPassword("given", "by hand"), "a key that cannot be read is replaced").toBe(
-      kind === "keys",
-    );
-  });
-
   test("a principal that is deleted or given a password by hand works again after the next inventory", async () => {
     const { apply, advance, keytab, logsIn, kdc } = await startRealm({}, kind);
-    await apply("auth", principals("app", "krb", ["lost", "changed"]));
+    await apply("auth", principals("app", server, ["lost", "changed"]));
     const before = keytab("auth/app", "lost");
     kdc.entries.delete("lost");
     kdc.setPassword("changed", "by hand");
     await advance(RESYNC);
     expect([logsIn("auth/app", "lost"), logsIn("auth/app", "changed")]).toEqual([true, true]);
-    expect(kdc.logsIn("lost", before), "only a KDC that takes keys gets the old ones back").toBe(
-      kind === "keys",
-    );
+    expect(kdc.logsIn("lost", before), "the keytab that pods have").toBe(true);
   });
 });
 
@@ -264,4 +254,15 @@ test("a server that is suspended while a next key is being published leaves the 
   answered.unsafeOpen();
   await settle();
   expect(reason("auth/app")).toBe("Published");
+});
+
+test("a principal that an administrator hands over gets a keytab of whole keys that logs in", async () => {
+  const { apply, keytab, logsIn, server, kdc } = await startRealm();
+  kdc.setPassword("given", "by hand");
+  kdc.edit("given", { attributes: { "krb-operator/namespace": "auth" } });
+  await server.reconnect();
+  await apply("auth", principals("app", "krb", ["given"]));
+  expect(keytab("auth/app", "given").map(({ value }) => Redacted.value(value).length)).toEqual([32]);
+  expect(logsIn("auth/app", "given")).toBe(true);
+  expect(kdc.logsInByPassword("given", "by hand")).toBe(true);
 });

@@ -82,9 +82,11 @@ test("an unavailable realm that can still be reached revokes, and creates nothin
 test("a withdrawn grant revokes before the server's pass has ended, unless it is another server's of that name", async () => {
   const { server, registry, run, settle, reason, kdc } = await servedRealm();
   const { metadata } = server.realm().server;
-  await run(registry.updateAccess({ metadata: { ...metadata, uid: "another" }, spec: {} })).then(settle);
+  await run(registry.updateAccess(server.key, { metadata: { ...metadata, uid: "another" }, spec: {} })).then(
+    settle,
+  );
   expect(kdc.entries.get("svc")!.enabled).toBe(true);
-  await run(registry.updateAccess({ metadata, spec: {} })).then(settle);
+  await run(registry.updateAccess(server.key, { metadata, spec: {} })).then(settle);
   expect([kdc.entries.get("svc")!.enabled, reason("team/app")]).toEqual([false, "NotGranted"]);
 });
 

@@ -3,17 +3,11 @@ import { capacity } from "../../../src/backends/managed/backend.ts";
 import { keyStrategy } from "../../../src/backends/managed/key-strategy.ts";
 import { keyFromPassword, sameKey } from "../../../src/kerberos/keys.ts";
 import { blankPrincipal, type KerberosKey, type Principal } from "../../../src/kerberos/principal.ts";
+import type { RealmKeys } from "../../../src/kerberos/realm-keys.ts";
 import { type Change, nameOf } from "../../../src/lifecycle/change.ts";
 import { BackendError, type BackendService, type WriteResult } from "../../../src/realm/backend.ts";
-import { passwordStrategy } from "./password-strategy.ts";
 
-/**
- * `keys` is like the managed KDC. `passwords` is like one that someone else runs: it reveals no key, takes
- * only passwords, numbers the key versions itself, and cannot be listed.
- */
-export type KdcKind = "keys" | "passwords";
-
-/** A KDC in memory, with the faults and the timing that a real one cannot be told to have. */
+/** A managed KDC in memory, with the faults and the timing that a real one cannot be told to have. */
 export class MemoryKdc {
   readonly entries = new Map<string, Principal>();
   /** The names in each batch that was written. */
@@ -27,10 +21,7 @@ export class MemoryKdc {
   replicated: Effect.Effect<void, BackendError> = Effect.void;
   #revision = 0;
 
-  constructor(
-    readonly realm = "EXAMPLE.COM",
-    readonly kind: KdcKind = "keys",
-  ) {}
+  constructor(readonly realm = "EXAMPLE.COM") {}
 
   #keyOf(name: string, password: Redacted.Redacted<string>, version: number) {
     return keyFromPassword({ realm: this.realm, name, password, type: 18, version });
@@ -72,57 +63,40 @@ export class MemoryKdc {
     if (present?.stored !== (change._tag === "Create" ? undefined : change.before.stored))
       return { _tag: "Conflict" };
     if (change._tag === "Remove") this.entries.delete(name);
-    else if (this.kind === "keys") this.edit(name, change.after);
-    else {
-      const { password, keys, ...fields } = change.after;
-      this.edit(name, fields);
-      if (password) this.setPassword(name, Redacted.value(password));
-      if (password && this.entries.get(name)!.keys[0].version !== keys[0].version)
-        return { _tag: "Conflict" };
-    }
+    else this.edit(name, change.after);
     return { _tag: "Written" };
   }
 
+  /** Waits, and then does the work unless the KDC is down. */
+  protected call<A, E>(wait: () => Effect.Effect<unknown>, work: () => A, down: E) {
+    return Effect.flatMap(Effect.suspend(wait), () => (this.down ? Effect.fail(down) : Effect.sync(work)));
+  }
+
   /** A new connection, with a snapshot of its own. */
-  connect(): BackendService {
-    const principals = new Map<string, Principal>();
-    const watched = new Set<string>();
-    const isListed = this.kind === "keys";
+  connect(_keys?: RealmKeys): BackendService {
+    const principals = new Map(this.entries);
     /** Returns whether the entry differs from the snapshot's. */
     const read = (name: string): boolean => {
       const [entry, before] = [this.entries.get(name), principals.get(name)];
-      const keys = entry?.keys.map((key) =>
-        isListed ? key : { ...key, value: Redacted.make(Buffer.alloc(0)) },
-      );
-      if (entry) principals.set(name, { ...entry, keys: keys! });
+      if (entry) principals.set(name, entry);
       else principals.delete(name);
-      watched.add(name);
       return entry?.stored !== before?.stored;
     };
-    const readAll = () => [...new Set([...watched, ...(isListed ? this.entries.keys() : [])])].filter(read);
-    const call = <A>(wait: () => Effect.Effect<unknown>, work: () => A) =>
-      Effect.flatMap(Effect.suspend(wait), () =>
-        this.down ? new BackendError({ message: "The KDC is down" }) : Effect.sync(work),
-      );
-    readAll();
+    const readAll = () => [...new Set([...principals.keys(), ...this.entries.keys()])].filter(read);
+    const down = new BackendError({ message: "The KDC is down" });
     return {
       principals,
       capacity,
-      keyStrategy: isListed ? keyStrategy : passwordStrategy,
+      keyStrategy,
       replicated: Effect.suspend(() => this.replicated),
-      lookUp: (names) =>
-        isListed
-          ? Effect.void
-          : call(
-              () => Effect.void,
-              () => names.filter((name) => !watched.has(name)).forEach(read),
-            ),
-      refresh: call(
+      lookUp: () => Effect.void,
+      refresh: this.call(
         () => this.beforeRefresh,
         () => (this.inventories++, readAll()),
+        down,
       ),
       apply: (changes) =>
-        call(
+        this.call(
           () => this.beforeApply(changes),
           () => {
             this.batches.push(changes.map(nameOf));
@@ -130,6 +104,7 @@ export class MemoryKdc {
             for (const name of results.keys()) read(name);
             return results;
           },
+          down,
         ),
     };
   }

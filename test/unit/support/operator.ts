@@ -1,5 +1,9 @@
 import { Duration, Effect, Either, Layer, Redacted } from "effect";
 import { expect } from "vitest";
+import { decodeExternalKdcSpec } from "../../../src/api/external-kdc.ts";
+import { serverKey } from "../../../src/api/servers.ts";
+import { makeLoginCheck } from "../../../src/backends/external/logins.ts";
+import { externalRealmOf } from "../../../src/backends/external/realm.ts";
 import { hostsOf } from "../../../src/backends/managed/names.ts";
 import { principalsLayer, runPrincipalsController } from "../../../src/controllers/principals/controller.ts";
 import { realmOf } from "../../../src/controllers/server/database/realm.ts";
@@ -11,7 +15,7 @@ import { Events } from "../../../src/runtime/events.ts";
 import { GROUP, krbServer, secretData } from "../../e2e/support/manifests.ts";
 import { server as validServer } from "../server/fixtures.ts";
 import { FakeCluster } from "./fake-cluster.ts";
-import { type KdcKind, MemoryKdc } from "./memory-kdc.ts";
+import { type KdcKind, MemoryExternalKdc, memoryKdc } from "./memory-external-kdc.ts";
 import { START, startRuntime } from "./runtime.ts";
 
 export const RESYNC = Duration.seconds(30);
@@ -56,31 +60,38 @@ export async function startOperator(cluster = new FakeCluster(), start = START) 
     await runtime.settle();
   }
 
-  /** A KrbServer `auth/NAME` whose realm is available. The test plays the part of its controller. */
+  /** A KrbServer or an ExternalKdc `auth/NAME` whose realm is available. The test plays the part of its controller. */
   async function addServer(
     spec: object = {},
-    { name = "krb", kind = "keys" as KdcKind, kdc = new MemoryKdc("EXAMPLE.COM", kind) } = {},
+    { name = "krb", kind = "managed" as KdcKind, kdc = memoryKdc(kind), seed = name } = {},
   ) {
-    const key = `auth/${name}`;
-    const keys = realmKeys(kdc.realm, Redacted.make(Buffer.alloc(32, name)));
-    let backend = kdc.connect();
+    const external = kdc instanceof MemoryExternalKdc ? kdc : undefined;
+    const ref = { ...(external && { kind: "ExternalKdc" as const }), name, namespace: "auth" };
+    const key = serverKey(ref.kind ?? "KrbServer", ref);
+    const keys = realmKeys(kdc.realm, Redacted.make(Buffer.alloc(32, seed)));
+    let backend = kdc.connect(keys);
     const realm = (more: object = {}) => {
-      const { metadata, spec } = cluster.get("KrbServer", key);
+      const { metadata, spec } = cluster.get(ref.kind ?? "KrbServer", `auth/${name}`);
+      if (external) {
+        const server = { metadata, spec: Either.getOrThrow(decodeExternalKdcSpec(spec)) };
+        const checkLogins = makeLoginCheck(backend, keys, external.kinit);
+        return { ...externalRealmOf({ server, keys, backend, checkLogins }), ...more };
+      }
       const server = { metadata, spec: validServer(spec).spec };
       return { ...realmOf({ server, keys, hosts: hostsOf(metadata, "cluster.local") }, backend), ...more };
     };
     const setState = (state: RealmState) => runtime.run(registry.setState(key, state)).then(runtime.settle);
     const setSpec = async (spec: object) => {
-      await apply("auth", krbServer(name, spec));
+      await apply("auth", external ? external.manifest(name, spec) : krbServer(name, spec));
       await setState({ _tag: "Available", realm: realm() });
     };
     /** Opens a new connection to the KDC, as after its pod was replaced. */
-    const reconnect = () => ((backend = kdc.connect()), setState({ _tag: "Available", realm: realm() }));
+    const reconnect = () => ((backend = kdc.connect(keys)), setState({ _tag: "Available", realm: realm() }));
 
     /** Whether the Secret's keytab logs in as the principal. */
     const logsIn = (secret: string, principal: string) => kdc.logsIn(principal, keytab(secret, principal));
     await setSpec(spec);
-    return { key, ref: { name, namespace: "auth" }, kdc, keys, realm, setState, setSpec, reconnect, logsIn };
+    return { key, ref, kdc, keys, realm, setState, setSpec, reconnect, logsIn };
   }
 
   /** The keys that a Secret's keytab has for a principal. */
@@ -132,7 +143,7 @@ export async function startOperator(cluster = new FakeCluster(), start = START) 
 }
 
 /** An operator with one server. */
-export async function startRealm(spec: object = {}, kind: KdcKind = "keys") {
+export async function startRealm(spec: object = {}, kind: KdcKind = "managed") {
   const operator = await startOperator();
   const server = await operator.addServer(spec, { kind });
   return { ...operator, server, kdc: server.kdc, logsIn: server.logsIn };

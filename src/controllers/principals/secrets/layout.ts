@@ -12,16 +12,17 @@ const PASSWORD_BYTES = { generated: 32, static: 512 };
 interface Layout {
   readonly realm: string;
   readonly hasOneType: boolean;
+  readonly keysPerVersion: number;
   readonly confKey: string;
   readonly confBytes: number;
   readonly verified: VerifiedRecord | undefined;
 }
 
-const bytesOf = (entry: PlannedEntry, { realm, hasOneType }: Layout): number => {
+const bytesOf = (entry: PlannedEntry, { realm, hasOneType, keysPerVersion }: Layout): number => {
   const password =
     PASSWORD_BYTES[["Random", "Initial"].includes(entry.password._tag) ? "generated" : "static"];
   const keyBytes = hasOneType ? KEY_BYTES.longest + entry.name.split("/").length : KEY_BYTES.average;
-  const keytab = KEYS * (keyBytes + realm.length + entry.name.length);
+  const keytab = KEYS * keysPerVersion * (keyBytes + realm.length + entry.name.length);
   return (entry.keytab === undefined ? 0 : keytab) + (entry.passwordKey === undefined ? 0 : password);
 };
 

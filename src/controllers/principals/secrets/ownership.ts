@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { ADOPT_ANNOTATION, KDC_LABEL, OWNER_LABEL } from "../../../api/names.ts";
+import { ADOPT_ANNOTATION, isOfServer, OWNER_LABEL } from "../../../api/names.ts";
 import { Principalss } from "../../../api/principals.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import type { OwnerReference } from "../../../kube/object.ts";
@@ -49,8 +49,8 @@ export const ownershipOf = (
   existing: KeytabSecret | undefined,
   owner: SecretOwner,
 ): Ownership => {
-  if (owner.isServerSecret(name) || existing?.secret.metadata.labels?.[KDC_LABEL] !== undefined) {
-    return taken(`Secret ${name} belongs to a KrbServer. Choose another name.`);
+  if (owner.isServerSecret(name) || (existing && isOfServer(existing.secret.metadata))) {
+    return taken(`Secret ${name} belongs to a KrbServer or an ExternalKdc. Choose another name.`);
   }
   if (existing === undefined) return { _tag: "Owned" };
   const { secret, header } = existing;

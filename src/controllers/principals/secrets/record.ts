@@ -26,6 +26,7 @@ const RecordedPrincipal = Schema.Struct({
       Schema.Struct({
         version: Schema.Number,
         type: Schema.Number,
+        moreTypes: Schema.optional(Schema.Array(Schema.Number)),
         nonce: Schema.String,
         repeatsActive: True,
       }),

@@ -1,14 +1,14 @@
 import { Either } from "effect";
 import { reservedKeyIn, SERVER_LABEL } from "../../../api/names.ts";
 import { decodePrincipalsSpec, type PrincipalsSpec, type StoredPrincipals } from "../../../api/principals.ts";
-import type { ObjectKey } from "../../../kube/object.ts";
+import { type ServerKey, serverKey } from "../../../api/servers.ts";
 import { parseRotation, type RotationSettings } from "../../../realm/rotation-settings.ts";
 import { secretNameOf } from "./plan.ts";
 
 /** A valid spec of a Principals, with the other objects that it names. */
 export interface ParsedSpec {
   readonly spec: PrincipalsSpec;
-  readonly server: ObjectKey;
+  readonly server: ServerKey;
   readonly rotation: RotationSettings;
   readonly statefulSets: ReadonlyArray<string>;
   /** The Secrets that it writes. */
@@ -32,7 +32,10 @@ export const parseSpec = ({ metadata, spec: raw }: StoredPrincipals): Either.Eit
     return Either.right({
       spec,
       rotation: rotation.right,
-      server: `${spec.serverRef?.namespace ?? metadata.namespace}/${name}`,
+      server: serverKey(spec.serverRef?.kind ?? "KrbServer", {
+        namespace: spec.serverRef?.namespace ?? metadata.namespace,
+        name,
+      }),
       statefulSets: distinct(
         spec.list.flatMap((entry) => entry.hosts?.statefulSets?.map((set) => set.name) ?? []),
       ),

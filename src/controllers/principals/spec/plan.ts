@@ -2,7 +2,7 @@ import { Either, Redacted } from "effect";
 import type { SecretKeyRef } from "../../../api/fields.ts";
 import type { Entry, PrincipalsSpec, Problem } from "../../../api/principals.ts";
 import { isReserved, parseName, passwordProblem } from "../../../kerberos/names.ts";
-import { type Failure, invalid } from "../../../lifecycle/failure.ts";
+import { type Failure, invalid, unsupported } from "../../../lifecycle/failure.ts";
 import type { Password } from "../../../lifecycle/input.ts";
 import { expandHosts, type HostContext } from "./hosts.ts";
 
@@ -38,6 +38,7 @@ export interface PlanContext extends HostContext {
   readonly object: string;
   readonly realm: string;
   readonly reserves: (name: string) => boolean;
+  readonly unsupported?: (entry: Entry) => string | undefined;
   /** Why the pods of StatefulSets are not to be turned into names. What the object already has stays. */
   readonly refusal?: Failure;
 }
@@ -106,7 +107,8 @@ export const planOf = (spec: PrincipalsSpec, context: PlanContext): Plan => {
   };
 
   for (const entry of spec.list) {
-    const password = sourceOf(entry);
+    const lack = context.unsupported?.(entry);
+    const password: PasswordSource = lack ? { _tag: "Invalid", failure: unsupported(lack) } : sourceOf(entry);
     const isPerson = entry.password?.type === "initial";
     const published = isPerson || entry.secret?.type === "KeytabAndPassword";
     for (const text of namesOf(entry)) {

@@ -1,6 +1,7 @@
 import { Either } from "effect";
 import { millis } from "../../../api/fields.ts";
 import { type KrbServer, KrbServers } from "../../../api/krb-server.ts";
+import { serverKey } from "../../../api/servers.ts";
 import type { Hosts } from "../../../backends/managed/names.ts";
 import { reserves } from "../../../backends/managed/system-principals.ts";
 import { typeNumber } from "../../../kerberos/encryption-types.ts";
@@ -31,6 +32,7 @@ export const realmOf = ({ hosts, ...realm }: ServerRealm, backend: BackendServic
   return {
     ...realm,
     kind: KrbServers,
+    key: serverKey("KrbServer", realm.server.metadata),
     backend,
     krb5Conf: krb5ConfFor(first),
     otherKrb5Confs: new Map(others.map((type) => [type, krb5ConfFor(type)])),

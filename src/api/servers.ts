@@ -1,0 +1,27 @@
+import { keyOf, type ObjectKey, type Ref } from "../kube/object.ts";
+
+/** The kinds that describe a realm. A "server" is an object of either. */
+export const SERVER_KINDS = ["KrbServer", "ExternalKdc"] as const;
+export type ServerKind = (typeof SERVER_KINDS)[number];
+
+/** `NAMESPACE/NAME` for a KrbServer, as release 1 wrote it into records, and `ExternalKdc/NAMESPACE/NAME`. */
+export type ServerKey = string;
+
+export const serverKey = (kind: ServerKind, ref: Ref): ServerKey =>
+  kind === "KrbServer" ? keyOf(ref) : `${kind}/${keyOf(ref)}`;
+
+const EXTERNAL = /^ExternalKdc\//;
+
+/** The server's kind, and its key among the objects of that kind. A namespace's name has no capitals. */
+export const splitServerKey = (
+  server: ServerKey,
+): { readonly kind: ServerKind; readonly key: ObjectKey } => ({
+  kind: EXTERNAL.test(server) ? "ExternalKdc" : "KrbServer",
+  key: server.replace(EXTERNAL, ""),
+});
+
+/** For messages, such as `KrbServer auth/krb`. */
+export const serverTitle = (server: ServerKey): string => {
+  const { kind, key } = splitServerKey(server);
+  return `${kind} ${key}`;
+};

@@ -7,4 +7,5 @@
   resourceNames:
     - krbservers.krb-operator.novakov-alexey.github.io
     - principalss.krb-operator.novakov-alexey.github.io
+    - externalkdcs.krb-operator.novakov-alexey.github.io
   verbs: [get, update]

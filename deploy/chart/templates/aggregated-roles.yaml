@@ -8,7 +8,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [krb-operator.novakov-alexey.github.io]
-    resources: [krbservers, principalss]
+    resources: [krbservers, principalss, externalkdcs]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

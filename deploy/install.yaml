@@ -42,6 +42,7 @@ rules:
     resources:
       - krbservers
       - principalss
+      - externalkdcs
     verbs:
       - get
       - list
@@ -82,6 +83,7 @@ rules:
     resources:
       - krbservers
       - principalss
+      - externalkdcs
     verbs:
       - get
       - list
@@ -92,6 +94,7 @@ rules:
     resources:
       - krbservers/status
       - principalss/status
+      - externalkdcs/status
     verbs:
       - patch
   - apiGroups:
@@ -238,6 +241,7 @@ rules:
     resourceNames:
       - krbservers.krb-operator.novakov-alexey.github.io
       - principalss.krb-operator.novakov-alexey.github.io
+      - externalkdcs.krb-operator.novakov-alexey.github.io
     verbs:
       - get
       - update

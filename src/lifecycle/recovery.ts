@@ -44,11 +44,12 @@ const recoverPassword = (
 ): OwnedPrincipal | undefined => {
   const version = owned ? versionOf(owned.principal) : 0;
   // A principal that was made again starts at a low version, so a higher one alone does not show a later key.
-  const isLater = ({ namespace, keyState, ...copy }: SecretCopy): boolean =>
-    !owned ||
-    (namespace === owned.state.namespace &&
-      copy.version > version &&
-      keyState.keyedAt > owned.state.keyState.keyedAt);
+  const isLater = ({ namespace, keyState, ...copy }: SecretCopy): boolean => {
+    if (!owned) return true;
+    const { proof, keyedAt } = owned.state.keyState;
+    const isNewerKey = keyState.proof !== proof && keyState.keyedAt >= keyedAt;
+    return namespace === owned.state.namespace && copy.version > version && isNewerKey;
+  };
   const latest = input.copies
     .filter((copy) => isLater(copy) && input.granted(copy.namespace) !== false)
     .sort((a, b) => a.keyState.keyedAt - b.keyState.keyedAt)

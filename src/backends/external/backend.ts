@@ -5,6 +5,7 @@ import type { BackendService, Capacity, Refusal, WriteResult } from "../../realm
 import { hasOtherVersion, repairAfterCreation, repairAfterRefusal, writeFor } from "./account-writes.ts";
 import type { AccountWrite, AdminClient, KdcError, KdcTraits } from "./admin-client.ts";
 import { passwordStrategy } from "./key-strategy.ts";
+import { awaitingReplication, NOT_REPLICATED } from "./replication.ts";
 import { Snapshot } from "./snapshot.ts";
 
 /**
@@ -21,6 +22,8 @@ export interface ExternalBackendOptions {
   readonly traits: KdcTraits;
   /** The backend outlives a connection, so these are the calls of whichever one is open. */
   readonly client: Pick<AdminClient, "read" | "write">;
+  /** The address of that connection. */
+  readonly address?: () => string | undefined;
   readonly names: NameList;
 }
 
@@ -31,7 +34,7 @@ export interface ExternalBackend extends BackendService {
 
 /** How many of our names one inventory reads. This is all that a realm at rest costs its KDC. */
 export const NAMES_PER_INVENTORY = 100;
-const NAMES_PER_READ = 200;
+const NAMES_PER_READ = 100;
 /** A name whose creation failed stays listed this long, so that each new try does not write the list twice. */
 const LISTED_AFTER_TRY_MS = 600_000;
 
@@ -45,13 +48,12 @@ export const capacity: Capacity = {
 const CONFLICT: WriteResult = { _tag: "Conflict" };
 
 /** The backend for a KDC that someone else runs. It starts by reading every listed name. */
-export const makeExternalBackend = ({
-  keys,
-  traits,
-  client,
-  names,
-}: ExternalBackendOptions): Effect.Effect<ExternalBackend, KdcError> =>
+export const makeExternalBackend = (
+  options: ExternalBackendOptions,
+): Effect.Effect<ExternalBackend, KdcError> =>
   Effect.gen(function* () {
+    const { keys, traits, names } = options;
+    const client = options.address ? awaitingReplication(options.client, options.address) : options.client;
     const snapshot = new Snapshot(keys);
     const exclusively = (yield* Effect.makeSemaphore(1)).withPermits(1);
     /** The saved list. The name that was read longest ago comes first. */
@@ -154,20 +156,30 @@ export const makeExternalBackend = ({
       return [...new Set([...uncertain, ...changed])];
     });
 
-    // Whoever gets the connection reads for all who wait, so many passes cost one round trip.
-    const readWanted = Effect.suspend(() => {
-      const unread = [...wanted].filter((name) => !snapshot.isRead(name));
-      wanted.clear();
-      return readAll(unread);
-    });
-    const lookUp = (some: ReadonlyArray<string>) =>
+    const isUnread = (name: string): boolean => !snapshot.isRead(name);
+
+    /** Whoever gets the connection also reads for others who wait, so many passes cost one round trip. */
+    const readWithWanted = (own: ReadonlyArray<string>) =>
       Effect.suspend(() => {
-        const want = () =>
-          some.filter((name) => !snapshot.isRead(name)).map((name) => wanted.add(name)).length > 0;
-        return want()
-          ? Effect.asVoid(exclusively(Effect.suspend(() => (want() ? readWanted : Effect.void))))
-          : Effect.void;
+        for (const name of own) wanted.delete(name);
+        if (!own.some(isUnread)) return Effect.void;
+        const others = [...wanted].slice(0, NAMES_PER_READ - own.length);
+        for (const name of others) wanted.delete(name);
+        return Effect.asVoid(read([...own, ...others].filter(isUnread)));
       });
+
+    // The connection is given up after each read, so a long list delays no write for long.
+    const lookUp = (some: ReadonlyArray<string>) =>
+      Effect.suspend(() =>
+        Effect.forEach(
+          Arr.chunksOf(some.filter(isUnread), NAMES_PER_READ),
+          (own) => {
+            for (const name of own) wanted.add(name);
+            return exclusively(readWithWanted(own));
+          },
+          { discard: true },
+        ),
+      );
 
     yield* readAll(names.initial);
     return {
@@ -180,6 +192,7 @@ export const makeExternalBackend = ({
       refresh: exclusively(refresh),
       // Its replicas are its own affair. A login shows whether the KDC that clients use has a new key.
       replicated: Effect.void,
-      unreadable: () => [...snapshot.refusals].filter(([name]) => listed.has(name)),
+      unreadable: () =>
+        [...snapshot.refusals].filter(([name, { reason }]) => listed.has(name) && reason !== NOT_REPLICATED),
     } satisfies ExternalBackend;
   });

@@ -45,6 +45,8 @@ export class MemoryExternalKdc extends MemoryKdc {
   /** Passwords that its policy refuses. */
   weak = (_password: string) => false;
   firstVersion = 1;
+  address = "first";
+  beforeRead: Effect.Effect<unknown> = Effect.void;
   /** Replaces the outcome of every login. */
   loginOutcome?: LoginOutcome;
   /** The KDC goes down after so many more steps of writes. */
@@ -149,11 +151,12 @@ export class MemoryExternalKdc extends MemoryKdc {
       makeExternalBackend({
         keys,
         traits: this.kind === "mit" ? MIT : ACTIVE_DIRECTORY,
+        address: () => this.address,
         names: { initial: this.lists.get(keys.id) ?? [], save },
         client: {
           read: (names) =>
             this.call(
-              () => Effect.void,
+              () => this.beforeRead,
               () => read(names),
               down,
             ),

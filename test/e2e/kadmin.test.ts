@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Effect, Either, Redacted } from "effect";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { SESSION_COMMAND } from "../../src/backends/managed/kadmin/protocol.ts";
+import { SESSION_COMMAND } from "../../src/backends/pod/channel.ts";
 import { linesOf, readDump } from "../../src/kerberos/dump.ts";
 import { keyFromPassword, sameKey } from "../../src/kerberos/keys.ts";
 import { decodeKeytab } from "../../src/kerberos/keytab.ts";

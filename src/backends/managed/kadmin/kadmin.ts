@@ -8,11 +8,12 @@ import type { KubeError } from "../../../kube/errors.ts";
 import type { Exec, ExecOptions } from "../../../kube/exec.ts";
 import { Kube } from "../../../kube/kube.ts";
 import type { PrincipalStore } from "../../../realm/backend.ts";
+import { SESSION_COMMAND } from "../../pod/channel.ts";
+import { makeConnection } from "../../pod/connection.ts";
 import { templatePath } from "../../templates.ts";
-import { makeConnection } from "./connection.ts";
 import { type Call, type KadminError, kadminError } from "./error.ts";
 import { podDatabase } from "./pod-database.ts";
-import { isRequestFailure, SESSION_COMMAND, startProtocol } from "./protocol.ts";
+import { FAILURES, isRequestFailure, startProtocol } from "./protocol.ts";
 import { type Freshness, type LogPosition, parseFreshness, parseLogHeader } from "./update-log.ts";
 
 export type Target = Omit<ExecOptions, "command">;
@@ -85,7 +86,7 @@ const parseVolume = (text: string): Volume =>
   text === "" ? { _tag: "Empty" } : { _tag: "Filled", realmId: text.trim().slice(0, 64) };
 
 const connectTo = Effect.fnUntraced(function* (connect: Connect, script: Buffer, target: Target) {
-  const { exec, call, closed } = yield* makeConnection(connect(target));
+  const { exec, call, closed } = yield* makeConnection(connect(target), FAILURES);
   const protocol = yield* call("open", SHORT, startProtocol(exec, script));
   const ask = (name: string, ...words: Array<string | number>) =>
     Effect.map(protocol.ask({ name, arguments: words }), String);

@@ -1,16 +1,7 @@
-import { Effect, Exit } from "effect";
 import { Histogram } from "prom-client";
 import { registry } from "../../../telemetry/metrics.ts";
 
 const registers = [registry];
-
-const callSeconds = new Histogram({
-  name: "krb_operator_kadmin_duration_seconds",
-  help: "How long a call to a KDC's pod takes, by operation and result.",
-  labelNames: ["operation", "result"],
-  buckets: [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30],
-  registers,
-});
 
 export const batchSize = new Histogram({
   name: "krb_operator_kadmin_batch_size",
@@ -25,15 +16,3 @@ export const inventoryBytes = new Histogram({
   buckets: [0, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8],
   registers,
 });
-
-/** The values of a published label. `seed` is filling an empty volume, and `examine` is checking a database. */
-export type Operation =
-  "open" | "volume" | "position" | "dump" | "inventory" | "batch" | "seed" | "replace" | "examine";
-
-export const timed = <A, E>(operation: Operation, effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
-  Effect.suspend(() => {
-    const stop = callSeconds.startTimer({ operation });
-    return Effect.onExit(effect, (exit) =>
-      Effect.sync(() => stop({ result: Exit.isSuccess(exit) ? "success" : "error" })),
-    );
-  });

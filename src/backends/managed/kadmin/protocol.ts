@@ -1,9 +1,8 @@
-import { Effect, Predicate } from "effect";
+import { Effect } from "effect";
 import type { Exec } from "../../../kube/exec.ts";
+import { type Channel, oneLine, startScript } from "../../pod/channel.ts";
+import type { Failures } from "../../pod/connection.ts";
 import { type Call, KadminError, kadminError } from "./error.ts";
-
-/** The script goes on stdin, which keeps it out of the URL and so out of audit logs. */
-export const SESSION_COMMAND = ["bash", "-c", 'IFS= read -r -d "" script && eval "$script"'];
 
 /** A call of a function in templates/session.sh, which lists the names that it accepts. */
 export interface Request {
@@ -43,40 +42,17 @@ const frame = ({ name, arguments: words = [], payload = EMPTY }: Request): Array
   ...(payload.length > 0 ? [payload, Buffer.from("end\n")] : []),
 ];
 
-const oneLine = (text: string) => text.trim().replace(/\s+/g, " ");
+export const FAILURES: Failures<KadminError> = {
+  failed: kadminError,
+  ended: (exec) =>
+    kadminError(
+      `The kadmin session ended: ${oneLine(exec.stderr()) || "another session took over, or the container stopped"}`,
+    ),
+  late: (operation, deadline) =>
+    kadminError(`The KDC's pod did not finish the ${operation} within ${deadline}`),
+};
 
-export const sessionEnded = (exec: Exec): KadminError =>
-  kadminError(
-    `The kadmin session ended: ${oneLine(exec.stderr()) || "another session took over, or the container stopped"}`,
-  );
-
-export const startProtocol = (exec: Exec, script: Buffer): Call<Protocol> => {
-  const asKadminError = Effect.mapError(({ message }: Error) => kadminError(message));
-  const send = (parts: ReadonlyArray<Buffer>) => asKadminError(exec.write(Buffer.concat(parts)));
-  const more = Effect.filterOrFail(asKadminError(exec.read), Predicate.isNotUndefined, () =>
-    sessionEnded(exec),
-  );
-  let unread = EMPTY;
-
-  const readUntil = Effect.fnUntraced(function* (end: Buffer, limit: number) {
-    const searched: Array<Buffer> = [];
-    let size = 0;
-    let at;
-    while ((at = unread.indexOf(end)) < 0) {
-      if (size + unread.length > limit) break;
-      // The last bytes may be the start of `end`.
-      const safe = Math.max(0, unread.length - end.length + 1);
-      searched.push(unread.subarray(0, safe));
-      size += safe;
-      unread = Buffer.concat([unread.subarray(safe), yield* more]);
-    }
-    if (at < 0 || size + at > limit)
-      return yield* kadminError(`The KDC's pod answered with more than ${limit} bytes`);
-    const bytes = Buffer.concat([...searched, unread.subarray(0, at)]);
-    unread = at + end.length === unread.length ? EMPTY : unread.subarray(at + end.length);
-    return bytes;
-  });
-
+const protocolOver = ({ readUntil, ...channel }: Channel<KadminError>): Protocol => {
   const reply = Effect.fnUntraced(function* ({ name }: Request) {
     const bytes = yield* readUntil(NUL, MAX_REPLY_BYTES);
     const trailer = (yield* readUntil(NUL, MAX_TEXT_BYTES)).toString();
@@ -85,13 +61,12 @@ export const startProtocol = (exec: Exec, script: Buffer): Call<Protocol> => {
     return yield* new RequestFailed(name, stderr);
   });
 
-  /** Reads while it writes, since either side's buffers can fill. */
   const exchange = <A>(request: Request, replies: Call<A>) =>
-    Effect.zipRight(Effect.fork(Effect.ignore(send(frame(request)))), replies);
+    channel.exchange(Buffer.concat(frame(request)), replies);
 
   const answer = Effect.map(readUntil(PROMPT, MAX_TEXT_BYTES), (bytes) => oneLine(bytes.toString()));
 
-  return Effect.as(send([script, NUL]), {
+  return {
     ask: (request) => exchange(request, reply(request)),
     startKadmin: exchange({ name: "start_kadmin" }, answer),
     kadmin: (lines) => {
@@ -99,5 +74,8 @@ export const startProtocol = (exec: Exec, script: Buffer): Call<Protocol> => {
       const payload = Buffer.from(`${lines.join("\n")}\n`);
       return exchange({ name: "kadmin", payload }, Effect.replicateEffect(answer, lines.length));
     },
-  });
+  };
 };
+
+export const startProtocol = (exec: Exec, script: Buffer): Call<Protocol> =>
+  Effect.map(startScript(exec, script, FAILURES), protocolOver);

@@ -6,7 +6,8 @@ import type { Principal } from "../../../kerberos/principal.ts";
 import { sizeProblem, storageProblem } from "../../../kerberos/storable.ts";
 import { type Change, nameOf, revokes } from "../../../lifecycle/change.ts";
 import type { Refusal } from "../../../realm/backend.ts";
-import { type Command, modify, remove } from "./commands.ts";
+import { type Command, remove } from "../../pod/command.ts";
+import { modify } from "./commands.ts";
 import { sameState, storedLine } from "./snapshot.ts";
 
 /** How one change is carried out. */

@@ -1,6 +1,6 @@
 import { Either, FastCheck as fc } from "effect";
 import { expect, it } from "vitest";
-import { commandLine } from "../../../../src/backends/managed/kadmin/commands.ts";
+import { commandLine } from "../../../../src/backends/pod/command.ts";
 
 const seeded = { seed: 8191, numRuns: 1000 };
 

@@ -1,0 +1,106 @@
+import { Redacted } from "effect";
+import { typeName } from "../../kerberos/encryption-types.ts";
+import type { RealmKeys } from "../../kerberos/realm-keys.ts";
+import type { Account, AccountSettings, AccountWrite, NewPassword } from "../external/admin-client.ts";
+import { type Command, remove } from "../pod/command.ts";
+import { type Entry, hasFlag, MARK_ATTRIBUTE, unfinishedExpiry } from "./entry.ts";
+
+/** A command whose answer is parsed. */
+export type Query = Pick<Command, "verb" | "words">;
+
+export const getEntry = (fullName: string): Query => ({ verb: "getprinc", words: ["-terse", fullName] });
+export const getAttributes = (fullName: string): Query => ({ verb: "getstrs", words: [fullName] });
+
+// An ACL's restriction -expire or -pwexpire gives a date to each modprinc that names none.
+const NO_EXPIRY = ["-expire", "never", "-pwexpire", "never"];
+
+const flagOptions = ({ enabled, service, pac }: AccountSettings): Array<string> => [
+  enabled ? "+allow_tix" : "-allow_tix",
+  service ? "+allow_svr" : "-allow_svr",
+  ...(pac === undefined ? [] : [pac ? "-no_auth_data_required" : "+no_auth_data_required"]),
+];
+
+const passwordOptions = ({ password, types }: NewPassword): Array<string> => [
+  "-e",
+  types.map((type) => `${typeName(type)}:normal`).join(","),
+  "-pw",
+  Redacted.value(password),
+];
+
+const modify = (fullName: string, options: ReadonlyArray<string>): Command => ({
+  verb: "modprinc",
+  words: [...options, ...NO_EXPIRY, fullName],
+  success: `Principal "${fullName}" modified.`,
+});
+
+const setMark = (fullName: string, mark: string): Command => ({
+  verb: "setstr",
+  words: [fullName, MARK_ATTRIBUTE, mark],
+  success: `Attribute set for principal "${fullName}".`,
+});
+
+const finish = (fullName: string, settings: AccountSettings): Command =>
+  modify(fullName, [...flagOptions(settings), "-needchange"]);
+
+const kadminDate = (seconds: number): string =>
+  new Date(seconds * 1000).toISOString().replace("T", " ").replace(".000Z", " UTC");
+
+/** What an account has otherwise than a write of these settings leaves it. */
+export const differences = (
+  account: Account,
+  { enabled, service, pac = account.pac }: AccountSettings,
+): Array<string> => [
+  ...(account.enabled === enabled ? [] : [enabled ? "+allow_tix -expire never" : "-allow_tix"]),
+  ...(account.service === service ? [] : [service ? "+allow_svr" : "-allow_svr"]),
+  ...(account.pac === pac ? [] : [pac ? "-no_auth_data_required" : "+no_auth_data_required"]),
+  ...(account.passwordExpires ? ["-needchange -pwexpire never"] : []),
+];
+
+/**
+ * The steps of a write, of which each is sent only after the one before has succeeded. `entry` is what the KDC
+ * has just shown. For a `Create` that can only be an unfinished principal of ours, which is made anew.
+ */
+export const stepsOf = (
+  write: AccountWrite,
+  entry: Entry | undefined,
+  keys: RealmKeys,
+  policy: string | undefined,
+): Array<Command> => {
+  const fullName = `${write.name}@${keys.realm}`;
+  if (write._tag === "Remove") return [remove(fullName)];
+  const { settings } = write;
+  if (write._tag === "Create") {
+    const words = [
+      ...(policy ? ["-policy", policy] : []),
+      "+requires_preauth",
+      "-expire",
+      kadminDate(unfinishedExpiry(keys, write.name)),
+      ...passwordOptions(write.password),
+      fullName,
+    ];
+    const add = { verb: "addprinc", words, success: `Principal "${fullName}" created.` };
+    return [
+      ...(entry ? [remove(fullName)] : []),
+      add,
+      setMark(fullName, settings.mark),
+      finish(fullName, settings),
+    ];
+  }
+  const { before, password } = write;
+  // An entry that reads as disabled may only have an expiry date still to come.
+  const disables = !settings.enabled && !hasFlag(entry!, "disallowAllTickets");
+  const changePassword = password && {
+    verb: "cpw",
+    words: [...passwordOptions(password), fullName],
+    success: `Password for "${fullName}" changed.`,
+  };
+  // A policy's maximum life gives each new password an expiry, which the last step clears.
+  const finishes =
+    password || differences(disables ? { ...before, enabled: false } : before, settings).length > 0;
+  return [
+    ...(disables ? [modify(fullName, ["-allow_tix"])] : []),
+    ...(before.mark === settings.mark ? [] : [setMark(fullName, settings.mark)]),
+    ...(changePassword ? [changePassword] : []),
+    ...(finishes ? [finish(fullName, settings)] : []),
+  ];
+};

@@ -58,6 +58,12 @@ client_libraries_image() {
   build client-libraries "$base $(checksums "$context" | grep -v README)" --build-arg "EXAMPLES_IMAGE=${base#*:}" "$context"
 }
 
+# A domain controller, for the tests of Active Directory.
+samba_image() {
+  debian_image
+  build samba "$(checksums "$ROOT/test/samba" | grep -v '\.yaml$')" "$ROOT/test/samba"
+}
+
 # The KDC image, with a klist that reports MIT Kerberos 1.99.
 unknown_mit_image() {
   local base

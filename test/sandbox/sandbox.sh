@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 source "$(dirname "$0")/library.sh"
+source "$HERE/active-directory.sh"
 
 USAGE='usage: npm run sandbox -- COMMAND
 
@@ -11,6 +12,8 @@ USAGE='usage: npm run sandbox -- COMMAND
   env                    print KUBECONFIG and PATH for a shell
   examples               build and load the image of examples/Dockerfile, and print its name
   client-libraries       build and load the image of test/client-libraries, and print its name
+  samba                  build and load the image of test/samba, and print its name
+  active-directory NS    start a Samba domain controller in the namespace NS, with the ExternalKdc corp for it
   unknown-mit            build and load a KDC image that reports an unknown MIT version, and print its name
   release NAME           build the files and the command of a release, and print their folder
   release-images NAME    build and load the operator and KDC images of a release, and print their names
@@ -39,6 +42,13 @@ client_libraries() {
   client_libraries_image
   load client-libraries
   image client-libraries
+}
+
+samba() {
+  need_cluster
+  samba_image
+  load samba
+  image samba
 }
 
 unknown_mit() {
@@ -70,7 +80,8 @@ tool() {
 }
 
 case ${1:-} in
-  up | examples | tool) "$@" ;;
+  up | examples | samba | tool) "$@" ;;
+  active-directory) active_directory "${2:-}" ;;
   client-libraries) client_libraries ;;
   unknown-mit) unknown_mit ;;
   release) release_tree "${2:-}" ;;

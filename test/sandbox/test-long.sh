@@ -12,7 +12,8 @@ npm ls >/dev/null 2>&1 || npm ci
 deploy
 # Now, so that no test spends its time limit on the build.
 if ! is_elsewhere; then
-  client_libraries_image
+  together client_libraries_image samba_image
   load client-libraries
+  load samba
 fi
 npx vitest run --project long

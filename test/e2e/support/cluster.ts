@@ -58,6 +58,9 @@ export const examplesImage = async () =>
 export const clientLibrariesImage = async () =>
   isSandbox ? sandbox("client-libraries") : setting("KRB_TEST_CLIENT_LIBRARIES_IMAGE");
 
+/** The image of test/samba. The sandbox builds and loads it on first use. */
+export const sambaImage = async () => (isSandbox ? sandbox("samba") : setting("KRB_TEST_SAMBA_IMAGE"));
+
 /** The image of test/sandbox/unknown-mit.Dockerfile. The sandbox builds and loads it on first use. */
 export const unknownMitImage = async () =>
   isSandbox ? sandbox("unknown-mit") : setting("KRB_TEST_UNKNOWN_MIT_IMAGE");

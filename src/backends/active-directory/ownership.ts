@@ -1,0 +1,83 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Entry } from "ldapts";
+import type { RealmKeys } from "../../kerberos/realm-keys.ts";
+import type { Refusal } from "../../realm/backend.ts";
+import type { Account, AccountWrite, Reading } from "../external/admin-client.ts";
+import { decodeMark } from "../external/mark.ts";
+import { accountOf, foreignAccount, markOf, valuesOf, versionOf } from "./account.ts";
+import { refusal } from "./errors.ts";
+import type { Holders } from "./holders.ts";
+import { aliasesOf, type Domain, isInUnit, looksLikeAccountName, termsOf } from "./names.ts";
+
+/** The account for a name in the unit, whoever's mark it has. It is also found after one of its names was edited. */
+export const entryOf = (name: string, holders: Holders, domain: Domain): Entry | undefined =>
+  termsOf(name, domain)
+    .flatMap(holders)
+    .find((entry) => isInUnit(entry.dn, domain) && markOf(entry) !== undefined);
+
+export const readingOf = (name: string, holders: Holders, domain: Domain): Reading => {
+  if (looksLikeAccountName(name))
+    return refusal(
+      "PrincipalTaken",
+      "names of this form are kept for the operator's accounts. Choose another",
+    );
+  const entry = entryOf(name, holders, domain);
+  if (entry) return { _tag: "Found", account: accountOf(name, entry, domain) };
+  const [other] = termsOf(name, domain).flatMap(holders);
+  return other ? { _tag: "Found", account: foreignAccount(other) } : { _tag: "Absent" };
+};
+
+// An account may edit its own encryption types. If that made a conflict, a tenant could put off a revocation for ever.
+const essentials = ({ enabled, service, mark, version, details }: Account) => [
+  enabled,
+  service,
+  mark,
+  version,
+  details?.guid,
+];
+
+/** Whether the name is still as it was when the write was decided on. */
+export const isAsExpected = (write: AccountWrite, reading: Reading): boolean =>
+  write._tag === "Create"
+    ? reading._tag === "Absent"
+    : reading._tag === "Found" && isDeepStrictEqual(essentials(reading.account), essentials(write.before));
+
+/**
+ * Whether the write may give an account its name, or give it back. Nothing else is held up by another account, least
+ * of all a revocation.
+ */
+export const takesName = (write: AccountWrite): boolean => {
+  if (write._tag !== "Update") return write._tag === "Create";
+  const { before, settings } = write;
+  const edits = before.details?.edits as ReadonlyArray<string>;
+  const regains =
+    !before.enabled || (settings.service && !before.service) || edits.some((edit) => edit.endsWith("Name"));
+  return settings.enabled && regains;
+};
+
+/** Why the name may not be taken. Among the operator's own accounts, the grants decide who has `host/x` and `HTTP/x`. */
+export const takenRefusal = (
+  name: string,
+  holders: Holders,
+  domain: Domain,
+  keys: RealmKeys,
+): Refusal | undefined => {
+  const own = entryOf(name, holders, domain);
+  const isOther = ({ dn }: Entry) => dn !== own?.dn;
+  const holder = termsOf(name, domain).flatMap(holders).find(isOther);
+  if (holder) return refusal("PrincipalTaken", `the account ${holder.dn} has that name now`);
+
+  const isOurs = (entry: Entry) =>
+    isInUnit(entry.dn, domain) &&
+    valuesOf(entry, "servicePrincipalName").some((spn) =>
+      decodeMark(keys, spn, markOf(entry), versionOf(entry)),
+    );
+  for (const alias of aliasesOf(name, domain)) {
+    const other = holders(alias).find((entry) => isOther(entry) && !isOurs(entry));
+    if (other) {
+      const message = `the account ${other.dn} has ${alias[1]}, and in Active Directory a host's name also stands for its services. Choose a host name that no other account has`;
+      return refusal("PrincipalTaken", message);
+    }
+  }
+  return undefined;
+};

@@ -1,5 +1,6 @@
-import { GROUP, KDC_LABEL, MANAGED_BY_LABEL, MANAGER } from "../../api/names.ts";
+import { GROUP } from "../../api/names.ts";
 import type { Ref } from "../../kube/object.ts";
+import { commonNamesOf, KRB_SERVER, labelsFor } from "../../servers/server.ts";
 
 /** On the StatefulSets' pod templates: the id of the realm that the pods were made for. */
 export const REALM_ID_ANNOTATION = `${GROUP}/realm-id`;
@@ -21,20 +22,11 @@ export const namesOf = (server: string) =>
     primary: server,
     replica: `${server}-replica`,
     disruptionBudget: server,
-    clientConfig: `${server}-krb5`,
     /** Both a ConfigMap and a Secret, which the pods mount at /etc/kdc. */
     kdc: `${server}-kdc`,
     admin: `${server}-admin`,
-    realm: `${server}-realm`,
+    ...commonNamesOf(server),
   }) as const;
-
-// Kubernetes appends 11 characters to NAME-replica, and the result must fit a label.
-const MAX_NAME_LENGTH = 44;
-
-export const nameProblem = (server: string): string | undefined =>
-  server.length <= MAX_NAME_LENGTH && /^[a-z]([-a-z0-9]*[a-z0-9])?$/.test(server)
-    ? undefined
-    : `metadata.name must start with a letter, and have at most ${MAX_NAME_LENGTH} lower-case letters, digits and -`;
 
 export const primaryPod = (server: string): string => `${server}-0`;
 
@@ -46,11 +38,7 @@ export const VOLUME: Record<Role, string> = { primary: "data", replica: "copy" }
 
 export const volumeClaimName = (role: Role, pod: string): string => `${VOLUME[role]}-${pod}`;
 
-export const labelsOf = (server: string): Record<string, string> => ({
-  [MANAGED_BY_LABEL]: MANAGER,
-  "app.kubernetes.io/instance": server,
-  [KDC_LABEL]: server,
-});
+export const labelsOf = (server: string): Record<string, string> => labelsFor(KRB_SERVER, server);
 
 /** A server's names in the cluster's DNS. */
 export interface Hosts {

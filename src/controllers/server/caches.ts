@@ -1,6 +1,5 @@
-import { Context, type Duration, Effect, Either, Layer } from "effect";
+import { Context, Effect, Either, Layer } from "effect";
 import { type KrbServer, KrbServers, type StoredKrbServer } from "../../api/krb-server.ts";
-import { KDC_LABEL } from "../../api/names.ts";
 import {
   MAX_REPLICAS,
   namesOf,
@@ -9,12 +8,10 @@ import {
   type Role,
   volumeClaimName,
 } from "../../backends/managed/names.ts";
-import { controls, type Kdc } from "../../backends/managed/pods.ts";
-import { realmSecretRef } from "../../backends/managed/realm-secret.ts";
+import type { Kdc } from "../../backends/managed/pods.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import {
   ConfigMap,
-  type Kind,
   PersistentVolumeClaim,
   Pod,
   PodDisruptionBudget,
@@ -24,13 +21,13 @@ import {
 } from "../../kube/kind.ts";
 import type { Kube } from "../../kube/kube.ts";
 import { keyOf, type KubeObject, type ObjectKey } from "../../kube/object.ts";
-import { type Cache, makeCache } from "../../runtime/cache.ts";
+import { makeCache } from "../../runtime/cache.ts";
+import { type CacheScope, labelledCaches } from "../../servers/caches.ts";
+import { ownedDeleter } from "../../servers/objects/owned-objects.ts";
+import { controls } from "../../servers/pods/pod.ts";
+import { realmSecretRef } from "../../servers/realm-secret.ts";
+import { KRB_SERVER, ownedGetter } from "../../servers/server.ts";
 import { decodeServer } from "./validate.ts";
-
-export interface CacheScope {
-  readonly namespaces: ReadonlyArray<string> | undefined;
-  readonly resyncInterval: Duration.DurationInput;
-}
 
 const referencedSecrets = (stored: StoredKrbServer): ReadonlyArray<ObjectKey> => {
   const server = Either.getOrUndefined(decodeServer(stored));
@@ -42,10 +39,9 @@ const referencedSecrets = (stored: StoredKrbServer): ReadonlyArray<ObjectKey> =>
   return refs.map(({ name }) => keyOf({ namespace: server.metadata.namespace, name }));
 };
 
-const make = ({ namespaces, resyncInterval }: CacheScope) => {
-  // Optional, so that a missing permission shows in the servers' status instead of stopping the operator.
-  const labelled = <A extends KubeObject>(kind: Kind<A>) =>
-    makeCache(kind, { namespaces, resyncInterval, labelSelector: KDC_LABEL, optional: true });
+const make = (scope: CacheScope) => {
+  const { namespaces, resyncInterval } = scope;
+  const labelled = labelledCaches(KRB_SERVER, scope);
   const owned = {
     secrets: labelled(Secret),
     configMaps: labelled(ConfigMap),
@@ -75,23 +71,8 @@ export class Caches extends Context.Tag("ServerCaches")<
 
 export type OwnedCaches = Context.Tag.Service<Caches>["owned"];
 
-export const eachCache = (
-  owned: OwnedCaches,
-): ReadonlyArray<Pick<Cache<KubeObject>, "changes" | "failure">> => Object.values(owned);
-
-/** The server that an object is labelled for. */
-export const serverKeys = ({ metadata: { namespace, labels } }: KubeObject): ReadonlyArray<ObjectKey> =>
-  labels?.[KDC_LABEL] ? [keyOf({ namespace, name: labels[KDC_LABEL] })] : [];
-
-/** The cached object of that name, if it is this server's. */
-export const getOwned = <A extends KubeObject>(
-  cache: Pick<Cache<A>, "get">,
-  { metadata }: KubeObject,
-  name: string,
-): A | undefined => {
-  const object = cache.get(keyOf({ namespace: metadata.namespace, name }));
-  return object?.metadata.labels?.[KDC_LABEL] === metadata.name ? object : undefined;
-};
+export const getOwned = ownedGetter(KRB_SERVER);
+export const deleteOwned = ownedDeleter(KRB_SERVER);
 
 const kdcOf = (owned: OwnedCaches, server: KubeObject, role: Role, name: string): Kdc => {
   const set = getOwned(owned.statefulSets, server, namesOf(server.metadata.name)[role]);

@@ -4,8 +4,7 @@ import { FINALIZER, KDC_LABEL, RESTORING_ANNOTATION } from "../../api/names.ts";
 import { namesOf } from "../../backends/managed/names.ts";
 import { Kube } from "../../kube/kube.ts";
 import { hasFinalizer, isKindTerminating, removeFinalizer } from "../../runtime/finalizer.ts";
-import { Caches } from "./caches.ts";
-import { deleteOwned } from "./objects/owned-objects.ts";
+import { Caches, deleteOwned } from "./caches.ts";
 
 /** Also deletes all that was made from the realm Secret, which would stall a new server of this name. */
 const deleteRealm = Effect.fnUntraced(function* (server: StoredKrbServer) {

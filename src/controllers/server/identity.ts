@@ -1,23 +1,13 @@
-import { randomBytes } from "node:crypto";
-import { Clock, Effect, Either, Redacted } from "effect";
+import { Clock, Effect } from "effect";
 import type { KrbServer } from "../../api/krb-server.ts";
-import { KDC_LABEL, MANAGED_BY_LABEL, MANAGER } from "../../api/names.ts";
 import { Kadmin } from "../../backends/managed/kadmin/kadmin.ts";
-import { labelsOf, namesOf, REALM_ID_ANNOTATION } from "../../backends/managed/names.ts";
+import { namesOf, REALM_ID_ANNOTATION } from "../../backends/managed/names.ts";
 import { type Kdc, targetOf } from "../../backends/managed/pods.ts";
-import {
-  newRealmSecret,
-  realmKeysIn,
-  realmSecretRef,
-  SEED_BYTES,
-} from "../../backends/managed/realm-secret.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
-import type { Secret } from "../../kube/kind.ts";
-import { keyOf } from "../../kube/object.ts";
 import { Stall, Wait } from "../../runtime/errors.ts";
+import { ensureRealmKeys, realmSecretRef } from "../../servers/realm-secret.ts";
+import { KRB_SERVER } from "../../servers/server.ts";
 import { Caches, getOwned, kdcsOf, type OwnedCaches, possibleKdcsOf } from "./caches.ts";
-import { belongsTo } from "./objects/drift.ts";
-import { nameTaken } from "./objects/owned-objects.ts";
 
 /** After this long, a pod that has not started is taken to be broken. */
 const START_MS = 60_000;
@@ -34,49 +24,16 @@ const deployedRealmId = (owned: OwnedCaches, server: KrbServer): string | undefi
     .map(({ set }) => set?.spec?.template.metadata?.annotations?.[REALM_ID_ANNOTATION])
     .find((id) => id !== undefined);
 
-const createRealmSecret = (owned: OwnedCaches, server: KrbServer) => {
-  const { name } = realmSecretRef(server);
-  const missing = (message: string) => new Stall({ reason: "RealmSecretMissing", message });
-  if (server.spec.realmSecretRef) {
-    return missing(`Create the Secret ${name}, with ${SEED_BYTES} or more random bytes under the key seed.`);
-  }
-  const leftover = findLeftover(owned, server);
-  if (leftover) {
-    return missing(
-      `The realm Secret ${name} is gone, but ${leftover} was made from it. Restore the Secret. To start a new realm instead, delete this KrbServer and its volume claims.`,
-    );
-  }
-  return owned.secrets.create(newRealmSecret(server, Redacted.make(randomBytes(SEED_BYTES))));
-};
-
-/** Anyone who may write a Principals controls such a Secret's content, so it cannot be a realm Secret. */
-const isKeytabSecret = ({ metadata: { labels } }: Secret): boolean =>
-  labels?.[MANAGED_BY_LABEL] === MANAGER && !labels[KDC_LABEL];
-
 /** Returns the keys that derive from the realm Secret. A new server gets that Secret created. */
 export const ensureRealmSecret = Effect.fnUntraced(function* (server: KrbServer) {
   const { owned } = yield* Caches;
-  const { secrets } = owned;
-  const key = keyOf(realmSecretRef(server));
-  const secret =
-    secrets.get(key) ?? (yield* secrets.refresh(key)) ?? (yield* createRealmSecret(owned, server));
-  const keys = realmKeysIn(server.spec.realm, secret);
-  const invalid = (message: string) => new Stall({ reason: "RealmSecretInvalid", message });
-
-  if (!server.spec.realmSecretRef) {
-    // A Secret that has lost its label is still this server's if the KDCs were deployed with its realm.
-    const inUse = Either.isRight(keys) && keys.right.id === deployedRealmId(owned, server);
-    if (!inUse && !belongsTo(server.metadata.name, secret)) return yield* nameTaken(secrets.kind, secret);
-    const labels = labelsOf(server.metadata.name);
-    if (Object.entries(labels).some(([label, value]) => secret.metadata.labels?.[label] !== value)) {
-      yield* secrets.patch(secret.metadata, { metadata: { labels } });
-    }
-  } else if (isKeytabSecret(secret)) {
-    return yield* invalid(
-      `The Secret ${secret.metadata.name} belongs to a Principals. Name one of your own.`,
-    );
-  }
-  return yield* Either.mapLeft(keys, invalid);
+  const leftover = findLeftover(owned, server);
+  return yield* ensureRealmKeys(KRB_SERVER, owned.secrets, server, {
+    realmId: deployedRealmId(owned, server),
+    ifMissing:
+      leftover &&
+      `The realm Secret ${realmSecretRef(server).name} is gone, but ${leftover} was made from it. Restore the Secret. To start a new realm instead, delete this KrbServer and its volume claims.`,
+  });
 });
 
 export const realmMismatch = (server: KrbServer, { name }: Kdc): Stall =>

@@ -8,17 +8,19 @@ import { RealmRegistry } from "../../realm/registry.ts";
 import type { Readiness } from "../../runtime/conditions.ts";
 import { judge, type PassError, type Stall } from "../../runtime/errors.ts";
 import { addFinalizer } from "../../runtime/finalizer.ts";
-import { Caches, eachCache, getOwned, kdcsOf, podsOf } from "./caches.ts";
+import { eachCache } from "../../servers/caches.ts";
+import { OwnedObjects } from "../../servers/objects/owned-objects.ts";
+import { diagnose } from "../../servers/pods/diagnosis.ts";
+import { mostPressing, READY } from "../../servers/status.ts";
+import { Caches, getOwned, kdcsOf, podsOf } from "./caches.ts";
 import { reconcileDatabase } from "./database/reconcile.ts";
 import { finalize } from "./finalize.ts";
 import { checkRealmUnchanged, ensureRealmSecret } from "./identity.ts";
 import { ensureObjects } from "./objects/ensure.ts";
-import { OwnedObjects } from "./objects/owned-objects.ts";
 import { closeRealm, registerFailure, registerRealm } from "./realm-state.ts";
 import { KdcTemplate } from "./render/kdc-template.ts";
-import { diagnose } from "./rollout/diagnosis.ts";
 import { replaceOutdatedPods, rolloutProblem } from "./rollout/rollout.ts";
-import { mostPressing, pausedReadiness, READY, writeStatus } from "./status.ts";
+import { pausedReadiness, writeStatus } from "./status.ts";
 import { decodeServer, validate } from "./validate.ts";
 
 /** One pass over one KrbServer. Whether it succeeds or fails, the outcome goes into the status. */

@@ -1,34 +1,10 @@
 import { millis } from "../../api/fields.ts";
 import type { KrbServerSpec } from "../../api/krb-server.ts";
-import { meantAsMonths, rotationWarnings } from "../../api/months.ts";
 import { keyPath } from "../../kerberos/client-settings.ts";
-import { typeNumber } from "../../kerberos/encryption-types.ts";
-import { permittedTypes } from "../../kerberos/krb5-conf.ts";
 import type { Pod } from "../../kube/kind.ts";
-import { globMatches } from "../../realm/grants.ts";
-
-export interface Warning {
-  /** That of the event. */
-  readonly reason: string;
-  readonly message: string;
-}
+import { broadGrants, forbiddenTypes, months, type Warning, warningsOf } from "../../servers/warnings.ts";
 
 type Check = (spec: KrbServerSpec) => ReadonlyArray<string>;
-
-/** Services that by default map NAME/ANY-HOST to the user NAME, who is their superuser. */
-const SUPERUSERS = ["hdfs", "yarn", "mapred", "hbase", "hive", "zookeeper", "kafka"];
-
-/** Finds grants that are valid, but give tenants more than their author is likely to intend. */
-const broadGrants: Check = ({ grants = [] }) =>
-  grants.flatMap(({ principals }, at) =>
-    principals.flatMap((pattern) => {
-      const [first = ""] = pattern.split("/");
-      const user = first.includes("*") ? SUPERUSERS.find((name) => globMatches(first, name)) : undefined;
-      return user
-        ? `spec.grants[${at}] has the pattern ${pattern}, whose first component is a wildcard. Hadoop, Kafka and ZooKeeper know a user by that component alone, so a tenant can become their superuser, such as ${user}. Name the services instead.`
-        : [];
-    }),
-  );
 
 const lifetimes: Check = ({ tickets: { maxLifetime, maxRenewableLifetime: renewable } }) =>
   millis(renewable) > 0 && millis(maxLifetime) > millis(renewable)
@@ -36,33 +12,6 @@ const lifetimes: Check = ({ tickets: { maxLifetime, maxRenewableLifetime: renewa
         `spec.tickets.maxLifetime is ${maxLifetime}, which is more than maxRenewableLifetime, ${renewable}. So a renewal shortens a ticket, which then ends ${renewable} after the login, and a later renewal is refused. Raise maxRenewableLifetime, or set it to 0s for no renewals.`,
       ]
     : [];
-
-// A ticket that lives for minutes is plausible, so maxLifetime is left out.
-const months: Check = ({ purgeAfter, tickets, defaults }) => [
-  ...meantAsMonths(
-    "spec.purgeAfter",
-    purgeAfter,
-    () => "a removed principal and its keys are soon deleted for good",
-  ),
-  ...meantAsMonths(
-    "spec.tickets.maxRenewableLifetime",
-    tickets.maxRenewableLifetime,
-    () => "renewals end soon after a login",
-  ),
-  ...rotationWarnings(defaults?.rotation, "spec.defaults.rotation"),
-];
-
-const forbiddenTypes: Check = ({ encryptionTypes, clientConfig = {} }) => {
-  const permitted = permittedTypes(clientConfig);
-  const usable = encryptionTypes.find((type) => permitted.has(typeNumber(type)));
-  const forbidden = encryptionTypes.find((type) => !permitted.has(typeNumber(type)));
-  if (!forbidden) return [];
-  return [
-    usable
-      ? `spec.clientConfig.libdefaults permits ${usable} but not ${forbidden}, so keys rotate as in a realm with one type, and a login can fail until a pod has the new keytab. Permit both, or take ${forbidden} out of spec.encryptionTypes.`
-      : `spec.clientConfig.libdefaults permits none of spec.encryptionTypes, so no key of those types logs in with the published krb5.conf. Add ${forbidden} to its permitted_enctypes and default_tkt_enctypes, or change spec.encryptionTypes.`,
-  ];
-};
 
 const unusablePaths: Check = ({
   trusts = [],
@@ -109,13 +58,11 @@ export const podWarnings = (
   return [{ reason: "NoFsGroup", message }];
 };
 
-const MAX_OF_A_KIND = 10;
-
-/** What in a spec is accepted, but is likely to be a mistake. */
-export const specWarnings = (spec: KrbServerSpec): ReadonlyArray<Warning> =>
-  [broadGrants, lifetimes, months, forbiddenTypes, unusablePaths, externalAccess].flatMap((check) => {
-    const reason = check === broadGrants ? "BroadGrant" : "LikelyMistake";
-    return check(spec)
-      .slice(0, MAX_OF_A_KIND)
-      .map((message) => ({ reason, message }));
-  });
+export const specWarnings = warningsOf([
+  broadGrants,
+  lifetimes,
+  months,
+  forbiddenTypes,
+  unusablePaths,
+  externalAccess,
+]);

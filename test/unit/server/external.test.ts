@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { keepAllocated, toWrite } from "../../../src/controllers/server/objects/drift.ts";
+import { keepAllocated, toWrite } from "../../../src/servers/objects/drift.ts";
 import { clusterKrb5Conf, externalKrb5Conf } from "../../../src/controllers/server/render/client-config.ts";
 import { hosts, problemWith, render, server } from "./fixtures.ts";
 

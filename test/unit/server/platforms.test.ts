@@ -1,7 +1,7 @@
 import { Effect } from "effect";
 import { describe, expect, test } from "vitest";
-import { withAdmittedDefaults } from "../../../src/controllers/server/rollout/admission.ts";
-import { fitsInPlaceOf } from "../../../src/controllers/server/rollout/quota.ts";
+import { withAdmittedDefaults } from "../../../src/servers/pods/admission.ts";
+import { fitsInPlaceOf } from "../../../src/servers/pods/quota.ts";
 import { refused } from "../../../src/kube/errors.ts";
 import { Kube } from "../../../src/kube/kube.ts";
 import { kdcWith, render } from "./fixtures.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { controls, podsToReplace } from "../../../src/backends/managed/pods.ts";
 import { chooseSource } from "../../../src/backends/managed/replicas/fill-source.ts";
-import { whyNotReady } from "../../../src/controllers/server/rollout/diagnosis.ts";
+import { whyNotReady } from "../../../src/servers/pods/diagnosis.ts";
 import { rolloutProblem } from "../../../src/controllers/server/rollout/rollout.ts";
 import { kdcWith } from "./fixtures.ts";
 

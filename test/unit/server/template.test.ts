@@ -1,6 +1,9 @@
 import { Either, Redacted } from "effect";
 import { describe, expect, test } from "vitest";
 import { newRealmSecret, realmKeysIn } from "../../../src/backends/managed/realm-secret.ts";
+import { makesOutdatedClaims } from "../../../src/controllers/server/objects/storage.ts";
+import { decodeServer, validate } from "../../../src/controllers/server/validate.ts";
+import { bytesOf } from "../../../src/kube/quantity.ts";
 import {
   belongsTo,
   contentOf,
@@ -8,9 +11,8 @@ import {
   keepAllocated,
   keepClaimsAndRestart,
   toWrite,
-} from "../../../src/controllers/server/objects/drift.ts";
-import { bytesOf, makesOutdatedClaims } from "../../../src/controllers/server/objects/storage.ts";
-import { decodeServer, validate } from "../../../src/controllers/server/validate.ts";
+} from "../../../src/servers/objects/drift.ts";
+import { KRB_SERVER } from "../../../src/servers/server.ts";
 import { keys, metadata, render, server, trust } from "./fixtures.ts";
 
 const podTemplate = (spec: object) => render(spec).primary.spec!.template;
@@ -133,13 +135,13 @@ describe("drift", () => {
 
   test("a restored object is ours by its label, and gets the present owner", () => {
     const live = stored(service, ({ metadata }) => (metadata.ownerReferences[0].uid = "earlier"));
-    expect(belongsTo("krb", live)).toBe(true);
+    expect(belongsTo(KRB_SERVER, "krb", live)).toBe(true);
     expect(toWrite(service, live).metadata.ownerReferences).toEqual(service.metadata.ownerReferences);
   });
 
   test("labels that a tenant can set do not make an object ours", () => {
     const labels = { "app.kubernetes.io/managed-by": "krb-operator", "app.kubernetes.io/instance": "krb" };
-    expect(belongsTo("krb", { metadata: { name: "krb-admin", labels } })).toBe(false);
+    expect(belongsTo(KRB_SERVER, "krb", { metadata: { name: "krb-admin", labels } })).toBe(false);
   });
 });
 

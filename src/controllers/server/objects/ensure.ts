@@ -1,25 +1,18 @@
 import { Array as Arr, Effect, Either } from "effect";
 import type { KrbServer } from "../../../api/krb-server.ts";
-import { NO_PRUNING } from "../../../api/names.ts";
-import { inheritancePatch } from "../../../backends/managed/inherited-metadata.ts";
-import {
-  type Hosts,
-  labelsOf,
-  namesOf,
-  type Role,
-  volumeClaimName,
-} from "../../../backends/managed/names.ts";
+import { type Hosts, namesOf, type Role, volumeClaimName } from "../../../backends/managed/names.ts";
 import { Kube } from "../../../kube/kube.ts";
-import { keyOf, type KubeObject } from "../../../kube/object.ts";
-import type { Cache } from "../../../runtime/cache.ts";
+import { keyOf } from "../../../kube/object.ts";
 import { Wait } from "../../../runtime/errors.ts";
-import { Caches, getOwned, kdcsOf, primaryOf } from "../caches.ts";
+import { belongsTo, keepAllocated, keepClaimsAndRestart } from "../../../servers/objects/drift.ts";
+import { inherit } from "../../../servers/objects/inherited-metadata.ts";
+import { nameTaken, type ObjectError, OwnedObjects } from "../../../servers/objects/owned-objects.ts";
+import { withAdmittedDefaults } from "../../../servers/pods/admission.ts";
+import { KRB_SERVER } from "../../../servers/server.ts";
+import { Caches, deleteOwned, getOwned, kdcsOf, primaryOf } from "../caches.ts";
 import { clusterKrb5Conf, externalKrb5Conf } from "../render/client-config.ts";
 import type { KdcObjects } from "../render/kdc-template.ts";
-import { withAdmittedDefaults } from "../rollout/admission.ts";
-import { belongsTo, keepAllocated, keepClaimsAndRestart } from "./drift.ts";
 import { ensureExternalService } from "./external-service.ts";
-import { deleteOwned, nameTaken, type ObjectError, OwnedObjects } from "./owned-objects.ts";
 import { makesOutdatedClaims, mustGrow } from "./storage.ts";
 
 const EXTERNAL_CONF = "krb5-external.conf";
@@ -32,7 +25,8 @@ const checkVolumeOwners = Effect.fnUntraced(function* (server: KrbServer, role: 
     if (kdc.role !== role || kdc.pvc) continue;
     const key = keyOf({ namespace: server.metadata.namespace, name: volumeClaimName(role, kdc.name) });
     const pvc = yield* owned.volumeClaims.refresh(key);
-    if (pvc && !belongsTo(server.metadata.name, pvc)) yield* nameTaken(owned.volumeClaims.kind, pvc);
+    if (pvc && !belongsTo(KRB_SERVER, server.metadata.name, pvc))
+      yield* nameTaken(KRB_SERVER, owned.volumeClaims.kind, pvc);
   }
 });
 
@@ -109,14 +103,14 @@ const expandVolumes = Effect.fnUntraced(function* (server: KrbServer) {
 /** Volume claims and the realm Secret outlive the server, so they get `inheritedMetadata` by a patch. */
 const inheritMetadata = Effect.fnUntraced(function* (server: KrbServer) {
   const { owned } = yield* Caches;
-  const own = { labels: labelsOf(server.metadata.name), annotations: NO_PRUNING };
-  const inherit = <A extends KubeObject>(cache: Cache<A>, object: A | undefined) => {
-    const patch = object && inheritancePatch(server, object.metadata, own);
-    return patch ? Effect.asVoid(cache.patch(object.metadata, patch)) : Effect.void;
-  };
-  for (const { pvc } of kdcsOf(owned, server)) yield* inherit(owned.volumeClaims, pvc);
+  for (const { pvc } of kdcsOf(owned, server)) yield* inherit(KRB_SERVER, server, owned.volumeClaims, pvc);
   if (server.spec.realmSecretRef) return;
-  yield* inherit(owned.secrets, getOwned(owned.secrets, server, namesOf(server.metadata.name).realm));
+  yield* inherit(
+    KRB_SERVER,
+    server,
+    owned.secrets,
+    getOwned(owned.secrets, server, namesOf(server.metadata.name).realm),
+  );
 });
 
 /**

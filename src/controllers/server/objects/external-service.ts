@@ -1,10 +1,10 @@
 import { Effect } from "effect";
 import type { KrbServer } from "../../../api/krb-server.ts";
 import { Service } from "../../../kube/kind.ts";
-import { Caches, getOwned } from "../caches.ts";
-import { keepAllocated, wroteSpecField } from "./drift.ts";
-import { dryRun } from "./dry-run.ts";
-import { deleteOwned, OwnedObjects } from "./owned-objects.ts";
+import { keepAllocated, wroteSpecField } from "../../../servers/objects/drift.ts";
+import { dryRun } from "../../../servers/objects/dry-run.ts";
+import { OwnedObjects } from "../../../servers/objects/owned-objects.ts";
+import { Caches, deleteOwned, getOwned } from "../caches.ts";
 
 /** A load balancer's class is immutable. One that a webhook gave it stays, unless the spec names another. */
 const needsAnotherClass = (live: Service, { spec }: Service): boolean =>

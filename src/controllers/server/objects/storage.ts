@@ -1,14 +1,6 @@
-import { INHERITED_ANNOTATION } from "../../../backends/managed/inherited-metadata.ts";
 import type { PersistentVolumeClaim, StatefulSet } from "../../../kube/kind.ts";
-
-const POWERS = "KMGTPE";
-
-/** The bytes in a Kubernetes quantity, which the API server may have rewritten in another unit. */
-export const bytesOf = (quantity: string | undefined): number => {
-  const [, number, unit, binary] = /^([0-9.]+(?:[eE][0-9]+)?)([mkKMGTPE])?(i)?$/.exec(quantity ?? "") ?? [];
-  if (unit === "m") return Number(number) / 1000;
-  return Number(number) * (binary ? 1024 : 1000) ** (unit ? POWERS.indexOf(unit.toUpperCase()) + 1 : 0);
-};
+import { bytesOf } from "../../../kube/quantity.ts";
+import { INHERITED_ANNOTATION } from "../../../servers/objects/inherited-metadata.ts";
 
 const isSmaller = (pvc: Pick<PersistentVolumeClaim, "spec">, size: string): boolean =>
   Math.ceil(bytesOf(pvc.spec?.resources?.requests?.storage)) < Math.floor(bytesOf(size));

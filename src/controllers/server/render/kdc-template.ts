@@ -1,17 +1,16 @@
-import { createHash } from "node:crypto";
 import { FileSystem } from "@effect/platform/FileSystem";
 import { Context, Effect, Layer, Redacted } from "effect";
-import { parse } from "yaml";
-import { type KrbServer, KrbServers } from "../../../api/krb-server.ts";
+import type { KrbServer } from "../../../api/krb-server.ts";
 import { KDC_LABEL } from "../../../api/names.ts";
-import { inheritedBy } from "../../../backends/managed/inherited-metadata.ts";
-import { type Hosts, labelsOf, namesOf } from "../../../backends/managed/names.ts";
+import { type Hosts, namesOf } from "../../../backends/managed/names.ts";
 import { adminPassword } from "../../../backends/managed/system-principals.ts";
+import { readManifestSpec } from "../../../backends/manifests.ts";
 import { templatePath } from "../../../backends/templates.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import type { ConfigMap, PodDisruptionBudget, Secret, Service, StatefulSet } from "../../../kube/kind.ts";
-import type { ObjectMeta } from "../../../kube/object.ts";
-import { ownerReference } from "../../../runtime/owners.ts";
+import { ownedMetadata } from "../../../servers/objects/inherited-metadata.ts";
+import { configHashOf } from "../../../servers/pods/settings.ts";
+import { KRB_SERVER } from "../../../servers/server.ts";
 import { externalServiceSpec } from "./external-service.ts";
 import { kdcFiles, kdcKeytabs } from "./kdc-files.ts";
 import { statefulSetSpec } from "./stateful-set.ts";
@@ -40,16 +39,11 @@ const readTemplates = Effect.gen(function* () {
     Effect.flatMap(fs.readDirectory(templatePath(folder)), (names) =>
       Effect.all(Object.fromEntries(names.toSorted().map((name) => [name, read(`${folder}/${name}`)]))),
     );
-  const readSpec = <A extends { spec?: object }>(name: string) =>
-    Effect.map(
-      read(`manifests/${name}.yaml`),
-      (text) => (parse(text, { merge: true }) as { spec: NonNullable<A["spec"]> }).spec,
-    );
   return yield* Effect.all({
-    statefulSet: readSpec<StatefulSet>("statefulset"),
-    service: readSpec<Service>("service"),
-    peers: readSpec<Service>("peers"),
-    disruptionBudget: readSpec<PodDisruptionBudget>("disruption-budget"),
+    statefulSet: readManifestSpec<StatefulSet>("statefulset"),
+    service: readManifestSpec<Service>("service"),
+    peers: readManifestSpec<Service>("peers"),
+    disruptionBudget: readManifestSpec<PodDisruptionBudget>("disruption-budget"),
     config: readFolder("config"),
     scripts: readFolder("scripts"),
   });
@@ -64,27 +58,15 @@ export class KdcTemplate extends Context.Tag("KdcTemplate")<KdcTemplate, { reado
     );
 }
 
-const ownedMetadata = (
-  server: KrbServer,
-  name: string,
-  annotations?: ObjectMeta["annotations"],
-): ObjectMeta => ({
-  name,
-  namespace: server.metadata.namespace,
-  ...inheritedBy(server, { labels: labelsOf(server.metadata.name), annotations }),
-  ownerReferences: [ownerReference(KrbServers, server)],
-});
-
 const renderer =
   (templates: Effect.Effect.Success<typeof readTemplates>, defaultImage: string): Render =>
   (server, keys, hosts) => {
     const { image = defaultImage, external } = server.spec;
     const names = namesOf(server.metadata.name);
-    const meta = (name: string) => ownedMetadata(server, name);
+    const meta = (name: string) => ownedMetadata(KRB_SERVER, server, name);
     const selector = { [KDC_LABEL]: server.metadata.name };
     const files = kdcFiles(templates, server.spec, hosts);
-    const configHash = createHash("sha256").update(JSON.stringify(files)).digest("hex").slice(0, 16);
-    const workload = { server, hosts, image, realmId: keys.id, configHash };
+    const workload = { server, hosts, image, realmId: keys.id, configHash: configHashOf(files) };
     const password = Buffer.from(Redacted.value(adminPassword(keys))).toString("base64");
     return {
       kdcSecret: { metadata: meta(names.kdc), type: "Opaque", data: kdcKeytabs(keys, hosts) },
@@ -94,7 +76,7 @@ const renderer =
       service: { metadata: meta(names.service), spec: { ...templates.service, selector } },
       peers: { metadata: meta(names.peers), spec: { ...templates.peers, selector } },
       external: {
-        metadata: ownedMetadata(server, names.external, external?.annotations),
+        metadata: ownedMetadata(KRB_SERVER, server, names.external, external?.annotations),
         spec: externalServiceSpec({ ...templates.service, selector }, external),
       },
       primary: {

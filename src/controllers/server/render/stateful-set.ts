@@ -1,6 +1,5 @@
 import type { KrbServer } from "../../../api/krb-server.ts";
-import { GROUP, KDC_LABEL, NO_PRUNING } from "../../../api/names.ts";
-import { inheritedBy, trackedMetadata } from "../../../backends/managed/inherited-metadata.ts";
+import { KDC_LABEL, NO_PRUNING } from "../../../api/names.ts";
 import {
   type Hosts,
   labelsOf,
@@ -10,10 +9,11 @@ import {
   ROLE_LABEL,
   VOLUME,
 } from "../../../backends/managed/names.ts";
-import type { Pod, StatefulSet } from "../../../kube/kind.ts";
+import type { StatefulSet } from "../../../kube/kind.ts";
+import { inheritedBy, trackedMetadata } from "../../../servers/objects/inherited-metadata.ts";
+import { CONFIG_HASH_ANNOTATION, podSettings, type PodSpec } from "../../../servers/pods/settings.ts";
 
 type SetSpec = NonNullable<StatefulSet["spec"]>;
-type PodSpec = NonNullable<Pod["spec"]>;
 type Container = PodSpec["containers"][number];
 
 interface Workload {
@@ -40,12 +40,7 @@ const podSpec = (base: PodSpec, role: Role, { server, hosts, image, realmId }: W
   return {
     ...base,
     shareProcessNamespace: role === "primary" ? base.shareProcessNamespace : undefined,
-    nodeSelector: Object.keys(pod.nodeSelector ?? {}).length > 0 ? pod.nodeSelector : undefined,
-    tolerations: pod.tolerations,
-    affinity: pod.affinity,
-    imagePullSecrets: pod.imagePullSecrets,
-    priorityClassName: pod.priorityClassName || undefined,
-    securityContext: { ...base.securityContext, ...pod.securityContext },
+    ...podSettings(base, server),
     topologySpreadConstraints: base.topologySpreadConstraints?.map((constraint) => ({
       ...constraint,
       labelSelector: { matchLabels: { [KDC_LABEL]: server.metadata.name } },
@@ -115,7 +110,7 @@ export const statefulSetSpec = (base: SetSpec, role: Role, workload: Workload): 
           ...base.template.metadata?.annotations,
           ...spec.pod?.annotations,
           [REALM_ID_ANNOTATION]: workload.realmId,
-          [`${GROUP}/config-hash`]: workload.configHash,
+          [CONFIG_HASH_ANNOTATION]: workload.configHash,
         },
       }),
       spec: podSpec(base.template.spec!, role, workload),

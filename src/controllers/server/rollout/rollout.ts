@@ -1,10 +1,11 @@
 import { Effect } from "effect";
 import type { KrbServer } from "../../../api/krb-server.ts";
-import { isUpToDate, type Kdc, podsToReplace } from "../../../backends/managed/pods.ts";
+import { type Kdc, podsToReplace } from "../../../backends/managed/pods.ts";
 import type { StatefulSet } from "../../../kube/kind.ts";
-import { Stall, Wait } from "../../../runtime/errors.ts";
+import { Wait } from "../../../runtime/errors.ts";
+import { isUpToDate } from "../../../servers/pods/pod.ts";
+import { replacePod } from "../../../servers/pods/replace.ts";
 import { Caches, kdcsOf } from "../caches.ts";
-import { tryPod } from "./admission.ts";
 
 /**
  * The StatefulSets update on delete only, so that the operator can choose the order across both of them, and
@@ -18,14 +19,7 @@ export const replaceOutdatedPods = Effect.fnUntraced(function* (
   const { owned } = yield* Caches;
   const kdcs = kdcsOf(owned, server);
   for (const pod of podsToReplace(kdcs, realmId, checked)) {
-    const { metadata } = pod;
-    const admission = yield* tryPod(kdcs.find((kdc) => kdc.pod === pod)!.set!, pod);
-    if (admission._tag === "Refused") {
-      const message = `The pod ${metadata.name} is not replaced, since its successor would be refused. Change spec.pod, or the namespace's rule. A dry run says: ${admission.cause}`;
-      return yield* new Stall({ reason: "PodRefused", message });
-    }
-    yield* owned.pods.delete(metadata, { uid: metadata.uid });
-    yield* Effect.logInfo(`Replacing the outdated pod ${metadata.name}`);
+    yield* replacePod(owned.pods, kdcs.find((kdc) => kdc.pod === pod)!.set!, pod);
   }
 });
 

@@ -1,8 +1,8 @@
 import { Effect } from "effect";
-import type { KubeError } from "../../../kube/errors.ts";
-import type { Kind } from "../../../kube/kind.ts";
-import { Kube } from "../../../kube/kube.ts";
-import type { KubeObject } from "../../../kube/object.ts";
+import type { KubeError } from "../../kube/errors.ts";
+import type { Kind } from "../../kube/kind.ts";
+import { Kube } from "../../kube/kube.ts";
+import type { KubeObject } from "../../kube/object.ts";
 
 /** Quotas are checked last, so an object that is `OverQuota` has passed all else. */
 export type DryRun<A> =

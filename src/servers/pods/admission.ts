@@ -1,8 +1,7 @@
 import { Effect } from "effect";
-import { isUpToDate, type Kdc } from "../../../backends/managed/pods.ts";
-import type { KubeError } from "../../../kube/errors.ts";
-import { Namespace, Pod, StatefulSet } from "../../../kube/kind.ts";
-import { Kube } from "../../../kube/kube.ts";
+import type { KubeError } from "../../kube/errors.ts";
+import { Namespace, Pod, StatefulSet } from "../../kube/kind.ts";
+import { Kube } from "../../kube/kube.ts";
 import { keepClaimsAndRestart, toWrite } from "../objects/drift.ts";
 import { dryRun } from "../objects/dry-run.ts";
 import {
@@ -11,7 +10,8 @@ import {
   recordedDefaults,
   templateHash,
   withPodDefaults,
-} from "../render/pod-defaults.ts";
+} from "./pod-defaults.ts";
+import { isUpToDate, type ServerPod } from "./pod.ts";
 import { fitsInPlaceOf } from "./quota.ts";
 
 /** A pod as the StatefulSet would make it. */
@@ -64,20 +64,20 @@ const readNamespace = (name: string): Effect.Effect<Namespace | undefined, KubeE
 
 /**
  * Returns the StatefulSet with the best defaults that its namespace admits. They are chosen anew when its pods
- * have to be replaced anyway. Otherwise they stay, unless one of `kdcs` waits for a pod that they keep out.
+ * have to be replaced anyway. Otherwise they stay, unless one of `pods` waits for a pod that they keep out.
  */
 export const withAdmittedDefaults = Effect.fnUntraced(function* (
   rendered: StatefulSet,
   live: StatefulSet | undefined,
-  kdcs: ReadonlyArray<Kdc>,
+  pods: ReadonlyArray<ServerPod>,
 ) {
   const recorded = recordedDefaults(live);
   const current = recorded?.template === templateHash(rendered) ? recorded : undefined;
-  const next = kdcs.find(({ pod }) => !pod) ?? kdcs.findLast((kdc) => !isUpToDate(kdc));
+  const next = pods.find(({ pod }) => !pod) ?? pods.findLast((one) => !isUpToDate(one));
   if (current && !next) return withPodDefaults(rendered, current);
 
   const attempt = (defaults: PodDefaults) =>
-    tryPod(toWrite(withPodDefaults(rendered, defaults), live, keepClaimsAndRestart), (next ?? kdcs[0])?.pod);
+    tryPod(toWrite(withPodDefaults(rendered, defaults), live, keepClaimsAndRestart), (next ?? pods[0])?.pod);
   if (current && (yield* attempt(current))._tag !== "Refused") return withPodDefaults(rendered, current);
 
   const possible = possibleDefaults(rendered, yield* readNamespace(rendered.metadata.namespace!));

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { Option, Predicate, Schema } from "effect";
-import { KrbServers } from "../../../api/krb-server.ts";
-import { GROUP, KDC_LABEL } from "../../../api/names.ts";
-import type { Service, StatefulSet } from "../../../kube/kind.ts";
-import type { KubeObject, ObjectMeta, OwnerReference } from "../../../kube/object.ts";
+import { GROUP } from "../../api/names.ts";
+import type { Service, StatefulSet } from "../../kube/kind.ts";
+import type { KubeObject, ObjectMeta, OwnerReference } from "../../kube/object.ts";
+import { SERVER_TYPES, type ServerType } from "../server.ts";
 import { type Fields, fieldsOf, withAdditions } from "./three-way-merge.ts";
 
 /** Lists the fields that the operator wrote, to distinguish them from those that others added. */
@@ -13,12 +13,15 @@ const FORMAT = 1;
 const RELEASE_1_ANNOTATION = `${GROUP}/annotations`;
 const RESTARTED_AT = "kubectl.kubernetes.io/restartedAt";
 
-const isServer = ({ apiVersion, kind }: OwnerReference): boolean =>
-  apiVersion === KrbServers.apiVersion && kind === KrbServers.kind;
+const isOfType = ({ kind }: ServerType, owner: OwnerReference): boolean =>
+  owner.apiVersion === kind.apiVersion && owner.kind === kind.kind;
+
+const isServer = (owner: OwnerReference): boolean => SERVER_TYPES.some((type) => isOfType(type, owner));
 
 /** Goes by the label, or without one by the owner's name. A restored cluster has new UIDs, so never by those. */
-export const belongsTo = (server: string, { metadata }: KubeObject): boolean =>
-  (metadata.labels?.[KDC_LABEL] ?? metadata.ownerReferences?.find(isServer)?.name) === server;
+export const belongsTo = (type: ServerType, server: string, { metadata }: KubeObject): boolean =>
+  (metadata.labels?.[type.label] ??
+    metadata.ownerReferences?.find((owner) => isOfType(type, owner))?.name) === server;
 
 /** Copies into `desired` those fields of the live object that the operator must not change. */
 export type Keep<A> = (desired: A, live: A) => A;

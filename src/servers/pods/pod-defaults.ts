@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { Option, Schema } from "effect";
-import { GROUP } from "../../../api/names.ts";
-import type { Namespace, StatefulSet } from "../../../kube/kind.ts";
+import { GROUP } from "../../api/names.ts";
+import type { Namespace, StatefulSet } from "../../kube/kind.ts";
 
 const DEFAULTS_ANNOTATION = `${GROUP}/pod-defaults`;
 const FORMAT = 1;

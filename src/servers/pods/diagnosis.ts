@@ -1,9 +1,9 @@
 import { Clock, Effect } from "effect";
-import type { Kdc } from "../../../backends/managed/pods.ts";
-import { Event, type Pod } from "../../../kube/kind.ts";
-import { Kube } from "../../../kube/kube.ts";
-import type { KubeObject } from "../../../kube/object.ts";
-import { Wait } from "../../../runtime/errors.ts";
+import { Event, type Pod } from "../../kube/kind.ts";
+import { Kube } from "../../kube/kube.ts";
+import type { KubeObject } from "../../kube/object.ts";
+import { Wait } from "../../runtime/errors.ts";
+import type { ServerPod } from "./pod.ts";
 
 const STARTING = new Set(["ContainerCreating", "PodInitializing"]);
 
@@ -21,8 +21,8 @@ const hasStoppedServing = ({ status }: Pod): boolean => {
   );
 };
 
-/** Why a KDC does not serve. `warning` is the latest Warning event of its pod, volume claim or StatefulSet. */
-export const whyNotReady = ({ name, role, pod, pvc }: Kdc, warning?: string): Wait => {
+/** Why a pod is not ready. `warning` is the latest Warning event of its pod, volume claim or StatefulSet. */
+export const whyNotReady = ({ name, role, pod, pvc }: ServerPod, warning?: string): Wait => {
   const because = (message: string, reason = "PodNotReady") => new Wait({ reason, message });
   if (!pod && warning) return because(`The pod ${name} cannot be created: ${warning}`);
   if (!pod) return because(`The pod ${name} does not exist yet. If this lasts, describe its StatefulSet.`);
@@ -54,7 +54,7 @@ export const whyNotReady = ({ name, role, pod, pvc }: Kdc, warning?: string): Wa
     return because(`The pod ${name} is starting. If this lasts, see: kubectl describe pod ${name}`);
   }
   const state = hasStoppedServing(pod) ? "no longer answers logins" : "is starting";
-  const behind = role === "primary" ? "" : ", or is behind the primary";
+  const behind = role === "replica" ? ", or is behind the primary" : "";
   return because(`The pod ${name} ${state}${behind}. If this lasts, see its log.`);
 };
 
@@ -62,8 +62,8 @@ export const whyNotReady = ({ name, role, pod, pvc }: Kdc, warning?: string): Wa
 const RECHECK_MS = 5000;
 const MAX_WARNING = 600;
 
-/** The object that the KDC is waiting for, if its status does not say why. */
-const pendingObject = ({ set, pod, pvc }: Kdc): KubeObject | undefined => {
+/** The object that the pod is waiting for, if its status does not say why. */
+const pendingObject = ({ set, pod, pvc }: ServerPod): KubeObject | undefined => {
   if (!pod) return set;
   if (pvc?.status?.phase === "Pending") return pvc;
   return pod.status?.phase === "Pending" ? pod : undefined;
@@ -86,11 +86,11 @@ const latestWarning = ({ metadata: { namespace, uid } }: KubeObject) =>
   );
 
 /** As `whyNotReady`, but also reads events, since a failed mount or a rejected pod shows nowhere else. */
-export const diagnose = Effect.fnUntraced(function* (kdc: Kdc) {
-  const object = pendingObject(kdc);
-  if (!object) return whyNotReady(kdc);
+export const diagnose = Effect.fnUntraced(function* (serverPod: ServerPod) {
+  const object = pendingObject(serverPod);
+  if (!object) return whyNotReady(serverPod);
   const now = yield* Clock.currentTimeMillis;
   const isLate = now - Date.parse(object.metadata.creationTimestamp!) >= RECHECK_MS;
-  const { reason, message } = whyNotReady(kdc, isLate ? yield* latestWarning(object) : undefined);
+  const { reason, message } = whyNotReady(serverPod, isLate ? yield* latestWarning(object) : undefined);
   return new Wait({ reason, message, wakeAt: now + RECHECK_MS });
 });

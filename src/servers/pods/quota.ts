@@ -1,5 +1,5 @@
-import type { Pod } from "../../../kube/kind.ts";
-import { bytesOf } from "../objects/storage.ts";
+import type { Pod } from "../../kube/kind.ts";
+import { bytesOf } from "../../kube/quantity.ts";
 
 type Container = NonNullable<Pod["spec"]>["containers"][number];
 

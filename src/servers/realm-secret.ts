@@ -1,0 +1,100 @@
+import { randomBytes } from "node:crypto";
+import { Effect, Either, Redacted } from "effect";
+import { GROUP, isOfServer, MANAGED_BY_LABEL, MANAGER, NO_PRUNING } from "../api/names.ts";
+import { type RealmKeys, realmKeys } from "../kerberos/realm-keys.ts";
+import type { Secret } from "../kube/kind.ts";
+import { keyOf, type Ref } from "../kube/object.ts";
+import type { Cache } from "../runtime/cache.ts";
+import { Stall } from "../runtime/errors.ts";
+import { belongsTo } from "./objects/drift.ts";
+import { trackedMetadata } from "./objects/inherited-metadata.ts";
+import { nameTaken } from "./objects/owned-objects.ts";
+import { commonNamesOf, labelsFor, type Server, type ServerType } from "./server.ts";
+
+const SEED_BYTES = 32;
+const FORMAT_ANNOTATION = `${GROUP}/format`;
+const FORMAT = "1";
+
+export const realmSecretRef = ({ metadata, spec }: Server): Ref => ({
+  namespace: metadata.namespace,
+  name: spec.realmSecretRef?.name ?? commonNamesOf(metadata.name).realm,
+});
+
+/** It never has an owner: a foreground delete would collect it whatever the deletion policy. */
+export const realmSecretFor = (
+  type: ServerType,
+  server: Server,
+  seed: Redacted.Redacted<Buffer>,
+): Secret => ({
+  metadata: {
+    namespace: server.metadata.namespace,
+    name: commonNamesOf(server.metadata.name).realm,
+    ...trackedMetadata(server, {
+      labels: labelsFor(type, server.metadata.name),
+      annotations: { ...NO_PRUNING, [FORMAT_ANNOTATION]: FORMAT },
+    }),
+  },
+  type: "Opaque",
+  data: { seed: Redacted.value(seed).toString("base64") },
+});
+
+/** The random bytes that all of a realm's keys derive from, or what is wrong with the Secret. */
+export const seedOf = (secret: Secret): Either.Either<Redacted.Redacted<Buffer>, string> => {
+  const { name, annotations } = secret.metadata;
+  if ((annotations?.[FORMAT_ANNOTATION] ?? FORMAT) !== FORMAT) {
+    return Either.left(`The realm Secret ${name} has a format that needs a newer operator.`);
+  }
+  const seed = Buffer.from(secret.data?.seed ?? "", "base64");
+  return seed.length >= SEED_BYTES
+    ? Either.right(Redacted.make(seed))
+    : Either.left(`The realm Secret ${name} needs at least ${SEED_BYTES} random bytes under the key seed.`);
+};
+
+export const realmKeysIn = (realm: string, secret: Secret): Either.Either<RealmKeys, string> =>
+  Either.map(seedOf(secret), (seed) => realmKeys(realm, seed));
+
+/** Anyone who may write a Principals controls such a Secret's content, so a server takes nothing from it. */
+export const isKeytabSecret = ({ metadata }: Secret): boolean =>
+  metadata.labels?.[MANAGED_BY_LABEL] === MANAGER && !isOfServer(metadata);
+
+/** What shows that a server has had a realm Secret before. */
+export interface EarlierRealm {
+  readonly realmId: string | undefined;
+  /** What to say if that Secret is gone. Without it, a new one is made. */
+  readonly ifMissing: string | undefined;
+}
+
+/** Returns the keys that derive from the realm Secret. A new server gets that Secret created. */
+export const ensureRealmKeys = Effect.fnUntraced(function* (
+  type: ServerType,
+  secrets: Cache<Secret>,
+  server: Server,
+  earlier: EarlierRealm,
+) {
+  const ref = realmSecretRef(server);
+  const create = () => {
+    const message = server.spec.realmSecretRef
+      ? `Create the Secret ${ref.name}, with ${SEED_BYTES} or more random bytes under the key seed.`
+      : earlier.ifMissing;
+    return message
+      ? new Stall({ reason: "RealmSecretMissing", message })
+      : secrets.create(realmSecretFor(type, server, Redacted.make(randomBytes(SEED_BYTES))));
+  };
+  const secret = secrets.get(keyOf(ref)) ?? (yield* secrets.refresh(keyOf(ref))) ?? (yield* create());
+  const keys = realmKeysIn(server.spec.realm, secret);
+  const invalid = (message: string) => new Stall({ reason: "RealmSecretInvalid", message });
+
+  if (!server.spec.realmSecretRef) {
+    // A Secret that has lost its label is still this server's if it gives the realm that is in use.
+    const inUse = Either.isRight(keys) && keys.right.id === earlier.realmId;
+    if (!inUse && !belongsTo(type, server.metadata.name, secret))
+      return yield* nameTaken(type, secrets.kind, secret);
+    const labels = labelsFor(type, server.metadata.name);
+    if (Object.entries(labels).some(([label, value]) => secret.metadata.labels?.[label] !== value)) {
+      yield* secrets.patch(secret.metadata, { metadata: { labels } });
+    }
+  } else if (isKeytabSecret(secret)) {
+    return yield* invalid(`The Secret ${ref.name} belongs to a Principals. Name one of your own.`);
+  }
+  return yield* Either.mapLeft(keys, invalid);
+});

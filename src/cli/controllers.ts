@@ -2,6 +2,8 @@ import type { FileSystem } from "@effect/platform/FileSystem";
 import { Effect, Layer } from "effect";
 import { MANAGER } from "../api/names.ts";
 import { Kadmin } from "../backends/managed/kadmin/kadmin.ts";
+import { KdcClients } from "../controllers/external-kdc/connection/clients.ts";
+import { runExternalKdcController } from "../controllers/external-kdc/controller.ts";
 import { principalsLayer, runPrincipalsController } from "../controllers/principals/controller.ts";
 import { runServerController } from "../controllers/server/controller.ts";
 import type { KubeError } from "../kube/errors.ts";
@@ -15,13 +17,11 @@ export const controllers = (
   settings: Settings,
   kdcImage: string,
 ): Effect.Effect<never, KubeError, Kube | FileSystem> => {
-  const namespaces = settings.serverNamespaces ?? settings.namespaces;
+  const options = { ...settings, kdcImage, namespaces: settings.serverNamespaces ?? settings.namespaces };
   const services = RealmRegistry.Default.pipe(
     Layer.provideMerge(principalsLayer(settings)),
-    Layer.provideMerge(Layer.merge(Kadmin.layer, Events.layer(MANAGER))),
+    Layer.provideMerge(Layer.mergeAll(Kadmin.layer, KdcClients.layer, Events.layer(MANAGER))),
   );
-  return Effect.provide(
-    Effect.raceFirst(runPrincipalsController, runServerController({ ...settings, kdcImage, namespaces })),
-    services,
-  );
+  const servers = Effect.raceFirst(runServerController(options), runExternalKdcController(options));
+  return Effect.provide(Effect.raceFirst(runPrincipalsController, servers), services);
 };

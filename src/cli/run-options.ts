@@ -60,7 +60,10 @@ export const runFlags = {
   ),
   manageCrds: toggle("manage-crds", "Whether to create and upgrade the CRDs.", "true"),
   namespaces: namespaces("namespaces", "The only namespaces to serve, with commas between."),
-  serverNamespaces: namespaces("server-namespaces", "The only namespaces in which to run KrbServers."),
+  serverNamespaces: namespaces(
+    "server-namespaces",
+    "The only namespaces in which to serve KrbServers and ExternalKdcs.",
+  ),
   clusterDomain: dnsName("cluster-domain", "The cluster's DNS domain.", "cluster.local"),
   leaderElect: toggle("leader-elect", "Whether to work only while holding a Lease.", "true"),
   leaseNamespace: optionalDnsName(

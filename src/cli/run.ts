@@ -2,6 +2,7 @@ import { setFlagsFromString } from "node:v8";
 import { Cause, Effect, Either, Exit, Runtime } from "effect";
 import manifest from "../../package.json" with { type: "json" };
 import { crds } from "../api/crds.ts";
+import { ExternalKdcs } from "../api/external-kdc.ts";
 import { Kube } from "../kube/kube.ts";
 import { ensureCrds } from "../runtime/crd-bootstrap.ts";
 import { withLease } from "../runtime/lease.ts";
@@ -40,7 +41,7 @@ const operate = (settings: Settings, kdcImage: string) =>
   Effect.gen(function* () {
     const { port, markReady } = yield* serveProbes({ port: settings.port, host: settings.bindAddress });
     yield* Effect.annotateLogs(Effect.logInfo("Starting"), { version: manifest.version, port });
-    yield* ensureCrds(crds(), { manage: settings.manageCrds });
+    yield* ensureCrds(crds(), { manage: settings.manageCrds, optional: [ExternalKdcs] });
     yield* markReady;
     const lease = {
       name: settings.leaseName,

@@ -1,6 +1,6 @@
 import { Data, Effect, Schedule } from "effect";
 import type { KubeError } from "../kube/errors.ts";
-import { CustomResourceDefinition } from "../kube/kind.ts";
+import { CustomResourceDefinition, type Kind } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
 import { revisionOf } from "./crd.ts";
 
@@ -64,12 +64,24 @@ const isTransient = (error: CrdError | KubeError): boolean =>
 
 const retries = { while: isTransient, schedule: Schedule.spaced("1 second"), times: 10 };
 
-/** Creates or upgrades the CRDs, never downgrades one, and ends when all are served. */
+export interface CrdOptions {
+  readonly manage: boolean;
+  /** Kinds without which the operator can still do the rest of its work. */
+  readonly optional?: ReadonlyArray<Kind>;
+}
+
+/** Creates or upgrades the CRDs, never downgrades one, and ends when all are served or are `optional`. */
 export const ensureCrds = (
   crds: ReadonlyArray<CustomResourceDefinition>,
-  { manage }: { readonly manage: boolean },
+  { manage, optional = [] }: CrdOptions,
 ): Effect.Effect<void, CrdError | KubeError, Kube> =>
-  Effect.forEach(crds, (crd) => Effect.retry(ensureCrd(crd, manage), retries), {
-    concurrency: "unbounded",
-    discard: true,
-  });
+  Effect.forEach(
+    crds,
+    (crd) =>
+      Effect.catchIf(
+        Effect.retry(ensureCrd(crd, manage), retries),
+        (error) => error._tag === "CrdError" && optional.some(({ kind }) => kind === crd.spec.names.kind),
+        ({ message }) => Effect.logWarning(`${message} Until then, no ${crd.spec.names.kind} is served.`),
+      ),
+    { concurrency: "unbounded", discard: true },
+  );

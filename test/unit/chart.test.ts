@@ -100,12 +100,16 @@ test("the right to write CRDs comes only with manageCrds", async () => {
   expect(args(chart)).toContain("--manage-crds=false");
 });
 
-test("viewers read both kinds, and editors write only Principals", async () => {
+test("viewers read every kind, and editors write only Principals", async () => {
   const chart = await render();
   const rulesOf = (role: string) =>
     chart.find(({ metadata }) => metadata.labels[`rbac.authorization.k8s.io/aggregate-to-${role}`])!.rules;
   expect(rulesOf("view")).toEqual([
-    { apiGroups: [GROUP], resources: ["krbservers", "principalss"], verbs: ["get", "list", "watch"] },
+    {
+      apiGroups: [GROUP],
+      resources: ["krbservers", "principalss", "externalkdcs"],
+      verbs: ["get", "list", "watch"],
+    },
   ]);
   expect(rulesOf("edit")).toMatchObject([{ apiGroups: [GROUP], resources: ["principalss"] }]);
 });

@@ -55,7 +55,10 @@ export const makeExternalBackend = (
     const { keys, traits, names } = options;
     const client = options.address ? awaitingReplication(options.client, options.address) : options.client;
     const snapshot = new Snapshot(keys);
-    const exclusively = (yield* Effect.makeSemaphore(1)).withPermits(1);
+    const mutex = yield* Effect.makeSemaphore(1);
+    // Without the yield, a caller that asks again at once would get ahead of those who wait.
+    const exclusively = <A, E>(work: Effect.Effect<A, E>) =>
+      Effect.zipLeft(mutex.withPermits(1)(work), Effect.yieldNow());
     /** The saved list. The name that was read longest ago comes first. */
     let listed = new Set(names.initial);
     const lastTries = new Map<string, number>();

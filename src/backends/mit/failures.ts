@@ -82,7 +82,8 @@ export const loginError = (answer: string, { admin, kdcs }: Peers): KdcError | u
     );
   if (outcome._tag === "WrongKey")
     return denied(words, "Put its present password or keytab in the Secret", true);
-  if (outcome._tag === "UnknownName") return denied(words, "Check realm and mit.adminPrincipal");
+  if (outcome._tag === "UnknownName" && words.startsWith("Client"))
+    return denied(words, "Check realm and mit.adminPrincipal");
   if (/Password (has )?expired/.test(words))
     return denied("Password has expired", "Ask the realm's administrators for one that does not expire");
   if (/key ?tab/i.test(words)) return denied(words, "The Secret must have a keytab with its AES keys");

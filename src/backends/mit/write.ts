@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { Array as Arr, Effect } from "effect";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
-import type { WriteResult } from "../../realm/backend.ts";
+import type { Refusal, WriteResult } from "../../realm/backend.ts";
 import type { AccountWrite, AdminClient, WriteOutcome } from "../external/admin-client.ts";
 import { type Command, commandLine, NAME_EXISTS, remove } from "../pod/command.ts";
 import { differences, stepsOf } from "./commands.ts";
 import { hasFlag } from "./entry.ts";
 import { errorIn, isAbsent, refusalOf, refused } from "./failures.ts";
 import { flagsRefusal, keysRefusal, Overrides } from "./overrides.ts";
+import { makePolicyCheck } from "./policy.ts";
 import { ABSENT, nameRefusal, observe, type Observed } from "./read.ts";
 import type { Session } from "./session.ts";
 
@@ -29,15 +30,17 @@ export const makeWrite = (
   policy: string | undefined,
 ): AdminClient["write"] => {
   const overrides = new Overrides();
+  const checkPolicy = makePolicyCheck(session, policy);
   const fullName = (name: string) => `${name}@${keys.realm}`;
 
   /** A `Create` needs no reading, since addprinc fails if the name exists. */
-  const plan = (write: AccountWrite, { reading, entry }: Observed): Job => {
+  const plan = (write: AccountWrite, { reading, entry }: Observed, noPolicy: Refusal | undefined): Job => {
     const stopped = (failure: WriteResult) => ({ write, steps: [], failure });
     if (reading._tag === "Refused") return stopped(reading);
     const present = reading._tag === "Found" ? reading.account : undefined;
     if (!isDeepStrictEqual(present, write._tag === "Create" ? undefined : write.before))
       return stopped(CONFLICT);
+    if (write._tag === "Create" && noPolicy) return stopped(noPolicy);
     const steps = stepsOf(write, entry, keys, policy);
     const [problem] = Arr.getLefts(steps.map(commandLine));
     const refusal =
@@ -95,7 +98,8 @@ export const makeWrite = (
     writes: ReadonlyArray<AccountWrite>,
     before: ReadonlyMap<string, Observed>,
   ) {
-    const jobs = writes.map((write) => plan(write, before.get(write.name) ?? ABSENT));
+    const noPolicy = writes.some(({ _tag }) => _tag === "Create") ? yield* checkPolicy : undefined;
+    const jobs = writes.map((write) => plan(write, before.get(write.name) ?? ABSENT, noPolicy));
     yield* runSteps(jobs);
     const [marks, after] = [new Map<string, string>(), new Map<string, Observed>()];
     for (const { write, steps, failure } of jobs) {

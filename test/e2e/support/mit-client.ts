@@ -2,7 +2,12 @@ import { randomBytes } from "node:crypto";
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem";
 import { Effect, Exit, Layer, ManagedRuntime, Redacted, Scope } from "effect";
 import { expect } from "vitest";
-import { type AdminClient, MIT } from "../../../src/backends/external/admin-client.ts";
+import {
+  type AccountSettings,
+  type AccountWrite,
+  type AdminClient,
+  MIT,
+} from "../../../src/backends/external/admin-client.ts";
 import { makeExternalBackend } from "../../../src/backends/external/backend.ts";
 import { connectMit, type MitOptions } from "../../../src/backends/mit/client.ts";
 import { encodeKeytab } from "../../../src/kerberos/keytab.ts";
@@ -17,9 +22,25 @@ import { waitPodReady } from "./status.ts";
 
 const WRITES = /^(addprinc|modprinc|setstr|cpw|delprinc) /;
 
-export const newKeys = ({ realm }: MitSite) => realmKeys(realm, Redacted.make(randomBytes(32)));
+export const PASSWORD = "The-first-one-1";
 
-/** A pod like an ExternalKdc's, from which the real admin client reaches a site. No operator takes part. */
+export const creation = (
+  name: string,
+  settings: Partial<AccountSettings> = {},
+  password = PASSWORD,
+): AccountWrite => ({
+  _tag: "Create",
+  name,
+  settings: { enabled: true, service: true, mark: "a mark", ...settings },
+  password: { password: Redacted.make(password), types: [18] },
+});
+
+export const failureOf = <E>(call: Effect.Effect<unknown, E>) => Effect.runPromise(Effect.flip(call));
+
+export type MitClientPod = Awaited<ReturnType<typeof mitClientPod>>;
+export type MitConnection = Awaited<ReturnType<MitClientPod["connect"]>>;
+
+/** A pod like an ExternalKdc's, from which the real admin client reaches a site, with a realm Secret of its own. */
 export async function mitClientPod(site: MitSite, name = "client") {
   await waitPodReady(await site.namespace.apply(idlePod(name)));
   const target = { namespace: site.namespace.name, pod: name, container: name };
@@ -30,7 +51,7 @@ export async function mitClientPod(site: MitSite, name = "client") {
   });
   const runtime = ManagedRuntime.make(Layer.merge(kubeLayer, NodeFileSystem.layer));
   const kube = await runtime.runPromise(Kube);
-  const keys = newKeys(site);
+  const keys = realmKeys(site.realm, Redacted.make(randomBytes(32)));
   const scopes: Scope.CloseableScope[] = [];
 
   async function connect(changes: Partial<MitOptions> = {}) {
@@ -75,6 +96,11 @@ export async function mitClientPod(site: MitSite, name = "client") {
     return {
       client,
       sent,
+      read: async (name: string) => (await Effect.runPromise(client.read([name]))).get(name)!,
+      write: async (...writes: AccountWrite[]) => {
+        const outcomes = await Effect.runPromise(client.write(writes));
+        return writes.map(({ name }) => outcomes.get(name)!);
+      },
       close: () => runtime.runPromise(close),
       /** Drops the exec once kadmin has carried out so many more writes, and keeps back the last one's answer. */
       killAfter: (writes: number) => void (writesLeft = writes),

@@ -1,4 +1,5 @@
 import { Duration, Effect, Either } from "effect";
+import { ExternalKdcs, type ExternalKdcSpec } from "../api/external-kdc.ts";
 import { decodeKrbServerSpec, type KrbServer, KrbServers, type StoredKrbServer } from "../api/krb-server.ts";
 import { KDC_LABEL } from "../api/names.ts";
 import type { Target } from "../backends/managed/kadmin/kadmin.ts";
@@ -14,11 +15,30 @@ type Lookup<A> = Effect.Effect<A, BackupError | KubeError, Kube>;
 
 export type FoundServer = KrbServer & Pick<StoredKrbServer, "status">;
 
+/** Fails if the name is an ExternalKdc's. Someone who may not read those learns only that no KrbServer has it. */
+const refuseExternalKdc = (ref: Ref): Lookup<void> =>
+  Effect.gen(function* () {
+    const stored = yield* Effect.catchIf(
+      (yield* Kube).get(ExternalKdcs, ref),
+      ({ status }) => status === 403,
+      () => Effect.succeed(undefined),
+    );
+    if (!stored) return;
+    const spec = stored.spec as Partial<ExternalKdcSpec> | undefined;
+    const secret = spec?.realmSecretRef?.name ?? namesOf(ref.name).realm;
+    return yield* new BackupError(
+      `${keyOf(ref)} is an ExternalKdc, whose database the realm's own administrators back up and restore. Keep a copy of its realm Secret ${secret} instead, and put that back before the ExternalKdc: without it the operator cannot tell its principals from others'.`,
+    );
+  });
+
 export const findServer = (ref: Ref): Lookup<FoundServer> =>
   Effect.gen(function* () {
     const stored = yield* (yield* Kube).get(KrbServers, ref);
     const refuse = (problem: string) => new BackupError(`KrbServer ${keyOf(ref)} ${problem}`);
-    if (!stored) return yield* refuse("does not exist. Check its name and namespace, or create it first.");
+    if (!stored) {
+      yield* refuseExternalKdc(ref);
+      return yield* refuse("does not exist. Check its name and namespace, or create it first.");
+    }
     const spec = yield* Either.mapLeft(decodeKrbServerSpec(stored.spec), (cause) =>
       refuse(`is invalid: ${cause}`),
     );

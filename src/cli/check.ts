@@ -1,7 +1,9 @@
 import { FileSystem } from "@effect/platform/FileSystem";
 import { Array as Arr, Effect } from "effect";
+import { splitServerKey } from "../api/servers.ts";
 import { templatePath } from "../backends/templates.ts";
 import { keyOf } from "../kube/object.ts";
+import { checkExternalKdc } from "./check/external-kdc.ts";
 import { loginsOf, type Problem, problemsOf } from "./check/plan.ts";
 import { checkServer } from "./check/server.ts";
 import { clusterLayer } from "./cluster.ts";
@@ -51,7 +53,10 @@ export const check = defineCommand(definition, (options) =>
     const script = yield* (yield* FileSystem).readFileString(templatePath("check.sh"));
     const results = yield* Effect.forEach(
       Object.entries(Arr.groupBy(logins, ({ server }) => server)),
-      ([server, group]) => checkServer(script, server, group),
+      ([server, group]) =>
+        splitServerKey(server).kind === "KrbServer"
+          ? checkServer(script, server, group)
+          : checkExternalKdc(script, server, group, { objects, secrets }),
       { concurrency: 4 },
     );
     const outcomes = results.flatMap((result) => result.outcomes);

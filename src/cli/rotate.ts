@@ -39,7 +39,7 @@ const definition = {
 
 const GRACE_MS = 5 * 60_000;
 
-/** It covers both waits of KeepType, which the server's defaults or a sharer may have chosen. */
+/** It covers both waits of KeepType, which the server's kind, its defaults or a sharer may have chosen. */
 export const defaultTimeout = (object: StoredPrincipals): number => {
   const delay = object.status?.rotation?.propagationDelay ?? validSpecOf(object)?.rotation.propagationDelay;
   return 2 * millis(delay ?? DEFAULT_PROPAGATION_DELAY) + GRACE_MS;
@@ -48,12 +48,15 @@ export const defaultTimeout = (object: StoredPrincipals): number => {
 type Kind = keyof Requests;
 
 /** What the request still waits for, or undefined once it or a later request is done. */
-const pendingReasonOf = (object: StoredPrincipals, kind: Kind): string | undefined => {
+export const pendingReasonOf = (object: StoredPrincipals, kind: Kind): string | undefined => {
   const { phase, message, lastHandledRotate, lastHandledRekey } = object.status?.rotation ?? {};
-  if (requestsOf(object)[kind] === (kind === "rekey" ? lastHandledRekey : lastHandledRotate)) {
-    return kind === "rotate" && phase === "Staged" ? (message ?? "The next key is staged.") : undefined;
-  }
   const { suspended, state, reason, message: detail } = readinessOf(object);
+  if (requestsOf(object)[kind] === (kind === "rekey" ? lastHandledRekey : lastHandledRotate)) {
+    if (kind === "rekey" || phase !== "Staged") return undefined;
+    const staged = message ?? "The next key is staged.";
+    // A KDC that is down holds the switch past its time.
+    return state === "Reconciling" || state === "Stalled" ? `${staged} ${reason}: ${detail}` : staged;
+  }
   if (suspended) return "The object is suspended. Set spec.suspend to false.";
   return state === "Ready" ? "Waiting for the operator." : `${reason}: ${detail}`;
 };

@@ -1,38 +1,12 @@
 import { Effect } from "effect";
-import { KrbServers, type StoredKrbServer } from "../api/krb-server.ts";
-import type { KubeError } from "../kube/errors.ts";
-import { Kube } from "../kube/kube.ts";
-import { keyOf, type ObjectKey, refOf } from "../kube/object.ts";
 import { clusterLayer } from "./cluster.ts";
 import { defineCommand } from "./command.ts";
 import { scopeOf } from "./errors.ts";
 import { print, progress } from "./output.ts";
-import { selecting, type Selection, selectionOf, selectObjects, selectSecrets } from "./selection.ts";
-import { reportOf, serverOf, type UnreadServer } from "./status/report.ts";
+import { selecting, selectionOf, selectObjects, selectSecrets } from "./selection.ts";
+import { reportOf, serverOf } from "./status/report.ts";
+import { isForbidden, readServers } from "./status/servers.ts";
 import { treeOf } from "./status/tree.ts";
-
-const isForbidden = (error: KubeError): boolean => error.status === 403;
-
-/** Reads the namespace's KrbServers and those that its objects use. A tenant may lack the right to. */
-const readServers = ({ namespace, names }: Selection, used: ReadonlyArray<ObjectKey>) =>
-  Effect.gen(function* () {
-    const kube = yield* Kube;
-    const local =
-      names.length > 0
-        ? []
-        : yield* Effect.catchIf(kube.list(KrbServers, { namespace }), isForbidden, () => Effect.succeed([]));
-    const servers = new Map<ObjectKey, StoredKrbServer | UnreadServer>(
-      local.map((server) => [keyOf(server.metadata), server]),
-    );
-    for (const key of used) {
-      if (servers.has(key)) continue;
-      const read = Effect.catchIf(kube.get(KrbServers, refOf(key)), isForbidden, () =>
-        Effect.succeed("Unknown" as const),
-      );
-      servers.set(key, (key === "" ? undefined : yield* read) ?? "Missing");
-    }
-    return servers;
-  });
 
 const definition = {
   name: "status",

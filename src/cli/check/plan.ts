@@ -1,5 +1,6 @@
 import { Either } from "effect";
 import type { StoredPrincipals } from "../../api/principals.ts";
+import { type ServerKey, splitServerKey } from "../../api/servers.ts";
 import {
   dataKeysOf,
   DEFAULT_CONF_KEY,
@@ -25,7 +26,7 @@ export interface Problem {
 }
 
 export interface Login {
-  readonly server: ObjectKey;
+  readonly server: ServerKey;
   readonly secret: ObjectKey;
   readonly key: string;
   readonly principal: string;
@@ -38,6 +39,16 @@ export interface Login {
   /** What the Secret's krb5.conf says about logins, as a krb5.conf in base64. */
   readonly settings: string;
 }
+
+export const placeOf = ({
+  secret,
+  key,
+  principal,
+}: Login): Pick<Problem, "object" | "key" | "principal"> => ({
+  object: `Secret ${secret}`,
+  key,
+  principal,
+});
 
 export const REPAIR =
   "The operator repairs this at its next resync. If it stays, see that the operator runs, and that neither the Principals nor the server is suspended.";
@@ -65,7 +76,7 @@ export const loginsOf = (secret: Secret): ReadonlyArray<LoginOrProblem> => {
   const isValid =
     record &&
     /^[-.\w]+$/.test(record.realm) &&
-    /^[-a-z0-9]+\/[-a-z0-9]+$/.test(record.server) &&
+    /^[-a-z0-9]+\/[-a-z0-9]+$/.test(splitServerKey(record.server).key) &&
     record.principals.every(({ name }) => Either.getOrUndefined(parseName(name, record.realm)) === name);
   if (!isValid) return [damaged("Its record is missing or damaged, or is another Secret's.")];
 

@@ -1,15 +1,15 @@
 import { Array as Arr, Effect } from "effect";
 import { KDC_LABEL } from "../../api/names.ts";
+import { type ServerKey, serverTitle } from "../../api/servers.ts";
 import { KDC_CONTAINER, namesOf } from "../../backends/managed/names.ts";
 import { controls, isReady } from "../../backends/managed/pods.ts";
-import type { Exec } from "../../kube/exec.ts";
+import type { KubeError } from "../../kube/errors.ts";
 import { Pod, StatefulSet } from "../../kube/kind.ts";
 import { Kube } from "../../kube/kube.ts";
-import { keyOf, type ObjectKey, type Ref, refOf } from "../../kube/object.ts";
-import { CommandError } from "../errors.ts";
-import { counted, progress } from "../output.ts";
+import { type Ref, refOf } from "../../kube/object.ts";
 import { diagnose, type LoginFailure } from "./diagnose.ts";
-import type { Login, Problem } from "./plan.ts";
+import { type Login, placeOf, type Problem } from "./plan.ts";
+import { openSession } from "./session.ts";
 
 /** `Skipped` is an initial password that its owner has changed. */
 type Outcome = LoginFailure | "Passed" | "Skipped";
@@ -21,13 +21,16 @@ export interface ServerResult {
 }
 
 /** Checks each pod's owner, so that keys are never sent to a pod that only has the server's labels. */
-const readyKdcs = ({ namespace, name }: Ref) =>
+export const readyPods = (
+  { namespace, name }: Ref,
+  label: string,
+  setNames: ReadonlyArray<string>,
+): Effect.Effect<ReadonlyArray<Ref>, KubeError, Kube> =>
   Effect.gen(function* () {
     const kube = yield* Kube;
-    const selection = { namespace, labelSelector: `${KDC_LABEL}=${name}` };
-    const { primary, replica } = namesOf(name);
+    const selection = { namespace, labelSelector: `${label}=${name}` };
     const sets = (yield* kube.list(StatefulSet, selection)).filter(({ metadata }) =>
-      [primary, replica].includes(metadata.name),
+      setNames.includes(metadata.name),
     );
     const pods = yield* kube.list(Pod, selection);
     return pods
@@ -35,97 +38,55 @@ const readyKdcs = ({ namespace, name }: Ref) =>
       .map(({ metadata }) => metadata);
   });
 
-const PROGRESS_EVERY = 250;
-
-const lineReader = (exec: Exec) => {
-  const onTimeout = () => new CommandError("No answer within 30 s");
-  let lines = [""];
-  return Effect.gen(function* () {
-    while (lines.length === 1) {
-      const bytes = yield* exec.read;
-      if (!bytes) return yield* new CommandError(`The script ended early: ${exec.stderr().trim()}`);
-      lines = (lines[0] + bytes.toString()).split("\n");
-    }
-    return lines.shift()!;
-  }).pipe(Effect.timeoutFail({ duration: "30 seconds", onTimeout }));
-};
-
-const scriptRequestOf = ({ by, principal, realm, data }: Login): string =>
-  by === "keytab"
-    ? `key ${principal}@${realm}\n`
-    : `password ${principal}@${realm} ${Buffer.concat([Buffer.from(data, "base64"), Buffer.from("\n")]).toString("base64")}\n`;
-
-/** Runs kinit in a KDC's pod for each login, over one exec. Keys go on stdin, never in arguments. */
 const tryLogins = (script: string, pod: Ref, logins: ReadonlyArray<Login>) =>
-  Effect.gen(function* () {
-    yield* progress(`Trying ${counted(logins.length, "login")} at ${keyOf(pod)}.`);
-    const target = { namespace: pod.namespace ?? "", pod: pod.name, container: KDC_CONTAINER };
-    const exec = yield* (yield* Kube).exec({ ...target, command: ["bash", "-c", script] });
-    const nextLine = lineReader(exec);
-
-    // The script starts by listing the name and version of every key, and then an empty line.
-    const versions = new Map<string, number>();
-    for (let line = yield* nextLine; line !== ""; line = yield* nextLine) {
-      const [name = "", version] = line.split("\t");
-      versions.set(name, Math.max(versions.get(name) ?? 0, Number(version)));
-    }
-
-    let [keytab, settings] = ["", ""];
-    const outcomes = yield* Effect.forEach(logins, (login, at) =>
-      Effect.gen(function* () {
-        if (at > 0 && at % PROGRESS_EVERY === 0)
-          yield* progress(`${at} of ${logins.length} at ${keyOf(pod)}.`);
-        const version = versions.get(`${login.principal}@${login.realm}`);
-        // Trying an old password would count towards its owner's lockout.
-        if (login.by === "initial" && version !== undefined && version !== login.version)
-          return "Skipped" as const;
-        if (login.by === "keytab" && login.data !== keytab)
-          yield* exec.write(`keytab ${(keytab = login.data)}\n`);
-        if (login.settings !== settings) yield* exec.write(`settings ${(settings = login.settings)}\n`);
-        yield* exec.write(scriptRequestOf(login));
-        return diagnose(login, yield* nextLine, version) ?? ("Passed" as const);
-      }),
-    );
-    yield* exec.write("end\n");
-    yield* Effect.ignore(Effect.timeout(exec.exit, "2 seconds"));
-    return outcomes;
-  });
+  Effect.flatMap(openSession(pod, KDC_CONTAINER, ["bash", "-c", script]), (session) =>
+    session.forEach<Outcome>(logins, (login) => {
+      const version = session.versions.get(`${login.principal}@${login.realm}`);
+      // Trying an old password would count towards its owner's lockout.
+      if (login.by === "initial" && version !== undefined && version !== login.version)
+        return Effect.succeed("Skipped");
+      return Effect.map(session.kinit(login), (output) => diagnose(login, output, version) ?? "Passed");
+    }),
+  );
 
 /** Reports each distinct failure of a login once, with the KDCs at which it happened. */
 const problemsOf = (login: Login, outcomes: ReadonlyArray<readonly [kdc: string, Outcome]>) => {
   const failures = outcomes.flatMap(([kdc, cause]) => (typeof cause === "string" ? [] : { kdc, cause }));
   return Object.values(Arr.groupBy(failures, ({ cause }) => cause.message)).map((same) => ({
-    object: `Secret ${login.secret}`,
-    key: login.key,
-    principal: login.principal,
+    ...placeOf(login),
     kdcs: same.map(({ kdc }) => kdc),
     ...same[0].cause,
   }));
 };
 
-const notChecked = (server: ObjectKey, { message, status }: { message: string; status?: number }) => {
-  const remedy =
-    status === 403
-      ? "Ask someone who may list pods and statefulsets there, and exec into pods."
-      : "Try again.";
+export const POD_RIGHTS = "list pods and statefulsets there, and exec into pods";
+
+export const notChecked = (
+  server: ServerKey,
+  { message, status }: { readonly message: string; readonly status?: number },
+  rights = POD_RIGHTS,
+): Problem => {
+  const remedy = status === 403 ? `Ask someone who may ${rights}.` : "Try again.";
   return {
-    object: `KrbServer ${server}`,
+    object: serverTitle(server),
     reason: "NotChecked",
     message: `${message.replace(/\.?$/, ".")} ${remedy}`,
   };
 };
 
-/** Tries the logins at every ready KDC of a server. A KDC that fails is reported, and the others go on. */
+/** Tries the logins at every ready KDC of a KrbServer. A KDC that fails is reported, and the others go on. */
 export const checkServer = (
   script: string,
-  server: ObjectKey,
+  server: ServerKey,
   logins: ReadonlyArray<Login>,
 ): Effect.Effect<ServerResult, never, Kube> =>
   Effect.gen(function* () {
-    const kdcs = yield* readyKdcs(refOf(server));
+    const ref = refOf(server);
+    const { primary, replica } = namesOf(ref.name);
+    const kdcs = yield* readyPods(ref, KDC_LABEL, [primary, replica]);
     if (kdcs.length === 0) {
       const message = "No KDC is ready, so no login works. The command status says why.";
-      return { outcomes: [], problems: [{ object: `KrbServer ${server}`, reason: "NoReadyKdc", message }] };
+      return { outcomes: [], problems: [{ object: serverTitle(server), reason: "NoReadyKdc", message }] };
     }
     const [unchecked, results] = yield* Effect.partition(
       kdcs,

@@ -1,11 +1,13 @@
-import { Array as Arr } from "effect";
+import { Array as Arr, Predicate } from "effect";
+import type { StoredExternalKdc } from "../../api/external-kdc.ts";
 import type { StoredKrbServer } from "../../api/krb-server.ts";
 import type { StoredPrincipals } from "../../api/principals.ts";
+import { type ServerKey, serverKey, type ServerKind, splitServerKey } from "../../api/servers.ts";
 import { unverifiedRecordOf } from "../../controllers/principals/secrets/record.ts";
 import { validSpecOf } from "../../controllers/principals/spec/parse.ts";
 import { typeName } from "../../kerberos/encryption-types.ts";
 import type { Secret } from "../../kube/kind.ts";
-import { keyOf, type ObjectKey, refOf } from "../../kube/object.ts";
+import { keyOf, refOf } from "../../kube/object.ts";
 import { ownerOf } from "../selection.ts";
 
 export interface Readiness {
@@ -15,7 +17,9 @@ export interface Readiness {
   readonly suspended?: boolean;
 }
 
-export const readinessOf = ({ metadata, spec, status }: StoredKrbServer | StoredPrincipals): Readiness => {
+export type StoredServer = StoredKrbServer | StoredExternalKdc;
+
+export const readinessOf = ({ metadata, spec, status }: StoredServer | StoredPrincipals): Readiness => {
   const suspended = (spec as { suspend?: unknown } | undefined)?.suspend === true;
   const ready = status?.conditions?.find(({ type }) => type === "Ready");
   if (!ready || status?.observedGeneration !== metadata.generation) {
@@ -34,8 +38,13 @@ export const readinessOf = ({ metadata, spec, status }: StoredKrbServer | Stored
 };
 
 /** Empty if the spec is invalid and the status names no server either. */
-export const serverOf = (object: StoredPrincipals): ObjectKey =>
-  validSpecOf(object)?.server ?? object.status?.server ?? "";
+export const serverOf = (object: StoredPrincipals): ServerKey => {
+  const { server = "", serverKind } = object.status ?? {};
+  return (
+    validSpecOf(object)?.server ??
+    (serverKind === "ExternalKdc" ? serverKey(serverKind, refOf(server)) : server)
+  );
+};
 
 const secretReport = (secret: Secret) => ({
   name: secret.metadata.name,
@@ -69,17 +78,31 @@ export type ObjectReport = ReturnType<typeof objectReport>;
 /** A server that is named, but does not exist or may not be read. */
 export type UnreadServer = "Missing" | "Unknown";
 
-const serverReport = (server: StoredKrbServer) => ({
+const krbServerReport = ({ status }: StoredKrbServer) => ({
+  replicas: status?.replicas ?? 0,
+  readyReplicas: status?.readyReplicas ?? 0,
+});
+
+const externalKdcReport = ({ spec, status }: StoredExternalKdc) => ({
+  type: (["mit", "activeDirectory"] as const).find((field) => Predicate.hasProperty(spec, field)),
+  address: status?.address,
+});
+
+const serverReport = (kind: ServerKind, server: StoredServer) => ({
   ...readinessOf(server),
   realm: (server.spec as { realm?: string } | undefined)?.realm,
-  replicas: server.status?.replicas ?? 0,
-  readyReplicas: server.status?.readyReplicas ?? 0,
+  ...(kind === "KrbServer" ? krbServerReport(server) : externalKdcReport(server)),
   warnings: server.status?.warnings,
   unclaimed: server.status?.unclaimed,
 });
 
 export interface ServerReport
-  extends Readiness, Partial<Omit<ReturnType<typeof serverReport>, keyof Readiness>> {
+  extends
+    Readiness,
+    Partial<Omit<ReturnType<typeof serverReport>, keyof Readiness>>,
+    Partial<ReturnType<typeof krbServerReport>>,
+    Partial<ReturnType<typeof externalKdcReport>> {
+  readonly kind: ServerKind;
   readonly name: string;
   readonly namespace?: string;
   readonly principals: ReadonlyArray<ObjectReport>;
@@ -92,7 +115,7 @@ export interface Report {
 }
 
 export const reportOf = (
-  servers: ReadonlyMap<ObjectKey, StoredKrbServer | UnreadServer>,
+  servers: ReadonlyMap<ServerKey, StoredServer | UnreadServer>,
   objects: ReadonlyArray<StoredPrincipals>,
   secrets: ReadonlyArray<Secret>,
 ): Report => {
@@ -101,11 +124,14 @@ export const reportOf = (
   const owners = new Set(objects.map(({ metadata }) => keyOf(metadata)));
   return {
     servers: [...servers]
-      .toSorted(([a], [b]) => a.localeCompare(b))
-      .map(([key, server]) => ({
+      .map(([id, server]) => ({ id, server, ...splitServerKey(id) }))
+      // A script that takes the first server of a name finds the KrbServer.
+      .toSorted((a, b) => a.key.localeCompare(b.key) || b.kind.localeCompare(a.kind))
+      .map(({ id, server, kind, key }) => ({
+        kind,
         ...refOf(key),
-        ...(typeof server === "string" ? { state: server } : serverReport(server)),
-        principals: (byServer[key] ?? []).map((object) =>
+        ...(typeof server === "string" ? { state: server } : serverReport(kind, server)),
+        principals: (byServer[id] ?? []).map((object) =>
           objectReport(object, byOwner[keyOf(object.metadata)] ?? []),
         ),
       })),

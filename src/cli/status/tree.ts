@@ -68,14 +68,17 @@ const unclaimedNodes = ({ unclaimed }: ServerReport): ReadonlyArray<Node> => {
   return [["Enabled, though no Principals asks for them", ...[...rows, ...more].map((line): Node => [line])]];
 };
 
+const KDC_TYPES = { mit: "MIT", activeDirectory: "Active Directory" };
+
 const serverNode = (server: ServerReport): Node => [
   server.name === ""
     ? "No KrbServer"
     : joined(
-        `KrbServer ${keyOf(server)}`,
+        `${server.kind} ${keyOf(server)}`,
         server.state === "Unknown" ? "(you may not read it)" : stateOf(server),
         server.realm,
         server.replicas !== undefined && `${server.readyReplicas}/${server.replicas} KDCs ready`,
+        server.type && KDC_TYPES[server.type] + (server.address ? ` at ${server.address}` : ""),
       ),
   ...problemNodes(server),
   ...warningNodes(server.warnings),

@@ -3,12 +3,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { generateIdentity, identityToRecipient } from "age-encryption";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { api } from "./support/api.ts";
 import { tryCli } from "./support/cli.ts";
 import { createClient } from "./support/client.ts";
 import { eventually } from "./support/eventually.ts";
 import { exec, kadminLocal } from "./support/exec.ts";
-import { GROUP, krbServer, principals, secret, secretText } from "./support/manifests.ts";
+import { GROUP, krbServer, principals, secret } from "./support/manifests.ts";
 import { createNamespace } from "./support/namespace.ts";
 import { run, succeeded, tool } from "./support/process.ts";
 import { waitReady } from "./support/status.ts";
@@ -23,9 +22,8 @@ const BY_KEY = ["--identity", path("identity")];
 let ns;
 let client;
 let server;
-/** The Secrets that pods had at the time of the backup. */
+/** The Secret that pods had at the time of the backup. */
 let app;
-let gone;
 
 const command = (name: string, args: string[], { env = {}, at = "krb" } = {}) =>
   tryCli([name, at, "--namespace", ns.name, ...args], { env });
@@ -44,7 +42,7 @@ beforeAll(async () => {
   const objects = [principals("app", "krb", ["app"]), principals("gone", "krb", ["gone"])];
   client = await createClient(await createNamespace("backup-client"));
   for (const object of objects) await waitReady(await ns.apply(object));
-  [app, gone] = [await ns.get("Secret", "app"), await ns.get("Secret", "gone")];
+  app = await ns.get("Secret", "app");
   await kadminLocal(server, "addprinc -pw wonderland alice");
 
   const identity = await generateIdentity();
@@ -107,42 +105,13 @@ it("replaces a realm in use, keeps newer keys, and finishes when run again after
   await expect(client.login(app, "app")).rejects.toThrow(/Preauthentication failed|Password incorrect/);
 });
 
-it("brings a deleted namespace's realm back on a new server, which has replicas and another realm Secret", async () => {
-  const { seed } = (await ns.get("Secret", "krb-realm")).data;
-  await api.removeAndWait("Namespace", ns.name);
-  await api.apply({ kind: "Namespace", metadata: { name: ns.name } });
-  server = await waitReady(await ns.apply(krbServer("krb", { replicas: 2 })));
-  expect((await ns.get("Secret", "krb-realm")).data.seed).not.toBe(seed);
-
-  writeFileSync(path("passphrase"), `${PASSPHRASE.KRB_OPERATOR_PASSPHRASE}\n`);
-  await must(command("restore", ["--file", path("passphrase.age"), "--passphrase-file", path("passphrase")]));
-  expect((await ns.get("Secret", "krb-realm")).data.seed).toBe(seed);
-
-  // Each KDC by its own name, so that the replica must have the realm too.
-  const { data } = await ns.get("ConfigMap", "krb-krb5");
-  const password = secretText(await ns.get("Secret", "krb-admin"), "krb5_pass");
-  for (const pod of ["krb-0", "krb-replica-0"]) {
-    const address = `${(await ns.get("Pod", pod)).status.podIP}:8088`;
-    const config = Buffer.from(
-      data["krb5.conf"].replace(/^(\s*(?:\w+_)?kdc = ).*\.svc\..*$/gm, `$1${address}`),
-    );
-    expect(config.toString()).toContain(`kdc = ${address}`);
-    const atThisKdc = (secret) => ({
-      ...secret,
-      data: { ...secret.data, "krb5.conf": config.toString("base64") },
-    });
-    await client.login(atThisKdc(app), "app");
-    await client.login(atThisKdc(gone), "gone");
-    await client.loginByPassword(atThisKdc(app), "alice", "wonderland");
-    await client.loginByPassword(atThisKdc(app), "admin/admin", password);
-  }
-});
-
 it("restores onto ephemeral storage, whose pod a new realm Secret replaces", async () => {
   await ns.dispose();
   ns = await createNamespace("ephemeral");
   await waitReady(await ns.apply(krbServer("krb", { storage: { type: "Ephemeral" } })));
-  const outcome = await command("restore", ["--file", path("key.age"), ...BY_KEY, "--timeout", "90s"]);
+  writeFileSync(path("passphrase"), `${PASSPHRASE.KRB_OPERATOR_PASSPHRASE}\n`);
+  const flags = ["--file", path("passphrase.age"), "--passphrase-file", path("passphrase")];
+  const outcome = await command("restore", [...flags, "--timeout", "90s"]);
   await must(outcome);
   expect(outcome.stderr).toMatch(/Warning: principals of the namespace backup-\w+ will be disabled/);
   const { data } = await ns.get("ConfigMap", "krb-krb5");

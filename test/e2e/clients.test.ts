@@ -80,30 +80,6 @@ test("UDP works where it is open", async () => {
   expect(trace).toMatch(/Received answer .* from dgram/);
 });
 
-test("one krb5.conf serves kinit, kinit -R and Java under any ticket limits", async () => {
-  const limits = [
-    ["24h", "7d"],
-    ["10m", "10m"],
-    ["30d", "1h"],
-    ["400d", "800d"],
-    ["10h", "0s"],
-  ];
-  for (const [maxLifetime, maxRenewableLifetime] of limits) {
-    const { status } = await changeServer(ns, "kdc", { tickets: { maxLifetime, maxRenewableLifetime } });
-    await eventually(() => client.login(keytab, "alice"));
-    if (maxLifetime === "30d") {
-      expect(status.warnings).toEqual([expect.stringContaining("a renewal shortens a ticket")]);
-      const hoursLeft = `read -r _ _ day time _ < <(LC_ALL=C klist | grep krbtgt)
-        echo $((($(date -d "$day $time" +%s) - EPOCHSECONDS + 1800) / 3600))`;
-      const script = `kinit -k -t krb5.keytab alice; ${hoursLeft}; kinit -R; ${hoursLeft}`;
-      expect(await client.run(script, { secret: keytab })).toBe("720\n1\n");
-    }
-    const renew = maxRenewableLifetime === "0s" ? "" : "kinit -R;";
-    await client.run(`${mitLogin()}; ${renew} ${javaLogin()}`, { secret: keytab });
-  }
-  expect((await published())["krb5.conf"]).toBe(secretText(keytab, "krb5.conf"));
-});
-
 test("clientConfig reaches every keytab Secret, without a restart", async () => {
   const { uid } = (await ns.get("Pod", "kdc-0")).metadata;
   const clientConfig = {

@@ -30,14 +30,14 @@ export async function backUp({ name }: Namespace): Promise<string> {
   return file;
 }
 
-/** Restores the server `krb` with --replace, and gives what the command said. */
-export async function restore({ name }: Namespace, file: string): Promise<string> {
+/** Restores the server `krb`, and gives what the command said. */
+export async function restore({ name }: Namespace, file: string, flags = ["--replace"]): Promise<string> {
   const outcome = await tryCli([
     "restore",
     "krb",
     "-n",
     name,
-    "--replace",
+    ...flags,
     "--file",
     file,
     "--identity",

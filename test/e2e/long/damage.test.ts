@@ -1,15 +1,15 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { api, type Manifest } from "./support/api.ts";
-import { backUp, restore } from "./support/backup.ts";
-import { waitWarning } from "./support/events.ts";
-import { eventually } from "./support/eventually.ts";
-import { krbServer, principals } from "./support/manifests.ts";
-import { createNamespace } from "./support/namespace.ts";
-import { changeServer, inKdc } from "./support/realm.ts";
-import { annotate, setDelay, waitRotation } from "./support/rotation.ts";
-import { waitReady, waitReason, waitStatus } from "./support/status.ts";
-import { DATA, fillVolume, freeze } from "./support/volume.ts";
-import { createWorkbench, type Workbench } from "./support/workbench.ts";
+import { api, type Manifest } from "../support/api.ts";
+import { backUp, restore } from "../support/backup.ts";
+import { waitWarning } from "../support/events.ts";
+import { eventually } from "../support/eventually.ts";
+import { krbServer, principals } from "../support/manifests.ts";
+import { createNamespace } from "../support/namespace.ts";
+import { changeServer, inKdc } from "../support/realm.ts";
+import { annotate, setDelay, waitRotation } from "../support/rotation.ts";
+import { waitReady, waitReason, waitStatus } from "../support/status.ts";
+import { DATA, fillVolume, freeze } from "../support/volume.ts";
+import { createWorkbench, type Workbench } from "../support/workbench.ts";
 
 const DATABASE = `${DATA}/db/principal.mdb`;
 const TRUNCATE = `truncate -s 5000 ${DATABASE}`;

@@ -1,6 +1,6 @@
 import { describe, expect, type ExpectStatic, test } from "vitest";
-import { outcomes, presentTickets } from "./libraries/matrix.ts";
-import { CLIENT, librariesOf, SERVICE } from "./libraries/programs.ts";
+import { outcomes, presentTickets } from "../libraries/matrix.ts";
+import { CLIENT, librariesOf, SERVICE } from "../libraries/programs.ts";
 import {
   AES128,
   AES128_SHA2,
@@ -9,11 +9,11 @@ import {
   createLibraryRealm,
   holdAtTransitKey,
   waitOnlyKey,
-} from "./libraries/realm.ts";
-import { Steps } from "./libraries/steps.ts";
-import { changeServer } from "./support/realm.ts";
-import { annotate, finishRotation, patch, secretOf, stageRotation } from "./support/rotation.ts";
-import { waitReady } from "./support/status.ts";
+} from "../libraries/realm.ts";
+import { Steps } from "../libraries/steps.ts";
+import { changeServer } from "../support/realm.ts";
+import { annotate, finishRotation, patch, secretOf, stageRotation } from "../support/rotation.ts";
+import { waitReady } from "../support/status.ts";
 
 const containing = (text: string) => expect.stringContaining(text);
 

@@ -1,12 +1,12 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { backUp, restore } from "./support/backup.ts";
-import { cli } from "./support/cli.ts";
-import { waitWarning } from "./support/events.ts";
-import { eventually } from "./support/eventually.ts";
-import { changeServer, inKdc } from "./support/realm.ts";
-import { waitPodReady, waitReady, waitReason } from "./support/status.ts";
-import { copyDatabase, DATA, putCopyBack } from "./support/volume.ts";
-import { createWorkbench, type Workbench } from "./support/workbench.ts";
+import { backUp, restore } from "../support/backup.ts";
+import { cli } from "../support/cli.ts";
+import { waitWarning } from "../support/events.ts";
+import { eventually } from "../support/eventually.ts";
+import { changeServer, inKdc } from "../support/realm.ts";
+import { waitPodReady, waitReady, waitReason } from "../support/status.ts";
+import { copyDatabase, DATA, putCopyBack } from "../support/volume.ts";
+import { createWorkbench, type Workbench } from "../support/workbench.ts";
 
 const waitPrimary = async ({ ns }: Workbench) => waitPodReady(await eventually(() => ns.get("Pod", "krb-0")));
 

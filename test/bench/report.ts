@@ -22,6 +22,22 @@ export function table(f: Figures, size: Size): string {
       : [];
   const beside = (floor: number, baseline: number) => (value: number) =>
     `${duration(value)} (floor ${duration(floor)}, baseline ${duration(baseline)})`;
+  const external = (prefix: string, kdc: string) => {
+    const shape = (name: string, work: string) => {
+      const [time, creates, floor] = ["", "Creates", "Floor"].map((part) => f[`${prefix}.${name}${part}`]);
+      const show = () => `${duration(time)} (bare creates ${duration(creates)}, floor ${duration(floor)})`;
+      const ratio = time / (creates + floor);
+      return [
+        ...row(`${kdc}: ${work}`, time, show, ""),
+        ...row("— against the bare client", ratio, times, "2× or less", ratio <= 2),
+      ];
+    };
+    return [
+      ...shape("burst", `${burst} objects at once`),
+      ...row("— requests for each resync at rest", f[`${prefix}.atRest`], (value) => value.toFixed(0), ""),
+      ...shape("entries", `one object with ${burst} Secrets`),
+    ];
+  };
   return [
     "| Work | Result | Target | |",
     "| --- | --- | --- | --- |",
@@ -59,6 +75,8 @@ export function table(f: Figures, size: Size): string {
       "under 10 MiB",
       f.foreignRss < 10,
     ),
+    external("mit", "External MIT"),
+    external("ad", "Active Directory"),
   ]
     .flat()
     .join("\n");

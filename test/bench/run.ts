@@ -1,5 +1,6 @@
 import { reinstallOperator } from "../e2e/support/release.ts";
 import { measureBaseline } from "./baseline.ts";
+import { ACTIVE_DIRECTORY, measureExternal, MIT } from "./external.ts";
 import { measureFloor } from "./floor.ts";
 import { median } from "./measure.ts";
 import { measureMemory } from "./memory.ts";
@@ -24,6 +25,10 @@ export const PARTS = {
     })),
   memory: measureMemory,
   scale: (size: Size) => onStage(size.namespaces, (stage) => measureScale(stage, size)),
+  external: async (size: Size) => ({
+    ...(await measureExternal("mit", MIT, size)),
+    ...(await measureExternal("ad", ACTIVE_DIRECTORY, size)),
+  }),
 };
 
 export type Part = keyof typeof PARTS;

@@ -1,8 +1,11 @@
 import { api, type Manifest } from "../e2e/support/api.ts";
+import { type Client, createClient } from "../e2e/support/client.ts";
 import { eventuallyOften } from "../e2e/support/eventually.ts";
+import type { Site } from "../e2e/support/external-kdc.ts";
 import { request } from "../e2e/support/http.ts";
 import { principals } from "../e2e/support/manifests.ts";
 import { createNamespace, type Namespace } from "../e2e/support/namespace.ts";
+import { addExternalKdc } from "../e2e/support/sites.ts";
 import { createWorkbench } from "../e2e/support/workbench.ts";
 import { inParallel, range, timed } from "./measure.ts";
 import { watchReadiness } from "./readiness.ts";
@@ -23,7 +26,7 @@ export async function removeNamespaces(all: Namespace[]) {
   }
 }
 
-/** A ready realm that any namespace of the benchmark may use. Each object has one principal of its own name. */
+/** A ready KrbServer that any namespace of the benchmark may use. */
 export async function createStage(tenantCount = 0) {
   const grants = [{ namespaceSelector: { matchLabels: { bench: "true" } }, principals: ["*"] }];
   const bench = await createWorkbench("bench", { grants, deletionPolicy: "Delete" });
@@ -31,9 +34,24 @@ export async function createStage(tenantCount = 0) {
   await inParallel(range(tenantCount), 8, async () =>
     tenants.push(await createNamespace("bench", { bench: "true" })),
   );
+  return stageOf("KrbServer", bench, tenants);
+}
+
+/** A ready ExternalKdc for the site, with its default limit of requests. */
+export async function createExternalStage(site: Site) {
+  const ns = await createNamespace("bench");
+  const [client] = await Promise.all([
+    createClient(ns),
+    addExternalKdc(ns, site, { deletionPolicy: "Delete" }),
+  ]);
+  return stageOf("ExternalKdc", { ns, client }, []);
+}
+
+/** The server is called `krb`. Each object has one principal of its own name. */
+async function stageOf(kind: string, bench: { ns: Namespace; client: Client }, tenants: Namespace[]) {
   const readiness = await watchReadiness();
   const manifest = (name: string, list: Array<string | object> = [name]) =>
-    principals(name, { name: "krb", namespace: bench.ns.name }, list);
+    principals(name, { kind, name: "krb", namespace: bench.ns.name }, list);
   const homeOf = (n: number) => tenants[n % tenants.length] ?? bench.ns;
 
   return {
@@ -65,7 +83,7 @@ export async function createStage(tenantCount = 0) {
     },
     async remove() {
       readiness.close();
-      await bench.ns.removeAndWait("KrbServer", "krb");
+      await bench.ns.removeAndWait(kind, "krb");
       await removeNamespaces([bench.ns, ...tenants]);
     },
   };

@@ -3,11 +3,11 @@ import { decodeExternalKdcSpec, ExternalKdcs, type ExternalKdcSpec } from "../..
 import { EXTERNAL_KDC_LABEL } from "../../api/names.ts";
 import { type ServerKey, serverTitle, splitServerKey } from "../../api/servers.ts";
 import { makeThrottle } from "../../backends/external/throttle.ts";
-import { namesOf } from "../../backends/managed/names.ts";
-import { realmKeysIn } from "../../backends/managed/realm-secret.ts";
+import { CLIENT_CONTAINER, namesOf } from "../../controllers/external-kdc/names.ts";
 import { Secret } from "../../kube/kind.ts";
 import { Kube } from "../../kube/kube.ts";
 import { type Ref, refOf } from "../../kube/object.ts";
+import { realmKeysIn, realmSecretRef } from "../../servers/realm-secret.ts";
 import { diagnoseExternal, type LoginFailure } from "./diagnose.ts";
 import { notTried, safeLogins, type Selected } from "./lockout.ts";
 import { type Login, placeOf, type Problem } from "./plan.ts";
@@ -24,9 +24,9 @@ const readRealm = (ref: Ref) =>
     if (!stored) return Either.left("It does not exist.");
     const spec = decodeExternalKdcSpec(stored.spec);
     if (Either.isLeft(spec)) return Either.left(`It is invalid: ${spec.left}.`);
-    const name = spec.right.realmSecretRef?.name ?? namesOf(ref.name).realm;
-    const secret = yield* kube.get(Secret, { ...ref, name });
-    if (!secret) return Either.left(`Its realm Secret ${name} is missing.`);
+    const secretRef = realmSecretRef({ ...stored, spec: spec.right });
+    const secret = yield* kube.get(Secret, secretRef);
+    if (!secret) return Either.left(`Its realm Secret ${secretRef.name} is missing.`);
     return Either.map(realmKeysIn(spec.right.realm, secret), (keys) => ({ spec: spec.right, keys }));
   });
 
@@ -83,11 +83,17 @@ export const checkExternalKdc = (
     const ref = refOf(splitServerKey(server).key);
     const realm = yield* readRealm(ref);
     if (Either.isLeft(realm)) return unchecked(realm.left);
-    const [pod] = yield* readyPods(ref, EXTERNAL_KDC_LABEL, [`${ref.name}-client`]);
+    const [pod] = yield* readyPods(ref, EXTERNAL_KDC_LABEL, [namesOf(ref.name).statefulSet]);
     if (!pod) return unchecked("Its pod is not ready.");
 
     const safe = safeLogins(server, realm.right.keys, logins, selected);
-    const session = yield* openSession(pod, "client", ["bash", "-c", script, "check", "--no-database"]);
+    const session = yield* openSession(pod, CLIENT_CONTAINER, [
+      "bash",
+      "-c",
+      script,
+      "check",
+      "--no-database",
+    ]);
     const { outcomes, problems } = yield* tryLogins(server, realm.right.spec, session, safe.logins);
     return { outcomes, problems: [...safe.problems, ...problems] };
   }).pipe(

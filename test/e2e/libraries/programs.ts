@@ -12,6 +12,7 @@ const LIBRARIES = {
   gokrb5: ["gokrb5"],
 };
 const CLIENTS = { ...LIBRARIES, "gokrb5 with AssumePreAuthentication": ["gokrb5", "-assume-preauth"] };
+export const CLIENT_NAMES = Object.keys(CLIENTS);
 
 /** A running program of test/client-libraries. A refusal throws the library's own message. */
 export class Program {
@@ -21,8 +22,8 @@ export class Program {
     private readonly process: LineProcess,
   ) {}
 
-  login(keytab: string) {
-    return this.ask(`login ${keytab} ${CLIENT}`);
+  login(keytab: string, principal = CLIENT) {
+    return this.ask(`login ${keytab} ${principal}`);
   }
 
   /** A new token, with the same ticket until the next login. */

@@ -14,6 +14,16 @@ test("the benchmark measures every row, at a small size", { timeout: 400_000 }, 
   expect(figures.restartWrites).toBe(0);
 });
 
+test("the benchmark measures both external KDCs, at a small size", async () => {
+  const figures = await runBenchmark(SMALL, 1, ["external"], () => {});
+  expect(table(figures, SMALL).split("\n")).toHaveLength(12);
+  // A resync reads each of the 21 names with two kadmin commands, or all of them with one search.
+  expect(figures["mit.atRest"]).toBeGreaterThan(21);
+  expect(figures["mit.atRest"]).toBeLessThan(2 * 42);
+  expect(figures["ad.atRest"]).toBeGreaterThan(0);
+  expect(figures["ad.atRest"]).toBeLessThan(2);
+});
+
 test("1,000 objects at once are served, with memory that does not depend on 100 MB of other Secrets", async () => {
   const stage = await createStage();
   await addForeignSecrets(stage.ns, 100);

@@ -36,18 +36,16 @@ export async function stageRotation(object: Manifest) {
 export const finishRotation = async (object: Manifest) =>
   waitRotation(await setDelay(object, "0s"), { phase: "Idle" });
 
+/** `holdSecondWait` for these principals of a KrbServer. */
+export const switchToTransitKey = (ns: Namespace, server: Manifest, object: Manifest, ...names: string[]) =>
+  holdSecondWait(ns, object, () => Promise.all(names.map(async (name) => (await kdcKeys(server, name))[0])));
+
 /**
- * Takes a staged KeepType rotation of these principals to its second wait, and holds it there. The second switch
- * never comes before the second keytab is in the Secret, so refusing that write leaves time to raise the delay again.
+ * Takes a staged KeepType rotation to its second wait, and holds it there. The second switch never comes before
+ * the second keytab is in the Secret, so refusing that write leaves time to raise the delay again.
  */
-export async function switchToTransitKey(
-  ns: Namespace,
-  server: Manifest,
-  object: Manifest,
-  ...names: string[]
-) {
+export async function holdSecondWait(ns: Namespace, object: Manifest, activeKeys: () => Promise<unknown[]>) {
   const keytab = async () => (await secretOf(object)).data["krb5.keytab"];
-  const activeKeys = () => Promise.all(names.map(async (name) => (await kdcKeys(server, name))[0]));
   const [firstKeytab, oldKeys] = [await keytab(), await activeKeys()];
   const allow = await requireOnWrite(ns, ["secrets"], `object.metadata.name != '${object.metadata.name}'`);
   try {

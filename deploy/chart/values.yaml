@@ -15,12 +15,12 @@ podDisruptionBudget:
 # Confines the operator to these namespaces, which must exist. The chart then makes Roles only, and
 # the operator does not manage its CRDs: kubectl apply --server-side -f crds/
 namespaces: []
-# Confines KrbServers, and with them pods/exec and the right to create workloads, to these
-# namespaces, which must exist. Principals are still served wherever the operator watches.
+# Confines KrbServers and ExternalKdcs, and with them pods/exec and the right to create workloads, to
+# these namespaces, which must exist. Principals are still served wherever the operator watches.
 serverNamespaces: []
 # The operator creates and upgrades its CRDs when it starts. An uninstall never removes them.
 manageCrds: true
-# Lets a namespace's viewers read both kinds, and its editors write Principals. These are
+# Lets a namespace's viewers read every kind, and its editors write Principals. These are
 # ClusterRoles, so `namespaces` leaves them out.
 aggregatedRoles: true
 

@@ -61,6 +61,16 @@ test.each([
   expect(await installed()).toBe("r1");
 });
 
+test("an optional CRD that is absent, and may not be created, does not stop the start", async () => {
+  const [optional, needed] = [newKind(), newKind()];
+  await run(ensureCrds([needed.crd(1)], { manage: true }));
+  const start = (kinds) =>
+    run(withoutRights(ensureCrds([optional.crd(1), needed.crd(1)], { manage: true, optional: kinds })));
+  await expect(start([])).rejects.toThrow(`The CRD ${optional.name} is not installed`);
+  await start([optional.kind]);
+  expect(await api.find(CRD, optional.name)).toBeUndefined();
+});
+
 test("the deletion of a CRD is seen, with and without the right to read it", async () => {
   const { kind, name, crd } = newKind();
   await run(ensureCrds([crd(1)], { manage: true }));

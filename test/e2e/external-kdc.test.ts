@@ -70,8 +70,8 @@ describe.concurrent.each([
     expect(status.refusedCredentials.attempts).toBe(1);
     expect(status.error).toContain("kubectl annotate");
     await waitReason(await edit({ purgeAfter: "8d" }), "KdcAccessDenied");
-    await ns.removeAndWait("Principals", "late");
-    expect(await site.entry("late")).toMatchObject({ enabled: false });
+    await ns.remove("Principals", "late");
+    await eventually(async () => expect(await site.entry("late")).toMatchObject({ enabled: false }));
     const { failedLogins } = (await site.entry(site.account))!;
     // The second try is due after a minute, which a busy machine may have reached.
     const isSecondDue = Date.now() > Date.parse(status.refusedCredentials.lastTime) + 59_000;

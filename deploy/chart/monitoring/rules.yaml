@@ -16,6 +16,13 @@ groups:
         annotations:
           summary: A KrbServer is not Ready.
           description: Logins may fail. Run krb-operator status -A.
+      - alert: KrbExternalKdcNotReady
+        expr: sum by (namespace) (max by (namespace, state) (krb_operator_objects{job="krb-operator", kind="ExternalKdc", state!="Ready"})) > 0
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: An ExternalKdc is not Ready.
+          description: Its principals may be neither created, rotated nor revoked. Run krb-operator status -A.
       - alert: KrbPrincipalsNotReady
         expr: sum by (namespace) (max by (namespace, state) (krb_operator_objects{job="krb-operator", kind="Principals", state!="Ready"})) > 0
         for: 15m

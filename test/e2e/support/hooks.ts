@@ -8,7 +8,9 @@ const SHOWN = 10;
 
 /** What someone would look up first: unready objects, warnings and the operator's last words. */
 async function troubleIn(namespace: Namespace): Promise<string[]> {
-  const objects = [...(await namespace.list("KrbServer")), ...(await namespace.list("Principals"))];
+  const objects = (
+    await Promise.all(["KrbServer", "ExternalKdc", "Principals"].map((kind) => namespace.list(kind)))
+  ).flat();
   const warnings = (await namespace.list("Event")).filter((event) => event.type === "Warning");
   const logs = (await operatorLogs()).split("\n").filter((line) => line.includes(namespace.name));
   return [

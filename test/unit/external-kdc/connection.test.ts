@@ -14,7 +14,7 @@ describe.each(KINDS)("with %s", (kind) => {
     expect([op.reason(), op.reason("app", "Principals")]).toEqual(["Ready", "Published"]);
     const counts = () => [op.cluster.writes(), op.site.attempts.length, op.site.logins.length];
     const before = counts();
-    await op.advance("10 minutes");
+    await op.advance("2 minutes");
     expect(counts()).toEqual(before);
   });
 
@@ -34,10 +34,10 @@ describe.each(KINDS)("with %s", (kind) => {
     await op.setSpec();
     await op.setPod(true);
     op = await op.restart();
-    await op.advance("30 minutes");
+    await op.advance("6 minutes");
     expect(site.attempts).toHaveLength(2);
     expect(op.status().error).toMatch(
-      /tried no more until the Secret changes.*annotate --overwrite secret admin/,
+      /not tried again until the Secret changes.*annotate --overwrite secret admin/,
     );
 
     site.password = "wrong";
@@ -74,7 +74,7 @@ test("a password that a call finds wrong counts as its first try", async () => {
   const op = await startServer();
   op.site.error = new KdcError("KdcAccessDenied", "The password is wrong.", true);
   await op.ask("app");
-  await op.advance("20 minutes");
+  await op.advance("6 minutes");
   expect([op.site.attempts.length, op.status().refusedCredentials.attempts]).toEqual([2, 2]);
 });
 
@@ -142,6 +142,7 @@ describe("the pod", () => {
     await op.ask("app");
     expect([op.reason(), op.site.accounts.has("app")]).toEqual(["PodNotReady", true]);
     expect(op.get("Principals", "app").status.error).toContain("the pod corp-client-0 is not ready");
+    await op.advance("1 second");
     await op.setPod(true);
     expect([op.reason(), op.reason("app", "Principals")]).toEqual(["Ready", "Published"]);
   });

@@ -40,12 +40,13 @@ describe("a stalled server still revokes", () => {
 
 test("a retained list keeps a new server from making another realm Secret, until the old one is back", async () => {
   const op = await startServer();
-  const [{ realmId }, { metadata, data }] = [op.status(), op.get("Secret", "corp-realm")];
+  const [{ realmId }, { data }] = [op.status(), op.get("Secret", "corp-realm")];
   await op.remove("ExternalKdc", "corp");
   await op.remove("Secret", "corp-realm");
   await op.setSpec();
   expect([op.reason(), op.get("Secret", "corp-realm")]).toEqual(["RealmSecretMissing", undefined]);
-  await op.apply({ kind: "Secret", metadata: { name: metadata.name }, data });
+  await op.apply({ kind: "Secret", metadata: { name: "corp-realm" }, data });
+  await op.setPod(true);
   expect([op.reason(), op.status().realmId]).toEqual(["Ready", realmId]);
 });
 
@@ -101,8 +102,8 @@ describe("the list of principals", () => {
   test.each([
     ["is damaged", { binaryData: { "names.gz": "H4sIAAAA" } }],
     ["is damaged", { binaryData: null }],
-    ["needs a newer operator", { data: { format: "2" } }],
-    ["of another realm Secret", { data: { realmId: "0123456789abcdef" } }],
+    ["has a format that needs a newer operator", { data: { format: "2" } }],
+    ["lists the principals of another realm Secret", { data: { realmId: "0123456789abcdef" } }],
   ])("is left alone if it %s", async (words, change) => {
     let op = await startServer();
     await op.ask("app");

@@ -51,7 +51,7 @@ test("promtool accepts the rules, as a file and as rendered", async () => {
     "deploy/chart/monitoring/rules.yaml",
     RULES,
   ]);
-  expect(said.match(/SUCCESS: 7 rules/g)).toHaveLength(2);
+  expect(said.match(/SUCCESS: 8 rules/g)).toHaveLength(2);
 });
 
 const PASSES = 'controller_runtime_reconcile_total{controller="principals"}';
@@ -65,6 +65,7 @@ const HEALTHY = {
   'leader_election_master_status{pod="standby"}': "0+0",
   'krb_operator_objects{kind="KrbServer", state="Ready"}': "1+0",
   'krb_operator_objects{kind="KrbServer", state="Reconciling"}': "0+0",
+  'krb_operator_objects{kind="ExternalKdc", state="Ready"}': "1+0",
   'krb_operator_objects{kind="Principals", state="Ready"}': "9+0",
   'krb_operator_objects{kind="Principals", state="Stalled"}': "0+0",
   "krb_operator_rotations_staged{}": "0+0",
@@ -81,6 +82,7 @@ test.each([
   ["nothing", { "krb_operator_rotations_staged{}": "4+0", [LAST]: "0+60", [NEXT]: "600+60" }],
   ["KrbOperatorNoLeader", { "leader_election_master_status{}": "0+0" }],
   ["KrbServerNotReady", { 'krb_operator_objects{kind="KrbServer", state="Reconciling"}': "1+0" }],
+  ["KrbExternalKdcNotReady", { 'krb_operator_objects{kind="ExternalKdc", state="Stalled"}': "1+0" }],
   ["KrbPrincipalsNotReady", { 'krb_operator_objects{kind="Principals", state="Stalled"}': "1+0" }],
   ["KrbRotationOverdue", { [NEXT]: "600+0" }],
   ["KrbRotationStuck", { "krb_operator_rotations_staged{}": "1+0" }],

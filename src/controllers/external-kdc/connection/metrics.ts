@@ -11,7 +11,12 @@ const callSeconds = new Histogram({
 });
 
 /** The values of a published label. */
-export type Operation = "connect" | "read" | "write" | "login";
+const OPERATIONS = ["connect", "read", "write", "login"] as const;
+export type Operation = (typeof OPERATIONS)[number];
+
+// A rate shows the first call only if its series existed before.
+for (const operation of OPERATIONS)
+  for (const result of ["success", "error"]) callSeconds.zero({ operation, result });
 
 export const timed = <A, E, R>(
   operation: Operation,

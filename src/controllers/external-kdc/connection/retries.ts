@@ -52,7 +52,9 @@ export const refusalProblem = (
   const secondTry = Date.parse(refused.lastTime) + SECOND_TRY_MS;
   const wakeAt = refused.attempts < MAX_WRONG_TRIES && secondTry ? secondTry : undefined;
   if (wakeAt !== undefined && wakeAt <= now) return undefined;
-  const tries = wakeAt ? "only once more, after a minute," : "no more";
-  const message = `${words ?? `The KDC called the credentials in the Secret ${secret} wrong.`} So as not to lock the account, they are tried ${tries} until the Secret changes. If they are right, run: kubectl annotate --overwrite secret ${secret} retry="$(date)"`;
+  const tries = wakeAt
+    ? "get only one more try, after a minute"
+    : "are not tried again until the Secret changes";
+  const message = `${words ?? `The KDC called the credentials in the Secret ${secret} wrong.`} So as not to lock the account, these credentials ${tries}. To have them tried now, run: kubectl annotate --overwrite secret ${secret} retry="$(date)"`;
   return new Stall({ reason: "KdcAccessDenied", message, wakeAt });
 };

@@ -8,6 +8,7 @@ import { krbServer, principals, secretText } from "../support/manifests.ts";
 import { startMitSite } from "../support/mit-site.ts";
 import { createNamespace, type Namespace } from "../support/namespace.ts";
 import { OPERATOR, stopInstalledOperator } from "../support/operator.ts";
+import { portForward } from "../support/port-forward.ts";
 import { startSamba } from "../support/samba.ts";
 import { waitReady, waitReason, waitStatus } from "../support/status.ts";
 
@@ -19,11 +20,19 @@ const flagsFor = (ns: Namespace) => [
   "--leader-elect=false",
 ];
 
+/** The operator runs on the host here, which has no route to the domain controller. */
+async function startForwardedSamba(): Promise<Site> {
+  const samba = await startSamba();
+  const { port } = await portForward(samba.container, 636);
+  const activeDirectory = { ...samba.spec.activeDirectory, urls: [`ldaps://127.0.0.1:${port}`] };
+  return { ...samba, spec: { ...samba.spec, activeDirectory } };
+}
+
 beforeAll(stopInstalledOperator);
 
 describe.concurrent.each([
   ["an MIT KDC", startMitSite],
-  ["Active Directory", startSamba],
+  ["Active Directory", startForwardedSamba],
 ])("with %s", (_, start) => {
   let site: Site;
   let ns: Namespace;

@@ -1,6 +1,6 @@
-import { Context, Effect, ExecutionStrategy, Exit, Layer, Mailbox, Scope } from "effect";
+import { Context, Effect, ExecutionStrategy, Exit, type Fiber, Layer, Mailbox, Scope } from "effect";
 import type { ExternalKdc, ExternalKdcStatus } from "../../api/external-kdc.ts";
-import type { Throttle } from "../../backends/external/admin-client.ts";
+import type { KdcError, Throttle } from "../../backends/external/admin-client.ts";
 import type { ExternalBackend } from "../../backends/external/backend.ts";
 import type { PodExec } from "../../backends/external/kinit.ts";
 import type { Kinit } from "../../backends/external/logins.ts";
@@ -22,7 +22,9 @@ import { openNameList, type StoredNameList } from "./objects/name-list.ts";
 export interface Session {
   /** With the last spec that could be decoded. */
   server: ExternalKdc;
-  /** Absent until the first connection. */
+  /** Reads the listed names, once there is a connection. */
+  starting?: Fiber.Fiber<ExternalBackend, KdcError>;
+  /** Absent until that has ended. */
   served?: { readonly backend: ExternalBackend; readonly checkLogins: Realm["checkLogins"] };
   readonly keys: RealmKeys;
   readonly list: StoredNameList;

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { KdcError } from "../../../src/backends/external/admin-client.ts";
+import { encodeList } from "../../../src/controllers/external-kdc/objects/list-format.ts";
 import { DOWN, startControllers, startServer } from "./operator.ts";
 
 const KINDS = ["mit", "activeDirectory"] as const;
@@ -90,6 +91,27 @@ test("a dropped connection is opened again, to the same address, and no status s
     .api("Principals")
     .history.map(({ object }) => object.status?.conditions[0].reason);
   expect(reasons.filter(Boolean)).toEqual(["Published"]);
+});
+
+test("a write whose answer is lost takes effect once", async () => {
+  const op = await startServer();
+  op.site.losesAnswer = true;
+  await op.ask("app");
+  expect([op.reason("app", "Principals"), op.site.attempts.length]).toEqual(["Published", 2]);
+  expect(op.site.accounts.get("app")).toMatchObject({ version: 1, enabled: true });
+});
+
+test("a start that requestsPerSecond makes longer than a pass still ends", async () => {
+  let op = await startServer();
+  const names = Array.from({ length: 400 }, (_, at) => `name-${at}`);
+  await op.patch("ConfigMap", "corp-principals", encodeList(op.status().realmId, names));
+  await op.setSpec({ requestsPerSecond: 1 });
+  op = await op.restart();
+  await op.ask("app");
+  await op.advance("390 seconds");
+  expect(op.site.accounts.size).toBe(0);
+  await op.advance("20 seconds");
+  expect(op.reason("app", "Principals")).toBe("Published");
 });
 
 test("an outage at rest is noticed, retried with backoff, and ends within 30 s of the KDC's return", async () => {

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
-import { FileSystem } from "@effect/platform/FileSystem";
+import { isDeepStrictEqual } from "node:util";
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem";
+import { FileSystem } from "@effect/platform/FileSystem";
 import { Duration, Effect, Layer, Redacted } from "effect";
 import { expect } from "vitest";
 import {
@@ -8,6 +9,7 @@ import {
   type AdminClient,
   KdcError,
   type Reading,
+  type Throttle,
 } from "../../../src/backends/external/admin-client.ts";
 import type { LoginOutcome } from "../../../src/backends/external/logins.ts";
 import { KdcClients } from "../../../src/controllers/external-kdc/connection/clients.ts";
@@ -39,6 +41,8 @@ export class FakeSite {
   readonly logins: string[] = [];
   readonly open = new Set<object>();
   now = () => 0;
+  /** The connection drops before the answer to the next write. */
+  losesAnswer = false;
 
   /** Ends the open connections, as an expired ticket does. */
   drop = () => this.open.clear();
@@ -50,36 +54,42 @@ export class FakeSite {
   };
 
   #write = (write) => {
+    if (!isDeepStrictEqual(this.accounts.get(write.name), write.before))
+      return { result: { _tag: "Conflict" } as const, reading: this.#read(write.name) };
     const version = (write.before?.version ?? 0) + Number(Boolean(write.password));
     if (write._tag === "Remove") this.accounts.delete(write.name);
     else this.accounts.set(write.name, { ...write.settings, version, passwordExpires: false });
     return { result: { _tag: "Written" } as const, reading: this.#read(write.name) };
   };
 
-  #client(): AdminClient {
+  #client(throttle: Throttle): AdminClient {
     const call = <A>(items: readonly unknown[], work: () => A) =>
-      Effect.suspend(() => {
+      Effect.flatMap(throttle(items.length), () => {
         const error = this.error ?? (this.open.has(client) ? items[0] && this.callError : DOWN);
         return error ? Effect.fail(error as KdcError) : Effect.sync(work);
       });
     const client: AdminClient = {
       address: "ldaps://second",
       read: (names) => call(names, () => new Map(names.map((name) => [name, this.#read(name)]))),
-      write: (writes) => call(writes, () => new Map(writes.map((one) => [one.name, this.#write(one)]))),
+      write: (writes) =>
+        Effect.tap(
+          call(writes, () => new Map(writes.map((one) => [one.name, this.#write(one)]))),
+          () => (this.losesAnswer ? ((this.losesAnswer = false), Effect.fail(DOWN)) : Effect.void),
+        ),
     };
     this.open.add(client);
     return client;
   }
 
   readonly layer = Layer.succeed(KdcClients, {
-    connect: (login: any, { preferredUrl }) =>
+    connect: (login: any, { preferredUrl, throttle }) =>
       Effect.gen(this, function* () {
         this.attempts.push({ at: this.now(), preferredUrl });
         if (this.error) return yield* this.error;
         if (Redacted.value((login.credentials ?? login).password) !== this.password)
           return yield* new KdcError("KdcAccessDenied", "The password is wrong.", true);
         return yield* Effect.acquireRelease(
-          Effect.sync(() => this.#client()),
+          Effect.sync(() => this.#client(throttle)),
           (client) => Effect.sync(() => this.open.delete(client)),
         );
       }),

@@ -1,4 +1,4 @@
-import { Effect } from "effect";
+import { Effect, Fiber } from "effect";
 import { makeExternalBackend } from "../../../backends/external/backend.ts";
 import { makeLoginCheck } from "../../../backends/external/logins.ts";
 import { traitsOf } from "../../../backends/external/realm.ts";
@@ -38,6 +38,11 @@ export const connectSession = Effect.fnUntraced(function* (session: Session) {
   yield* Effect.ensuring(ensureConnection(session), connection.resumeCalls);
   if (session.served) return;
   const options = { keys, traits: traitsOf(server.spec), client: connection.client, names: list };
-  const backend = yield* Effect.mapError(makeExternalBackend(options), (error) => kdcProblem(error));
+  // At a low requestsPerSecond this outlasts a pass, and the next one goes on waiting for it.
+  session.starting ??= yield* Effect.forkIn(makeExternalBackend(options), session.scope);
+  const backend = yield* Effect.mapError(Fiber.join(session.starting), (error) => {
+    session.starting = undefined;
+    return kdcProblem(error);
+  });
   session.served = { backend, checkLogins: makeLoginCheck(backend, keys, kinit) };
 });

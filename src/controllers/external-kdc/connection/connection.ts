@@ -66,7 +66,7 @@ export const makeConnection = (options: ConnectionOptions): Effect.Effect<Connec
       yield* replace(undefined);
       yield* Effect.logInfo(`Lost the connection to ${address}: ${error.message}`);
       yield* options.onLost;
-    });
+    }, Effect.uninterruptible);
 
     /** A call that loses the connection is made once more on the next. That is safe, since every write is conditional. */
     const call = <A>(operation: Operation, use: (client: AdminClient) => Effect.Effect<A, KdcError>) => {

@@ -41,7 +41,7 @@ const BOM = Buffer.from("\uFEFF");
 export const parseLine: Parser<Password> = (bytes) =>
   Either.mapLeft(
     parsePassword(bytes.subarray(bytes.subarray(0, BOM.length).equals(BOM) ? BOM.length : 0)),
-    (problem) => `${problem}. It must be one line of UTF-8`,
+    (problem) => `${problem}. It must be one line of UTF-8, with no blank line after it`,
   );
 
 export const parseUsername: Parser<string> = (bytes) =>

@@ -1,4 +1,4 @@
-import { Array as Arr, Clock, Effect, Either } from "effect";
+import { Array as Arr, Clock, Effect, Either, Queue } from "effect";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import { type Change, nameOf } from "../../lifecycle/change.ts";
 import type { BackendService, Capacity, Refusal, WriteResult } from "../../realm/backend.ts";
@@ -55,10 +55,14 @@ export const makeExternalBackend = (
     const { keys, traits, names } = options;
     const client = options.address ? awaitingReplication(options.client, options.address) : options.client;
     const snapshot = new Snapshot(keys);
-    const mutex = yield* Effect.makeSemaphore(1);
-    // Without the yield, a caller that asks again at once would get ahead of those who wait.
+    // A queue serves its takers in order. A semaphore would let a caller that asks again get ahead of those who wait.
+    const turn = yield* Effect.tap(Queue.bounded<void>(1), (queue) => queue.offer());
     const exclusively = <A, E>(work: Effect.Effect<A, E>) =>
-      Effect.zipLeft(mutex.withPermits(1)(work), Effect.yieldNow());
+      Effect.acquireUseRelease(
+        turn.take,
+        () => work,
+        () => turn.offer(),
+      );
     /** The saved list. The name that was read longest ago comes first. */
     let listed = new Set(names.initial);
     const lastTries = new Map<string, number>();

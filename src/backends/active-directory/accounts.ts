@@ -1,14 +1,15 @@
-import { Effect, Either } from "effect";
+import { Array as Arr, Effect, Either } from "effect";
 import type { Entry, ResultCodeError } from "ldapts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { WriteResult } from "../../realm/backend.ts";
 import type { AccountWrite, AdminClient, KdcError, Reading } from "../external/admin-client.ts";
-import { valueOf } from "./account.ts";
+import { valueOf } from "./attributes.ts";
 import type { Connection } from "./connection.ts";
 import { refusal, refusalOf } from "./errors.ts";
 import { findHolders, type Holders } from "./holders.ts";
-import { accountDn, aliasesOf, type Domain, termsOf } from "./names.ts";
+import { accountDn, aliasesOf, type Domain, isHostName, termsOf } from "./names.ts";
 import { entryOf, isAsExpected, readingOf, takenRefusal, takesName } from "./ownership.ts";
+import { detailsOf } from "./reading.ts";
 import { accountChanges, newAccount } from "./requests.ts";
 
 /** So many writes are under way at a time, which hides the network's delay. */
@@ -21,7 +22,7 @@ const CONFLICT: WriteResult = { _tag: "Conflict" };
 export const resultOf = (write: AccountWrite, result: WriteResult, after: Reading): WriteResult => {
   if (result._tag === "Refused")
     return after._tag === "Refused" || isAsExpected(write, after) ? result : CONFLICT;
-  const edits = (after._tag === "Found" && (after.account.details?.edits as ReadonlyArray<string>)) || [];
+  const edits = (after._tag === "Found" && detailsOf(after.account).edits) || [];
   // Called written, it would be written again at once, without end.
   return result._tag === "Written" && write._tag !== "Remove" && edits.length > 0
     ? refusal("KdcRefused", `the domain controller did not keep its ${edits.join(" and ")} as written`)
@@ -75,14 +76,16 @@ export const makeAccounts = (connection: Connection, domain: Domain, keys: Realm
     const names = writes.map(({ name }) => name);
     const aliases = writes.filter(takesName).flatMap(({ name }) => aliasesOf(name, domain));
     const holders = yield* findHolders(connection, domain, [...termsOfAll(names), ...aliases]);
-    const results = yield* Effect.forEach(writes, (one) => carryOut(one, holders), {
-      concurrency: WRITES_IN_FLIGHT,
-    });
+    const results = new Map<AccountWrite, WriteResult>();
+    const run = (one: AccountWrite) => Effect.map(carryOut(one, holders), (result) => results.set(one, result));
+    // `host/x` is refused once another account has `HTTP/x`, but not the other way round.
+    const [services, hosts] = Arr.partition(writes, ({ name }) => isHostName(name, domain));
+    for (const some of [hosts, services]) yield* Effect.forEach(some, run, { concurrency: WRITES_IN_FLIGHT });
     const readings = yield* read(names);
     return new Map(
-      writes.map((one, at) => {
+      writes.map((one) => {
         const reading = readings.get(one.name)!;
-        return [one.name, { result: resultOf(one, results[at]!, reading), reading }];
+        return [one.name, { result: resultOf(one, results.get(one)!, reading), reading }];
       }),
     );
   });

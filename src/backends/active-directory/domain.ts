@@ -1,7 +1,7 @@
 import { Clock, Effect } from "effect";
 import type { Entry } from "ldapts";
 import { KdcError } from "../external/admin-client.ts";
-import { valueOf, valuesOf } from "./account.ts";
+import { valueOf, valuesOf } from "./attributes.ts";
 import { type Connection, search } from "./connection.ts";
 import { DELEGATE } from "./errors.ts";
 import type { Domain } from "./names.ts";

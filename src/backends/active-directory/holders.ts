@@ -1,7 +1,7 @@
 import { Array as Arr, Effect } from "effect";
 import { type Entry, EqualityFilter, OrFilter } from "ldapts";
 import { KdcError } from "../external/admin-client.ts";
-import { ATTRIBUTES, valuesOf } from "./account.ts";
+import { ATTRIBUTES, valuesOf } from "./attributes.ts";
 import { type Connection, search } from "./connection.ts";
 import type { Domain, Term } from "./names.ts";
 

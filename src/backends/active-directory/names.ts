@@ -60,6 +60,10 @@ export const termsOf = (name: string, domain: Domain): ReadonlyArray<Term> => {
   return [["sAMAccountName", accountName(name)], ["userPrincipalName", loginName(name, domain)], ...others];
 };
 
+/** Whether the name stands for other services, as `host/x` does. */
+export const isHostName = (name: string, { spnMappings }: Domain): boolean =>
+  spnMappings.some((mapping) => name.toLowerCase().startsWith(`${mapping.toLowerCase().split("=")[0]}/`));
+
 /**
  * The service names that overlap with this one through sPNMappings. `host/x` stands for `HTTP/x` and the like, so each
  * is the other's alias, but `cifs/x` is not one of `HTTP/x`. Whoever has `host/x` has that machine on every port.

@@ -4,10 +4,11 @@ import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { Refusal } from "../../realm/backend.ts";
 import type { Account, AccountWrite, Reading } from "../external/admin-client.ts";
 import { decodeMark } from "../external/mark.ts";
-import { accountOf, foreignAccount, markOf, valuesOf, versionOf } from "./account.ts";
+import { valuesOf } from "./attributes.ts";
 import { refusal } from "./errors.ts";
 import type { Holders } from "./holders.ts";
-import { aliasesOf, type Domain, isInUnit, looksLikeAccountName, termsOf } from "./names.ts";
+import { aliasesOf, type Domain, hasInstance, isHostName, isInUnit, looksLikeAccountName, termsOf } from "./names.ts";
+import { accountOf, detailsOf, foreignAccount, markOf, versionOf } from "./reading.ts";
 
 /** The account for a name in the unit, whoever's mark it has. It is also found after one of its names was edited. */
 export const entryOf = (name: string, holders: Holders, domain: Domain): Entry | undefined =>
@@ -48,11 +49,10 @@ export const isAsExpected = (write: AccountWrite, reading: Reading): boolean =>
  */
 export const takesName = (write: AccountWrite): boolean => {
   if (write._tag !== "Update") return write._tag === "Create";
-  const { before, settings } = write;
-  const edits = before.details?.edits as ReadonlyArray<string>;
-  const regains =
-    !before.enabled || (settings.service && !before.service) || edits.some((edit) => edit.endsWith("Name"));
-  return settings.enabled && regains;
+  const { name, before, settings } = write;
+  const { edits, hasServiceName } = detailsOf(before);
+  const gainsServiceName = settings.service && hasInstance(name) && !hasServiceName;
+  return settings.enabled && (!before.enabled || gainsServiceName || !!edits?.includes("userPrincipalName"));
 };
 
 /** Why the name may not be taken. Among the operator's own accounts, the grants decide who has `host/x` and `HTTP/x`. */
@@ -72,12 +72,17 @@ export const takenRefusal = (
     valuesOf(entry, "servicePrincipalName").some((spn) =>
       decodeMark(keys, spn, markOf(entry), versionOf(entry)),
     );
-  for (const alias of aliasesOf(name, domain)) {
-    const other = holders(alias).find((entry) => isOther(entry) && !isOurs(entry));
-    if (other) {
-      const message = `the account ${other.dn} has ${alias[1]}, and in Active Directory a host's name also stands for its services. Choose a host name that no other account has`;
-      return refusal("PrincipalTaken", message);
-    }
+  const overlaps = aliasesOf(name, domain).flatMap((term) =>
+    holders(term)
+      .filter(isOther)
+      .map((entry) => ({ entry, alias: term[1] })),
+  );
+  const foreign = overlaps.find(({ entry }) => !isOurs(entry));
+  if (foreign) {
+    const message = `the account ${foreign.entry.dn} has ${foreign.alias}, and in Active Directory a host's name also stands for its services. Choose a host name that no other account has`;
+    return refusal("PrincipalTaken", message);
   }
-  return undefined;
+  const service = overlaps.find(({ alias }) => !isHostName(alias, domain))?.alias;
+  const message = `a domain controller gives out a host's name only before those of its services. Set service: false on the entry for ${service} until this one is ready`;
+  return service === undefined ? undefined : refusal("PrincipalTaken", message);
 };

@@ -5,15 +5,15 @@ import {
   differences,
   disabledValues,
   encodeWritten,
-  markValues,
   typeBits,
   valueOf,
   type Values,
   wantedValues,
   type Written,
   writtenOf,
-} from "./account.ts";
+} from "./attributes.ts";
 import { accountName, type Domain } from "./names.ts";
+import { markValues } from "./reading.ts";
 
 type Write<Tag> = Extract<AccountWrite, { readonly _tag: Tag }>;
 

@@ -1,5 +1,4 @@
 import type { Entry } from "ldapts";
-import type { Account } from "../external/admin-client.ts";
 import { type Domain, hasInstance, loginName } from "./names.ts";
 
 export const ATTRIBUTES = [
@@ -63,6 +62,8 @@ export const encodeWritten = ({ enabled, service, types }: Written): string =>
 
 const controlOf = (entry: Entry): number => Number(valueOf(entry, "userAccountControl") ?? NORMAL_ACCOUNT);
 
+export const isDisabled = (entry: Entry): boolean => (controlOf(entry) & ACCOUNT_DISABLE) !== 0;
+
 const hasServiceNames = (entry: Entry): boolean => valuesOf(entry, "servicePrincipalName").length > 0;
 
 /** If someone has cleared or garbled adminDisplayName, the account counts as written the way it is. */
@@ -72,7 +73,7 @@ export const writtenOf = (entry: Entry): Written => {
   );
   if (found) return { enabled: found[1] === "true", service: found[2] === "true", types: Number(found[3]) };
   return {
-    enabled: !(controlOf(entry) & ACCOUNT_DISABLE),
+    enabled: !isDisabled(entry) || hasServiceNames(entry),
     service: hasServiceNames(entry),
     types: Number(valueOf(entry, "msDS-SupportedEncryptionTypes")) & AES || AES,
   };
@@ -114,47 +115,3 @@ export const editsOf = (name: string, entry: Entry, domain: Domain): ReadonlyArr
   return Object.keys(differences(entry, wanted));
 };
 
-/** Windows allows no more in adminDescription. The rest goes into wbemPath, which the account cannot write either. */
-const MARK_HEAD_LENGTH = 1024;
-
-export const markValues = (mark: string): Values => ({
-  adminDescription: [mark.slice(0, MARK_HEAD_LENGTH)],
-  wbemPath: mark.length > MARK_HEAD_LENGTH ? [mark.slice(MARK_HEAD_LENGTH)] : [],
-});
-
-export const markOf = (entry: Entry): string | undefined => {
-  const head = valueOf(entry, "adminDescription");
-  return head?.length === MARK_HEAD_LENGTH ? head + (valueOf(entry, "wbemPath") ?? "") : head;
-};
-
-export const versionOf = (entry: Entry): number => Number(valueOf(entry, "msDS-KeyVersionNumber") ?? 0);
-
-/**
- * An account in the unit. Each edit shows in a flag that makes the operator write it again: in `enabled` if it
- * changes that, and otherwise in `passwordExpires`, which every update lifts. A lockout is no edit.
- */
-export const accountOf = (name: string, entry: Entry, domain: Domain): Account => {
-  const written = writtenOf(entry);
-  const edits = editsOf(name, entry, domain);
-  const enabled = written.enabled
-    ? !(controlOf(entry) & ACCOUNT_DISABLE) && !edits.includes("accountExpires")
-    : edits.length > 0;
-  const isEdited = edits.length > 0 && enabled === written.enabled;
-  return {
-    enabled,
-    service: written.service,
-    mark: markOf(entry),
-    version: versionOf(entry),
-    passwordExpires: isEdited,
-    details: { guid: (entry.objectGUID as Buffer).toString("hex"), edits },
-  };
-};
-
-/** An account elsewhere, whatever mark it has. Nothing of it is read, so its own changes are not the operator's concern. */
-export const foreignAccount = ({ dn }: Entry): Account => ({
-  enabled: true,
-  service: true,
-  version: 0,
-  passwordExpires: false,
-  details: { dn },
-});

@@ -77,7 +77,8 @@ export const makeAccounts = (connection: Connection, domain: Domain, keys: Realm
     const aliases = writes.filter(takesName).flatMap(({ name }) => aliasesOf(name, domain));
     const holders = yield* findHolders(connection, domain, [...termsOfAll(names), ...aliases]);
     const results = new Map<AccountWrite, WriteResult>();
-    const run = (one: AccountWrite) => Effect.map(carryOut(one, holders), (result) => results.set(one, result));
+    const run = (one: AccountWrite) =>
+      Effect.map(carryOut(one, holders), (result) => results.set(one, result));
     // `host/x` is refused once another account has `HTTP/x`, but not the other way round.
     const [services, hosts] = Arr.partition(writes, ({ name }) => isHostName(name, domain));
     for (const some of [hosts, services]) yield* Effect.forEach(some, run, { concurrency: WRITES_IN_FLIGHT });

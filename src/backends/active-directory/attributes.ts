@@ -114,4 +114,3 @@ export const editsOf = (name: string, entry: Entry, domain: Domain): ReadonlyArr
   const wanted = written.enabled ? wantedValues(name, entry, written, domain) : disabledValues(entry);
   return Object.keys(differences(entry, wanted));
 };
-

@@ -7,7 +7,15 @@ import { decodeMark } from "../external/mark.ts";
 import { valuesOf } from "./attributes.ts";
 import { refusal } from "./errors.ts";
 import type { Holders } from "./holders.ts";
-import { aliasesOf, type Domain, hasInstance, isHostName, isInUnit, looksLikeAccountName, termsOf } from "./names.ts";
+import {
+  aliasesOf,
+  type Domain,
+  hasInstance,
+  isHostName,
+  isInUnit,
+  looksLikeAccountName,
+  termsOf,
+} from "./names.ts";
 import { accountOf, detailsOf, foreignAccount, markOf, versionOf } from "./reading.ts";
 
 /** The account for a name in the unit, whoever's mark it has. It is also found after one of its names was edited. */

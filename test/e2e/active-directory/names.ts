@@ -39,13 +39,20 @@ objectClass: user
 sAMAccountName: dave`);
     });
 
-    test.for(["carol", "CAROL", "carol$", "c.smith", "http/WIKI.corp.example", "files", "files$", "dave", "Administrator"])(
-      "%s is someone else's, and no account is made for it",
-      async (name) => {
-        const account = await calls.account(name);
-        expect([account.mark, await calls.create(name)]).toEqual([undefined, CONFLICT]);
-      },
-    );
+    test.for([
+      "carol",
+      "CAROL",
+      "carol$",
+      "c.smith",
+      "http/WIKI.corp.example",
+      "files",
+      "files$",
+      "dave",
+      "Administrator",
+    ])("%s is someone else's, and no account is made for it", async (name) => {
+      const account = await calls.account(name);
+      expect([account.mark, await calls.create(name)]).toEqual([undefined, CONFLICT]);
+    });
 
     test.for([
       ["HTTP/files.corp.example", "CN=files,CN=Computers,DC=corp,DC=example has host/files.corp.example"],
@@ -67,7 +74,9 @@ sAMAccountName: dave`);
       expect(await apply(...changes)).toEqual({ "HTTP/a.example": "Written", "host/a.example": "Written" });
 
       await converge("HTTP/b.example");
-      expect(await calls.create("host/b.example")).toEqual(taken("Set service: false on the entry for http/b.example"));
+      expect(await calls.create("host/b.example")).toEqual(
+        taken("Set service: false on the entry for http/b.example"),
+      );
       await converge("HTTP/b.example", { service: false });
       await converge("host/b.example");
       await converge("HTTP/b.example");
@@ -99,7 +108,13 @@ sAMAccountName: dave`);
     test("an account that was moved out of the unit is no longer the operator's", async () => {
       const keytab = await converge("moved");
       const { dn } = (await domain().samba.find("moved"))!;
-      await domain().samba.run("ldbrename", "-H", "/srv/samba/private/sam.ldb", dn[0], `CN=moved,CN=Users,${DOMAIN}`);
+      await domain().samba.run(
+        "ldbrename",
+        "-H",
+        "/srv/samba/private/sam.ldb",
+        dn[0],
+        `CN=moved,CN=Users,${DOMAIN}`,
+      );
       expect(await apply((await decision("moved", { rekey: "1" })).change)).toEqual({ moved: "Conflict" });
       expect(await decision("moved")).toMatchObject({ result: { _tag: "Foreign" } });
       expect(await it.kdc.logsIn("moved", keytab)).toBe(true);
@@ -108,7 +123,12 @@ sAMAccountName: dave`);
     test("a revoked service gets no ticket, and gets its name back only while nobody else has it", async () => {
       const { samba } = domain();
       const ticket = (name: string) =>
-        samba.run("bash", "-c", 'export KRB5CCNAME=$(mktemp); kinit krb-operator </srv/samba/bind-password && kvno "$0"', name);
+        samba.run(
+          "bash",
+          "-c",
+          'export KRB5CCNAME=$(mktemp); kinit krb-operator </srv/samba/bind-password && kvno "$0"',
+          name,
+        );
       const [free, lost, aliased] = ["HTTP/free.example", "HTTP/lost.example", "HTTP/aliased.example"];
       for (const name of [free, lost, aliased]) await calls.create(name);
       expect(await ticket(free)).toContain("kvno = 1");

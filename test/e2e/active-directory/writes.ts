@@ -1,11 +1,20 @@
 import { Effect, Redacted } from "effect";
-import type { Account, AccountSettings, AccountWrite, AdminClient } from "../../../src/backends/external/admin-client.ts";
+import type {
+  Account,
+  AccountSettings,
+  AccountWrite,
+  AdminClient,
+} from "../../../src/backends/external/admin-client.ts";
 
 export const PASSWORD = "A-first-password-1";
 
 const newPassword = (password: string) => ({ password: Redacted.make(password), types: [18, 17] });
 
-export const creation = (name: string, settings: Partial<AccountSettings> = {}, password = PASSWORD): AccountWrite => ({
+export const creation = (
+  name: string,
+  settings: Partial<AccountSettings> = {},
+  password = PASSWORD,
+): AccountWrite => ({
   _tag: "Create",
   name,
   settings: { enabled: true, service: true, mark: `the mark of ${name}`, ...settings },
@@ -16,7 +25,8 @@ export const creation = (name: string, settings: Partial<AccountSettings> = {}, 
 export function callsOf(client: AdminClient) {
   const reading = async (name: string) => (await Effect.runPromise(client.read([name]))).get(name)!;
   const account = async (name: string) => ((await reading(name)) as { account: Account }).account;
-  const write = async (one: AccountWrite) => (await Effect.runPromise(client.write([one]))).get(one.name)!.result;
+  const write = async (one: AccountWrite) =>
+    (await Effect.runPromise(client.write([one]))).get(one.name)!.result;
   return {
     reading,
     account,

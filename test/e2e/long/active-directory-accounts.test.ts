@@ -20,7 +20,12 @@ const run = Effect.runPromise;
 
 const settingsOf = async (name: string) => {
   const entry = (await domain.samba.find(name))!;
-  const attributes = ["userPrincipalName", "servicePrincipalName", "userAccountControl", "msDS-SupportedEncryptionTypes"];
+  const attributes = [
+    "userPrincipalName",
+    "servicePrincipalName",
+    "userAccountControl",
+    "msDS-SupportedEncryptionTypes",
+  ];
   return {
     ...Object.fromEntries(attributes.map((attribute) => [attribute, entry[attribute]?.join()])),
     expires: !["0", "9223372036854775807"].includes(entry.accountExpires[0]),
@@ -55,7 +60,12 @@ test.for(["flags", "HTTP/flags.example"])("the flags of %s read back as they wer
   for (const service of [false, true])
     for (const enabled of [true, false]) {
       expect(await calls.update(name, { enabled, service })).toEqual(WRITTEN);
-      expect(await calls.account(name)).toMatchObject({ enabled, service, passwordExpires: false, version: 1 });
+      expect(await calls.account(name)).toMatchObject({
+        enabled,
+        service,
+        passwordExpires: false,
+        version: 1,
+      });
     }
 });
 
@@ -126,7 +136,10 @@ test("an account cannot write its own mark, and editing its types does not put o
   const dn = (await domain.samba.find("self"))!.dn[0];
   const client = new Client({ url: domain.url, tlsOptions: { ca: domain.samba.ca } });
   const replace = (type: string) =>
-    client.modify(dn, new Change({ operation: "replace", modification: new Attribute({ type, values: ["4"] }) }));
+    client.modify(
+      dn,
+      new Change({ operation: "replace", modification: new Attribute({ type, values: ["4"] }) }),
+    );
   await client.bind("self@corp.example", PASSWORD);
   for (const type of ["adminDescription", "adminDisplayName", "wbemPath"])
     await expect(replace(type), type).rejects.toMatchObject({ code: 50 });
@@ -140,7 +153,9 @@ test("a mark that changes after the batch was read stops an update as a whole, a
   await calls.create("raced");
   // The first operation of an update is this test's own reading, and the next is that of the batch.
   const updating = await interrupted(3, () => calls.update("raced", { mark: "second" }));
-  expect(await updating.update("raced", { enabled: false, mark: "lost" }, "Another-password-2")).toEqual(CONFLICT);
+  expect(await updating.update("raced", { enabled: false, mark: "lost" }, "Another-password-2")).toEqual(
+    CONFLICT,
+  );
   const before = await calls.account("raced");
   expect(before).toMatchObject({ mark: "second", enabled: true, version: 1 });
 
@@ -150,7 +165,11 @@ test("a mark that changes after the batch was read stops an update as a whole, a
 });
 
 test("a password that the policy refuses changes nothing, and the refusal has the server's words", async () => {
-  const refused = { _tag: "Refused", reason: "KdcRefused", message: expect.stringMatching(/0000052D.*complexity/) };
+  const refused = {
+    _tag: "Refused",
+    reason: "KdcRefused",
+    message: expect.stringMatching(/0000052D.*complexity/),
+  };
   const results = [await calls.create("weak", {}, "onlylowercase")];
   expect(await calls.reading("weak")).toEqual({ _tag: "Absent" });
   await calls.create("weak");
@@ -163,7 +182,12 @@ test("a password that the policy refuses changes nothing, and the refusal has th
 test("without the right to reset passwords, only a new password is denied", async () => {
   const unit = `OU=partial,${DOMAIN}`;
   await domain.samba.ldif(`dn: ${unit}\nobjectClass: organizationalUnit`);
-  await domain.samba.run("bash", "-c", 'bash <(sed "s/;CR;/;RP;/" /usr/local/bin/delegate.sh) krb-operator "$0"', unit);
+  await domain.samba.run(
+    "bash",
+    "-c",
+    'bash <(sed "s/;CR;/;RP;/" /usr/local/bin/delegate.sh) krb-operator "$0"',
+    unit,
+  );
   const partial = callsOf(await domain.connect({ unit }));
   await partial.create("denied");
   expect(await partial.update("denied", {}, "Another-password-2")).toMatchObject({

@@ -48,7 +48,9 @@ test("a certificate from another authority or for another name is refused, whate
   vi.stubEnv("NODE_TLS_REJECT_UNAUTHORIZED", "0");
   onTestFinished(() => void vi.unstubAllEnvs());
   for (const ca of [undefined, rootCertificates[0]])
-    expect(await domain.refused({ ca })).toMatchObject(error("KdcUnreachable", /certificate of .*caSecretRef/));
+    expect(await domain.refused({ ca })).toMatchObject(
+      error("KdcUnreachable", /certificate of .*caSecretRef/),
+    );
   expect(await domain.refused({ urls: [domain.url.replace("127.0.0.1", "localhost")] })).toMatchObject(
     error("KdcUnreachable", /certificate of .*DNS:dc.*activeDirectory.urls/),
   );
@@ -63,17 +65,24 @@ test("a bundle of certificates works as Windows saves it", async () => {
   }
 });
 
-test.for(["krb-operator", "CORP\\krb-operator", `CN=krb-operator,CN=Users,${DOMAIN}`, "\uFEFFkrb-operator@corp.example\r\n"])(
-  "the username may be written as %j",
-  async (username) => expect((await domain.connect({ username })).address).toBe(domain.url),
+test.for([
+  "krb-operator",
+  "CORP\\krb-operator",
+  `CN=krb-operator,CN=Users,${DOMAIN}`,
+  "\uFEFFkrb-operator@corp.example\r\n",
+])("the username may be written as %j", async (username) =>
+  expect((await domain.connect({ username })).address).toBe(domain.url),
 );
 
 test("a wrong password counts once however many servers there are, and an empty one is not sent", async () => {
   await domain.samba.add("mistyped", PASSWORD);
   const urls = [domain.url, urlOf(await portForward(domain.samba.container, 636))];
-  const attempt = (password: string) => domain.refused({ urls, username: "mistyped", password: Redacted.make(password) });
+  const attempt = (password: string) =>
+    domain.refused({ urls, username: "mistyped", password: Redacted.make(password) });
   expect(await attempt("")).toMatchObject(error("KdcAccessDenied", /password is empty/));
-  expect(await attempt("Not-the-password-1")).toMatchObject(error("KdcAccessDenied", /is wrong.*data 52e/, true));
+  expect(await attempt("Not-the-password-1")).toMatchObject(
+    error("KdcAccessDenied", /is wrong.*data 52e/, true),
+  );
   expect((await domain.samba.entry("mistyped"))!.failedLogins).toBe(1);
 
   for (let tries = 1; tries < 5; tries++) await attempt("Not-the-password-1");
@@ -84,20 +93,25 @@ test.for([
   ["disabled", { userAccountControl: "514" }, /is disabled/],
   ["expired", { accountExpires: "130000000000000000" }, /has expired/],
   ["must-change", { pwdLastSet: "0" }, /must change its password/],
-] as const)("the state of the account %s is told from a wrong password", async ([username, values, words]) => {
-  await domain.samba.add(username, PASSWORD);
-  await domain.samba.edit(username, values);
-  expect(await domain.refused({ username, password: Redacted.make(PASSWORD) })).toMatchObject(
-    error("KdcAccessDenied", words),
-  );
-});
+] as const)(
+  "the state of the account %s is told from a wrong password",
+  async ([username, values, words]) => {
+    await domain.samba.add(username, PASSWORD);
+    await domain.samba.edit(username, values);
+    expect(await domain.refused({ username, password: Redacted.make(PASSWORD) })).toMatchObject(
+      error("KdcAccessDenied", words),
+    );
+  },
+);
 
 test("the wrong realm, and a unit that is missing or not delegated, each have their reason", async () => {
   expect(await domain.refused({ realm: "OTHER.EXAMPLE" })).toMatchObject(
     error("KdcRefused", /serves the realm CORP.EXAMPLE, not OTHER.EXAMPLE/),
   );
   for (const unit of [`OU=missing,${DOMAIN}`, "OU=k8s,DC=other,DC=example", "OU=a,,b"])
-    expect(await domain.refused({ unit }), unit).toMatchObject(error("KdcRefused", /Correct activeDirectory.organizationalUnit/));
+    expect(await domain.refused({ unit }), unit).toMatchObject(
+      error("KdcRefused", /Correct activeDirectory.organizationalUnit/),
+    );
   expect(await domain.refused({ unit: `CN=Users,${DOMAIN}` })).toMatchObject(
     error("KdcAccessDenied", /may not create users in CN=Users/),
   );

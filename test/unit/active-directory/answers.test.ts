@@ -1,6 +1,11 @@
 // Answers that the Samba of the end-to-end tests does not give.
 import { Effect, Either } from "effect";
-import { ConstraintViolationError, type Entry, InvalidCredentialsError, StrongAuthRequiredError } from "ldapts";
+import {
+  ConstraintViolationError,
+  type Entry,
+  InvalidCredentialsError,
+  StrongAuthRequiredError,
+} from "ldapts";
 import { expect, test } from "vitest";
 import { resultOf } from "../../../src/backends/active-directory/accounts.ts";
 import type { Connection } from "../../../src/backends/active-directory/connection.ts";
@@ -53,13 +58,18 @@ test.for([
 ] as Array<[Partial<Entry>, RegExp?]>)("a root DSE with %j", ([values, expected]) => {
   const root = { dn: "", defaultNamingContext: domain.base, currentTime: "20260101120000.0Z", ...values };
   const problem = rootProblem(URL, root as Entry, domain.realm, Date.parse("2026-01-01T12:00:00Z"));
-  expect(problem && `${problem.reason} ${problem.message}`).toEqual(expected && expect.stringMatching(expected));
+  expect(problem && `${problem.reason} ${problem.message}`).toEqual(
+    expected && expect.stringMatching(expected),
+  );
 });
 
 test("an account that the server matches without regard to accents has that name, and no other", async () => {
   const rene = { dn: `CN=René,CN=Users,${domain.base}`, sAMAccountName: "rené" };
   const search = async (_base: string, { filter }) => ({
-    searchEntries: [{ dn: domain.unit.dn }, ...(filter.filters.some(({ value }) => value === "rene") ? [rene] : [])],
+    searchEntries: [
+      { dn: domain.unit.dn },
+      ...(filter.filters.some(({ value }) => value === "rene") ? [rene] : []),
+    ],
   });
   const connection: Connection = {
     url: URL,
@@ -86,5 +96,8 @@ test("a write that the server does not keep is refused, so that it is not repeat
     return resultOf(write, { _tag: "Written" }, { _tag: "Found", account });
   };
   expect(resultWith("66048")).toEqual({ _tag: "Written" });
-  expect(resultWith("512")).toMatchObject({ reason: "KdcRefused", message: expect.stringContaining("userAccountControl") });
+  expect(resultWith("512")).toMatchObject({
+    reason: "KdcRefused",
+    message: expect.stringContaining("userAccountControl"),
+  });
 });

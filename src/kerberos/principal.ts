@@ -25,6 +25,8 @@ export interface Principal {
   readonly selfService: boolean;
   /** True when its password has an expiry date or must be changed. */
   readonly passwordExpires: boolean;
+  /** In Active Directory, `passwordExpires` stands for any edit by hand, and these are the attributes. */
+  readonly edits?: ReadonlyArray<string>;
   /** Whether tickets for it have a PAC. In a write, undefined keeps what the KDC has or gives by default. */
   readonly pac?: boolean;
   readonly attributes: Readonly<Record<string, string>>;

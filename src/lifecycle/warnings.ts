@@ -31,7 +31,7 @@ const undoneEdits = (
     ],
     [
       keptItsKind && was.passwordExpires && !now.passwordExpires,
-      `had its password expired by hand, which is undone. ${CUT_ACCESS}`,
+      `had ${was.edits?.length ? `${was.edits.join(" and ")} changed` : "its password expired"} by hand, which is undone. ${CUT_ACCESS}`,
     ],
     [
       !isPerson && was.selfService && !now.selfService,

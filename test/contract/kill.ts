@@ -4,6 +4,7 @@ import type { OwnedResult } from "../../src/lifecycle/result.ts";
 import { fixed, harness, type TestKdc } from "./harness.ts";
 
 export interface KillableKdc extends TestKdc {
+  readonly setPassword: (name: string, password: string) => Promise<unknown>;
   /** The last connection dies once the KDC has carried out so many more writes, before the last one's answer is read. */
   readonly killAfter: (steps: number) => void;
 }
@@ -22,7 +23,7 @@ const CHANGES: Record<string, [before: Settings[], change: Settings, version: nu
   "return-with-rekey": [[{}, { disabled: true }], { rekey: "1" }, 2],
 };
 
-/** For a KDC whose writes can be cut short in the middle. */
+/** For an external KDC, where a write can be cut short and others act between its steps. */
 export function killContract(title: string, start: () => Promise<KillableKdc>) {
   describe(`a kill at each step, on ${title}`, () => {
     const { it, decision, apply, publish, converge } = harness(start);
@@ -70,6 +71,15 @@ export function killContract(title: string, start: () => Promise<KillableKdc>) {
           return wasKilled;
         }),
     );
+
+    test("a principal cannot put off its revocation by changing its own password", async () => {
+      await converge("restless");
+      const { change } = await decision("restless", { disabled: true });
+      await it.kdc.setPassword("restless", "Its-own-choice-1");
+      expect(await apply(change)).toEqual({ restless: "Written" });
+      expect(await it.kdc.logsInByPassword("restless", "Its-own-choice-1")).toBe(false);
+      expect(await it.kdc.logsIn("restless", await converge("restless")), "with a new key").toBe(true);
+    });
 
     test("a principal that someone makes in place of a half-made one is left alone", () =>
       atEachStep(async (steps, killed) => {

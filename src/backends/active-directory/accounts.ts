@@ -9,7 +9,6 @@ import { refusal, refusalOf } from "./errors.ts";
 import { findHolders, type Holders } from "./holders.ts";
 import { accountDn, aliasesOf, type Domain, isHostName, termsOf } from "./names.ts";
 import { entryOf, isAsExpected, readingOf, takenRefusal, takesName } from "./ownership.ts";
-import { detailsOf } from "./reading.ts";
 import { accountChanges, newAccount } from "./requests.ts";
 
 /** So many writes are under way at a time, which hides the network's delay. */
@@ -22,7 +21,7 @@ const CONFLICT: WriteResult = { _tag: "Conflict" };
 export const resultOf = (write: AccountWrite, result: WriteResult, after: Reading): WriteResult => {
   if (result._tag === "Refused")
     return after._tag === "Refused" || isAsExpected(write, after) ? result : CONFLICT;
-  const edits = (after._tag === "Found" && detailsOf(after.account).edits) || [];
+  const edits = (after._tag === "Found" && after.account.edits) || [];
   // Called written, it would be written again at once, without end.
   return result._tag === "Written" && write._tag !== "Remove" && edits.length > 0
     ? refusal("KdcRefused", `the domain controller did not keep its ${edits.join(" and ")} as written`)

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Entry } from "ldapts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { Refusal } from "../../realm/backend.ts";
-import type { Account, AccountWrite, Reading } from "../external/admin-client.ts";
+import { type Account, type AccountWrite, type Reading, mayDisable } from "../external/admin-client.ts";
 import { decodeMark } from "../external/mark.ts";
 import { valuesOf } from "./attributes.ts";
 import { refusal } from "./errors.ts";
@@ -36,7 +36,7 @@ export const readingOf = (name: string, holders: Holders, domain: Domain): Readi
   return other ? { _tag: "Found", account: foreignAccount(other) } : { _tag: "Absent" };
 };
 
-// An account may edit its own encryption types. If that made a conflict, a tenant could put off a revocation for ever.
+// An account may edit its own encryption types, and that must not hold up a write.
 const essentials = ({ enabled, service, mark, version, details }: Account) => [
   enabled,
   service,
@@ -49,7 +49,9 @@ const essentials = ({ enabled, service, mark, version, details }: Account) => [
 export const isAsExpected = (write: AccountWrite, reading: Reading): boolean =>
   write._tag === "Create"
     ? reading._tag === "Absent"
-    : reading._tag === "Found" && isDeepStrictEqual(essentials(reading.account), essentials(write.before));
+    : reading._tag === "Found" &&
+      (mayDisable(write, reading.account) ||
+        isDeepStrictEqual(essentials(reading.account), essentials(write.before)));
 
 /**
  * Whether the write may give an account its name, or give it back. Nothing else is held up by another account, least
@@ -58,9 +60,11 @@ export const isAsExpected = (write: AccountWrite, reading: Reading): boolean =>
 export const takesName = (write: AccountWrite): boolean => {
   if (write._tag !== "Update") return write._tag === "Create";
   const { name, before, settings } = write;
-  const { edits, hasServiceName } = detailsOf(before);
+  const { hasServiceName } = detailsOf(before);
   const gainsServiceName = settings.service && hasInstance(name) && !hasServiceName;
-  return settings.enabled && (!before.enabled || gainsServiceName || !!edits?.includes("userPrincipalName"));
+  return (
+    settings.enabled && (!before.enabled || gainsServiceName || !!before.edits?.includes("userPrincipalName"))
+  );
 };
 
 /** Why the name may not be taken. Among the operator's own accounts, the grants decide who has `host/x` and `HTTP/x`. */

@@ -20,7 +20,6 @@ export const versionOf = (entry: Entry): number => Number(valueOf(entry, "msDS-K
 
 interface Details {
   readonly guid?: string;
-  readonly edits?: ReadonlyArray<string>;
   readonly hasServiceName?: boolean;
 }
 
@@ -43,9 +42,9 @@ export const accountOf = (name: string, entry: Entry, domain: Domain): Account =
     mark: markOf(entry),
     version: versionOf(entry),
     passwordExpires: isEdited,
+    edits,
     details: {
       guid: (entry.objectGUID as Buffer).toString("hex"),
-      edits,
       hasServiceName: valuesOf(entry, "servicePrincipalName").includes(name),
     } satisfies Details,
   };

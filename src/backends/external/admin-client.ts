@@ -34,6 +34,8 @@ export interface Account extends Omit<AccountSettings, "mark"> {
   readonly version: number;
   /** Its password must be changed, or has expired or is about to. Every `Update` lifts that. */
   readonly passwordExpires: boolean;
+  /** The KDC's own attributes that someone has edited, where `passwordExpires` stands for that. */
+  readonly edits?: ReadonlyArray<string>;
   /** What else the client must remember to write it, or to notice a change. */
   readonly details?: Readonly<Record<string, unknown>>;
 }
@@ -44,7 +46,7 @@ export interface NewPassword {
   readonly types: ReadonlyArray<number>;
 }
 
-/** A write takes effect only if the KDC lacks the name, or still has `before`. */
+/** A write takes effect only if the KDC lacks the name, or still has `before`, or `mayDisable` holds. */
 export type AccountWrite = { readonly name: string } & (
   | { readonly _tag: "Create"; readonly settings: AccountSettings; readonly password: NewPassword }
   | {
@@ -55,6 +57,17 @@ export type AccountWrite = { readonly name: string } & (
     }
   | { readonly _tag: "Remove"; readonly before: Account }
 );
+
+/**
+ * Whether the write disables an account that still has the mark that was read. No other change then makes a conflict,
+ * or a tenant could put off its revocation for ever by changing its own password.
+ */
+export const mayDisable = (write: AccountWrite, present: Account | undefined): boolean =>
+  write._tag === "Update" &&
+  !write.settings.enabled &&
+  !write.password &&
+  present?.mark !== undefined &&
+  present.mark === write.before.mark;
 
 /** A name that may not be read is `Refused`, and never `Absent`. */
 export type Reading =

@@ -14,7 +14,7 @@ import { ACTIVE_DIRECTORY, type KdcTraits, MIT } from "./admin-client.ts";
 
 export const traitsOf = ({ mit }: ExternalKdcSpec): KdcTraits => (mit ? MIT : ACTIVE_DIRECTORY);
 
-const hostOf = (address: string): string => address.replace(/:\d+$/, "").toLowerCase();
+export const hostOf = (address: string): string => address.replace(/:\d+$/, "").toLowerCase();
 
 /** The clients' krb5.conf. `keyType` is the number of the type that their keys have, where that is not the usual one. */
 export const clientKrb5Conf = (

@@ -47,7 +47,7 @@ export class Snapshot {
     }
     const { account } = reading;
     if (isDeepStrictEqual(before, account)) return false;
-    const { enabled, service, pac, passwordExpires, mark, version } = account;
+    const { enabled, service, pac, passwordExpires, edits, mark, version } = account;
     const { keys = [], attributes = {} } = decodeMark(this.keys, name, mark, version) ?? {};
     // A change carries this along, which shows whether it was decided on the present reading.
     const stored = Redacted.make("");
@@ -60,6 +60,7 @@ export class Snapshot {
       service,
       pac,
       passwordExpires,
+      edits,
       selfService: false,
       stored,
     });

@@ -7,6 +7,7 @@ import { krb5Conf } from "../../kerberos/krb5-conf.ts";
 import { passwordProblem } from "../../kerberos/names.ts";
 import { KdcError, type Throttle } from "../external/admin-client.ts";
 import type { PodExec } from "../external/kinit.ts";
+import { hostOf } from "../external/realm.ts";
 import { SESSION_COMMAND, startScript } from "../pod/channel.ts";
 import { commandLine } from "../pod/command.ts";
 import { makeConnection } from "../pod/connection.ts";
@@ -43,8 +44,6 @@ const MAX_ANSWER_BYTES = 128 * 1024;
 const COMMANDS_AT_ONCE = 25;
 const OPEN_DEADLINE = "30 seconds";
 const DEADLINE = "20 seconds";
-
-const hostOf = (address: string): string => address.replace(/:\d+$/, "").toLowerCase();
 
 /**
  * It names no primary KDC, at which libkrb5 would try a wrong password a second time. The primary is asked first

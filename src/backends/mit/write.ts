@@ -2,7 +2,12 @@ import { isDeepStrictEqual } from "node:util";
 import { Array as Arr, Effect } from "effect";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { Refusal, WriteResult } from "../../realm/backend.ts";
-import type { AccountWrite, AdminClient, WriteOutcome } from "../external/admin-client.ts";
+import {
+  type AccountWrite,
+  type AdminClient,
+  mayDisable,
+  type WriteOutcome,
+} from "../external/admin-client.ts";
 import { type Command, commandLine, NAME_EXISTS, remove } from "../pod/command.ts";
 import { differences, stepsOf } from "./commands.ts";
 import { hasFlag } from "./entry.ts";
@@ -38,8 +43,8 @@ export const makeWrite = (
     const stopped = (failure: WriteResult) => ({ write, steps: [], failure });
     if (reading._tag === "Refused") return stopped(reading);
     const present = reading._tag === "Found" ? reading.account : undefined;
-    if (!isDeepStrictEqual(present, write._tag === "Create" ? undefined : write.before))
-      return stopped(CONFLICT);
+    const expected = write._tag === "Create" ? undefined : write.before;
+    if (!isDeepStrictEqual(present, expected) && !mayDisable(write, present)) return stopped(CONFLICT);
     if (write._tag === "Create" && noPolicy) return stopped(noPolicy);
     const steps = stepsOf(write, entry, keys, policy);
     const [problem] = Arr.getLefts(steps.map(commandLine));

@@ -69,6 +69,7 @@ export async function startDomain() {
       // A batch begins with a search, and learns its outcome from another. The cut comes before that one.
       killAfter: (steps) => void (operationsLeft = steps + 1),
       add: samba.add,
+      setPassword: samba.setPassword,
       disable: samba.disable,
       remove: samba.remove,
       logsIn: (name, keytab) =>

@@ -46,6 +46,16 @@ test("in Active Directory a rotation publishes the old key above the new, and a 
   expect(data("team/app")).not.toHaveProperty(["krb5.keytab.next"]);
 });
 
+test("in Active Directory the warning for an edit by hand names the attribute", async () => {
+  const { ask, advance, kdc, events } = await startExternal("activeDirectory");
+  await ask("team/app", ["svc"]);
+  kdc.edit("svc", { passwordExpires: true, edits: ["userPrincipalName"] });
+  await advance(RESYNC);
+  expect(events.find(({ reason }) => reason === "HandEditUndone")!.message).toContain(
+    "had userPrincipalName changed by hand",
+  );
+});
+
 describe.for(EXTERNAL_KINDS)("in a KDC of the kind %s", (kind) => {
   test("a deleted Secret comes back with its old, active and staged keys after a restart", async () => {
     const realm = await startExternal(kind);

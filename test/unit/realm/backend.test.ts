@@ -27,6 +27,7 @@ for (const kind of KDC_KINDS) {
     return {
       ...base,
       connect: () => ((kdc.stepsLeft = Infinity), base.connect()),
+      setPassword: base.add,
       killAfter: (steps) => void (kdc.stepsLeft = steps),
     };
   });

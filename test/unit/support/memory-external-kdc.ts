@@ -4,6 +4,7 @@ import {
   type AccountWrite,
   ACTIVE_DIRECTORY,
   KdcError,
+  mayDisable,
   MIT,
   type Reading,
 } from "../../../src/backends/external/admin-client.ts";
@@ -73,10 +74,18 @@ export class MemoryExternalKdc extends MemoryKdc {
     if (this.unreadable.has(name)) return refusal("KdcAccessDenied", "the KDC does not let us read it");
     const entry = this.entries.get(this.#stored(name));
     if (!entry) return { _tag: "Absent" };
-    const { enabled, service, pac, passwordExpires, keys, attributes } = entry;
+    const { enabled, service, pac, passwordExpires, edits, keys, attributes } = entry;
     return {
       _tag: "Found",
-      account: { enabled, service, pac, passwordExpires, version: keys[0].version, mark: attributes.mark },
+      account: {
+        enabled,
+        service,
+        pac,
+        passwordExpires,
+        edits,
+        version: keys[0].version,
+        mark: attributes.mark,
+      },
     };
   }
 
@@ -87,7 +96,10 @@ export class MemoryExternalKdc extends MemoryKdc {
       return refusal("KdcRefused", "the KDC refused to store it");
     if (reading._tag === "Refused") return reading;
     const present = reading._tag === "Found" ? reading.account : undefined;
-    if (!isDeepStrictEqual(present, write._tag === "Create" ? undefined : write.before))
+    if (
+      !mayDisable(write, present) &&
+      !isDeepStrictEqual(present, write._tag === "Create" ? undefined : write.before)
+    )
       return { _tag: "Conflict" };
     if (write._tag === "Remove") return (this.entries.delete(name), { _tag: "Written" });
 

@@ -58,7 +58,7 @@ export async function bareLdap(site: Samba, ours: Samba, model: string): Promise
   const client = await createClient(site.namespace, { image: await sambaImage() });
   const files = { "ca.crt": site.ca, password: site.password };
   const script = `PASSWD_FILE=password ldbadd --configfile /dev/null --option "tls cafile = $PWD/ca.crt" \
-    --simple-bind-dn "$1" -H "$2" 2>&1`;
+    --option "tls verify peer = ca_and_name" --simple-bind-dn "$1" -H "$2" 2>&1`;
   const args = [`${site.account}@${site.realm}`, site.spec.activeDirectory.urls[0]];
   const record = (name: string) =>
     [

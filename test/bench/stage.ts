@@ -5,7 +5,7 @@ import type { Site } from "../e2e/support/external-kdc.ts";
 import { request } from "../e2e/support/http.ts";
 import { principals } from "../e2e/support/manifests.ts";
 import { createNamespace, type Namespace } from "../e2e/support/namespace.ts";
-import { addExternalKdc } from "../e2e/support/sites.ts";
+import { addExternalKdc, CORP } from "../e2e/support/sites.ts";
 import { createWorkbench } from "../e2e/support/workbench.ts";
 import { inParallel, range, timed } from "./measure.ts";
 import { watchReadiness } from "./readiness.ts";
@@ -34,7 +34,7 @@ export async function createStage(tenantCount = 0) {
   await inParallel(range(tenantCount), 8, async () =>
     tenants.push(await createNamespace("bench", { bench: "true" })),
   );
-  return stageOf("KrbServer", bench, tenants);
+  return stageOf({ kind: "KrbServer", name: "krb" }, bench, tenants);
 }
 
 /** A ready ExternalKdc for the site, with its default limit of requests. */
@@ -44,14 +44,18 @@ export async function createExternalStage(site: Site) {
     createClient(ns),
     addExternalKdc(ns, site, { deletionPolicy: "Delete" }),
   ]);
-  return stageOf("ExternalKdc", { ns, client }, []);
+  return stageOf(CORP, { ns, client }, []);
 }
 
-/** The server is called `krb`. Each object has one principal of its own name. */
-async function stageOf(kind: string, bench: { ns: Namespace; client: Client }, tenants: Namespace[]) {
+/** Each object has one principal of its own name. */
+async function stageOf(
+  server: { kind: string; name: string },
+  bench: { ns: Namespace; client: Client },
+  tenants: Namespace[],
+) {
   const readiness = await watchReadiness();
   const manifest = (name: string, list: Array<string | object> = [name]) =>
-    principals(name, { kind, name: "krb", namespace: bench.ns.name }, list);
+    principals(name, { ...server, namespace: bench.ns.name }, list);
   const homeOf = (n: number) => tenants[n % tenants.length] ?? bench.ns;
 
   return {
@@ -83,7 +87,7 @@ async function stageOf(kind: string, bench: { ns: Namespace; client: Client }, t
     },
     async remove() {
       readiness.close();
-      await bench.ns.removeAndWait(kind, "krb");
+      await bench.ns.removeAndWait(server.kind, server.name);
       await removeNamespaces([bench.ns, ...tenants]);
     },
   };

@@ -6,7 +6,7 @@ import { applyAll, render } from "./support/examples.ts";
 import type { Site } from "./support/external-kdc.ts";
 import { principals } from "./support/manifests.ts";
 import { createNamespace, type Namespace } from "./support/namespace.ts";
-import { addExternalKdc, EXTERNAL_KRB, SITE_KINDS, startSite } from "./support/sites.ts";
+import { addExternalKdc, CORP, SITE_KINDS, startSite } from "./support/sites.ts";
 import { waitReady, waitStatus } from "./support/status.ts";
 
 // What Apache and the command make of the keytabs of an ExternalKdc.
@@ -30,9 +30,7 @@ describe.concurrent.for(SITE_KINDS)("on %s", (kind) => {
     const example = await render("web-sso");
     const web = example
       .filter(({ metadata }) => !["krb", "alice", "client"].includes(metadata.name))
-      .map((one) =>
-        one.kind === "Principals" ? { ...one, spec: { ...one.spec, serverRef: EXTERNAL_KRB } } : one,
-      );
+      .map((one) => (one.kind === "Principals" ? { ...one, spec: { ...one.spec, serverRef: CORP } } : one));
     const { image } = example.find((one) => one.kind === "Pod")!.spec.containers[0];
     const [browser] = await Promise.all([
       createClient(ns, { image }),
@@ -40,7 +38,7 @@ describe.concurrent.for(SITE_KINDS)("on %s", (kind) => {
       site.add("alice", PASSWORD),
     ]);
 
-    const options = { files: (await ns.get("ConfigMap", "krb-krb5")).data, stdin: `${PASSWORD}\n` };
+    const options = { files: (await ns.get("ConfigMap", "corp-krb5")).data, stdin: `${PASSWORD}\n` };
     const curl = "curl -fsS --negotiate -u : http://web/whoami";
     const page = await eventually(() => browser.run(`kinit alice >/dev/null; ${curl}`, options));
     expect(page).toBe(`Hello, alice@${site.realm}\n`);
@@ -50,8 +48,7 @@ describe.concurrent.for(SITE_KINDS)("on %s", (kind) => {
   test.sequential(
     "the command shows, rotates and checks a principal, and takes no backup",
     async ({ expect }) => {
-      for (const name of ["a", "b", "c"])
-        await waitReady(await ns.apply(principals(name, EXTERNAL_KRB, ["worker"])));
+      for (const name of ["a", "b", "c"]) await waitReady(await ns.apply(principals(name, CORP, ["worker"])));
       const { version } = (await site.entry("worker"))!;
       const rotated = version + (kind === "mit" ? 2 : 1);
 
@@ -71,23 +68,23 @@ describe.concurrent.for(SITE_KINDS)("on %s", (kind) => {
       await eventually(async () => {
         const { stdout } = await krb("status", "a", "b", "c");
         expect(stdout).toMatch(
-          new RegExp(`^ExternalKdc ${ns.name}/krb  Ready  ${site.realm}  (MIT|Active Directory) at `),
+          new RegExp(`^ExternalKdc ${ns.name}/corp  Ready  ${site.realm}  (MIT|Active Directory) at `),
         );
         expect(stdout.match(/worker +version \d+/g)).toEqual(Array(3).fill(`worker   version ${rotated}`));
       });
       expect(await json("check", "a", "b", "c")).toEqual({ passed: 3, failed: 0, skipped: 0, problems: [] });
-      expect(await krb("backup", "krb", "-o", "-")).toMatchObject({
+      expect(await krb("backup", "corp", "-o", "-")).toMatchObject({
         code: 1,
         stdout: "",
-        stderr: expect.stringContaining("Keep a copy of its realm Secret krb-realm"),
+        stderr: expect.stringContaining("Keep a copy of its realm Secret corp-realm"),
       });
     },
   );
 
   test.sequential("check tells damage apart, and tries a wrong key once", async ({ expect }) => {
-    await waitReady(await ns.apply(principals("d", EXTERNAL_KRB, ["lost", "revoked"])));
+    await waitReady(await ns.apply(principals("d", CORP, ["lost", "revoked"])));
     // Otherwise the operator would repair it first.
-    await waitStatus(await ns.patch("ExternalKdc", "krb", { spec: { suspend: true } }), () => {});
+    await waitStatus(await ns.patch("ExternalKdc", "corp", { spec: { suspend: true } }), () => {});
     await site.remove("worker");
     await site.add("worker", PASSWORD);
     await site.remove("lost");
@@ -103,6 +100,6 @@ describe.concurrent.for(SITE_KINDS)("on %s", (kind) => {
     ]);
     expect((await site.entry("worker"))!.failedLogins).toBe(1);
     // A suspended server would keep its Principals, and so the namespace, from going.
-    await ns.removeAndWait("ExternalKdc", "krb");
+    await ns.removeAndWait("ExternalKdc", "corp");
   });
 });

@@ -8,7 +8,7 @@ import type { Site } from "../support/external-kdc.ts";
 import { principals } from "../support/manifests.ts";
 import { createNamespace } from "../support/namespace.ts";
 import { finishRotation, holdSecondWait, secretOf, stageRotation, waitMounted } from "../support/rotation.ts";
-import { addExternalKdc, EXTERNAL_KRB, startSite } from "../support/sites.ts";
+import { addExternalKdc, CORP, startSite } from "../support/sites.ts";
 import { waitReady } from "../support/status.ts";
 
 const ROTATIONS = 3;
@@ -25,7 +25,7 @@ async function createRealm(kind: Site["kind"], clients: string[]) {
   // Short, so that the old keys are dropped under traffic too. No round keeps its ticket for so long.
   await addExternalKdc(ns, site, { tickets: { maxLifetime: "20s" } });
   const names = [SERVICE, ...clients];
-  const owner = await waitReady(await ns.apply(principals("app", EXTERNAL_KRB, names)));
+  const owner = await waitReady(await ns.apply(principals("app", CORP, names)));
   const pod = await createClient(ns, { image, mounts: { "/krb": "app" } });
   const entries = () => Promise.all(names.map(async (name) => (await site.entry(name))!));
   const versions = async () => (await entries()).map(({ version }) => version);

@@ -16,7 +16,7 @@ test("brings a deleted namespace's realm back on a new server, which has replica
   const file = await backUp(ns);
 
   const { seed } = (await ns.get("Secret", "krb-realm")).data;
-  await api.removeAndWatest("Namespace", ns.name);
+  await api.removeAndWait("Namespace", ns.name);
   await api.apply({ kind: "Namespace", metadata: { name: ns.name } });
   await waitReady(await ns.apply(krbServer("krb", { replicas: 2 })));
   expect((await ns.get("Secret", "krb-realm")).data.seed).not.toBe(seed);

@@ -1,4 +1,5 @@
 import type { Site } from "./external-kdc.ts";
+import { applyExternalKdc } from "./external-server.ts";
 import { startMitSite } from "./mit-site.ts";
 import type { Namespace } from "./namespace.ts";
 import { startSamba } from "./samba.ts";
@@ -10,12 +11,8 @@ export const startSite = (kind: Site["kind"]): Promise<Site> =>
   kind === "mit" ? startMitSite() : startSamba();
 
 /** How a Principals names the server of `addExternalKdc`. */
-export const EXTERNAL_KRB = { kind: "ExternalKdc", name: "krb" };
+export const CORP = { kind: "ExternalKdc", name: "corp" };
 
-/** A ready ExternalKdc called `krb` for the site. */
-export async function addExternalKdc(ns: Namespace, site: Site, spec: object = {}) {
-  for (const secret of site.secrets) await ns.apply(secret);
-  return waitReady(
-    await ns.apply({ kind: "ExternalKdc", metadata: { name: "krb" }, spec: { ...site.spec, ...spec } }),
-  );
-}
+/** A ready ExternalKdc called `corp` for the site. */
+export const addExternalKdc = async (ns: Namespace, site: Site, spec: object = {}) =>
+  waitReady(await applyExternalKdc(ns, site, spec));

@@ -19,7 +19,13 @@ export const keyFromPassword = (options: PasswordKeyOptions): KerberosKey => {
   return { version, type, value: Redacted.make(value) };
 };
 
-/** False for a key that its KDC does not reveal, which has an empty value. */
+/** Stands for a key that its KDC does not reveal. */
+export const unknownKey = (version: number, type: number): KerberosKey => ({
+  version,
+  type,
+  value: Redacted.make(Buffer.alloc(0)),
+});
+
 export const isKnown = ({ value }: KerberosKey): boolean => Redacted.value(value).length > 0;
 
 /** Whether version, type and value are all the same. */

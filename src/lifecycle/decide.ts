@@ -168,7 +168,9 @@ export const decide = (input: DecisionInput): Decision => {
   const result = "_tag" in found ? found : nextState(found, inNamespace(input, found.state.namespace));
   if (result._tag === "Absent" && before)
     return { result, change: { _tag: "Remove", before }, affectsClients: true };
-  if (result._tag !== "Owned") return { result, affectsClients: false };
+  // A lost principal whose password only its entry has stays that namespace's, until the entry is served again.
+  if (result._tag !== "Owned" || (!before && result.principal.keys.length === 0))
+    return { result, affectsClients: false };
 
   const after = toPrincipal(result);
   const [was, now] = [state?.keyState, result.state.keyState];

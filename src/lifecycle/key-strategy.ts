@@ -5,7 +5,8 @@ import { activeKeysOf, type KeyState, type OwnedPrincipal, type StagedKey } from
 
 /** A key version to write to the KDC, and what to remember of where it came from. */
 export interface NewKey extends Pick<Principal, "keys" | "password"> {
-  readonly keyState: Pick<KeyState, "source" | "nonce" | "sealed" | "proof">;
+  readonly keyState: Pick<KeyState, "source" | "nonce" | "sealed" | "proof"> &
+    Partial<Pick<KeyState, "keyedAt">>;
 }
 
 /**

@@ -1,8 +1,8 @@
-import { keyFromPassword } from "../kerberos/keys.ts";
-import { blankPrincipal, type KerberosKey } from "../kerberos/principal.ts";
+import { keyFromPassword, unknownKey } from "../kerberos/keys.ts";
+import { blankPrincipal, type KerberosKey, type Principal } from "../kerberos/principal.ts";
 import { type DecisionInput, inNamespace, type SecretCopy } from "./input.ts";
 import { knownPassword } from "./passwords.ts";
-import { type OwnedPrincipal, versionOf } from "./state.ts";
+import { type KeyState, type OwnedPrincipal, versionOf } from "./state.ts";
 
 type Age = Pick<SecretCopy, "keyState" | "version">;
 
@@ -34,47 +34,49 @@ const keysToRestore = (
   return copy.keys().filter((key) => !isOnlyInKeytab(copy, key));
 };
 
-/**
- * As `recover`, for a KDC that takes only passwords and numbers the key versions itself. The copy's password is set
- * again, which gives the same keys. A static one is not in the copy, so its entry sets it.
- */
+/** A principal that was made again starts at a low key version, so only its times show which state is the later. */
+const compareTimes = (a: KeyState, b: KeyState): number => a.claimedAt - b.claimedAt || a.keyedAt - b.keyedAt;
+
+/** The copy's keys under the KDC's next version. A static password is not in the copy, so its entry must set it. */
+const passwordToRestore = (copy: SecretCopy, input: DecisionInput): Pick<Principal, "keys" | "password"> => {
+  const { current, keyStrategy } = input;
+  const {
+    type,
+    keyState: { nonce },
+  } = copy;
+  const version = current ? versionOf(current) : 0;
+  if (nonce === undefined) return { keys: current ? [unknownKey(version, type)] : [] };
+  const moreTypes = copy
+    .keys()
+    .flatMap((key) => (key.version === copy.version && key.type !== type ? [key.type] : []));
+  const { keys, password } = keyStrategy.stagedKey(
+    { version: version + 1, type, moreTypes, nonce },
+    inNamespace(input, copy.namespace),
+  );
+  return { keys, password };
+};
+
+/** As `recover`, for a KDC that takes only passwords and numbers the key versions itself. */
 const recoverPassword = (
   owned: OwnedPrincipal | undefined,
   input: DecisionInput,
 ): OwnedPrincipal | undefined => {
-  const version = owned ? versionOf(owned.principal) : 0;
-  // A principal that was made again starts at a low version, so a higher one alone does not show a later key.
-  const isLater = ({ namespace, keyState, ...copy }: SecretCopy): boolean => {
-    if (!owned) return true;
-    const { proof, keyedAt } = owned.state.keyState;
-    const isNewerKey = keyState.proof !== proof && keyState.keyedAt >= keyedAt;
-    return namespace === owned.state.namespace && copy.version > version && isNewerKey;
-  };
   const latest = input.copies
-    .filter((copy) => isLater(copy) && input.granted(copy.namespace) !== false)
-    .sort((a, b) => a.keyState.keyedAt - b.keyState.keyedAt)
+    .filter(({ keyState }) => !owned || compareTimes(keyState, owned.state.keyState) > 0)
+    .filter(({ namespace }) => input.granted(namespace) !== false)
+    .sort((a, b) => compareTimes(a.keyState, b.keyState))
     .at(-1);
-  const nonce = latest?.keyState.nonce;
-  if (!latest || nonce === undefined) return owned;
+  if (!latest) return owned;
 
-  const { namespace, type, service } = latest;
-  const moreTypes = latest
-    .keys()
-    .flatMap((key) => (key.version === latest.version && key.type !== type ? [key.type] : []));
-  const { keys, password } = input.keyStrategy.stagedKey(
-    { version: version + 1, type, moreTypes, nonce },
-    inNamespace(input, namespace),
-  );
+  const { namespace, service } = latest;
   // A rotation that was under way is staged again, above the new version.
   const staged = latest.keyState.staged && { ...latest.keyState.staged, version: 0 };
-  return {
-    principal: {
-      ...(owned?.principal ?? { ...blankPrincipal(input.name), service, pac: latest.keyState.pac }),
-      keys,
-      password,
-    },
-    state: { ...owned?.state, namespace, keyState: { ...latest.keyState, staged, retiring: undefined } },
-  };
+  const keyState = { ...latest.keyState, staged, retiring: undefined };
+  const keys = passwordToRestore(latest, input);
+  if (owned?.state.keyState.claimedAt === keyState.claimedAt)
+    return { principal: { ...owned.principal, ...keys }, state: { ...owned.state, keyState } };
+  const base = owned?.principal ?? { ...blankPrincipal(input.name), pac: keyState.pac };
+  return { principal: { ...base, ...keys, service, enabled: true }, state: { namespace, keyState } };
 };
 
 /**

@@ -46,6 +46,8 @@ export interface BackendService extends PrincipalStore {
   readonly keyStrategy: KeyStrategy;
   /** Adds these names to `principals` if the KDC has them. It does nothing where the whole KDC can be listed. */
   readonly lookUp: (names: ReadonlyArray<string>) => Effect.Effect<void, BackendError>;
+  /** For a name that `principals` lacks: why the KDC does not show it, if the operator may have made it. */
+  readonly whyHidden?: (name: string) => Refusal | undefined;
   readonly capacity: Capacity;
   /** Completes when every KDC that serves logins has all that was written before the call. */
   readonly replicated: Effect.Effect<void, BackendError>;

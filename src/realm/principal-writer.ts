@@ -8,7 +8,7 @@ import type { PrincipalResult } from "../lifecycle/result.ts";
 import { namespaceOf } from "../lifecycle/state.ts";
 import { yieldToEventLoop } from "../runtime/controller.ts";
 import { Events, warnAndLog } from "../runtime/events.ts";
-import { BackendError, type WriteResult } from "./backend.ts";
+import { BackendError, type Refusal, type WriteResult } from "./backend.ts";
 import { MAX_BATCH, nextBatchLimit } from "./batch-limit.ts";
 import { Claims } from "./claims.ts";
 import { decisionInput } from "./decision-input.ts";
@@ -65,6 +65,8 @@ const CONTENDED: Failure = {
   message: "someone keeps changing it in the KDC. It is tried again.",
 };
 
+const failureOf = ({ reason, message }: Refusal): Failure => ({ reason, message: `${message}.` });
+
 /**
  * The one writer of a realm's principals. It batches the requests of many passes, and decides on each principal
  * just before it writes, so two objects that share one never work from different facts. Effect's request
@@ -90,6 +92,14 @@ export const makePrincipalWriter = (
     const decideOn = (job: Job, name: string, now: number): BatchItem => {
       const [current, createPermit] = [backend.principals.get(name), job.createPermits?.get(name)];
       const input = decisionInput(claims, indexed, { name, now, current, createPermit });
+      const hidden = current ? undefined : backend.whyHidden?.(name);
+      if (hidden)
+        return {
+          job,
+          input,
+          result: { _tag: "Refused", failure: failureOf(hidden), exists: true },
+          affectsClients: false,
+        };
       const decision = decide(input);
       const { change } = decision;
       const failure = change && growthFailure(indexed.owners, change);
@@ -138,8 +148,7 @@ export const makePrincipalWriter = (
         job.conflicts.set(name, (job.conflicts.get(name) ?? 0) + 1);
         if (job.conflicts.get(name)! > MAX_CONFLICTS) fail(CONTENDED);
         else job.remaining.push(name);
-      } else if (change && write?._tag === "Refused")
-        fail({ reason: write.reason, message: `${write.message}.` });
+      } else if (change && write?._tag === "Refused") fail(failureOf(write));
       else job.results.set(name, item.result);
       if (!change || write?._tag !== "Written") return false;
 
@@ -173,6 +182,7 @@ export const makePrincipalWriter = (
     const writeBatch = Effect.gen(function* () {
       const batch = nextBatch(yield* Clock.currentTimeMillis);
       const changes = batch.flatMap((item) => item.change ?? []);
+      for (const change of changes) revocations.forgetIfEnabling(indexed.realm, change);
       const startedAt = yield* Clock.currentTimeMillis;
       const writes = changes.length > 0 ? yield* backend.apply(changes) : undefined;
       limit = nextBatchLimit(limit, changes.length, (yield* Clock.currentTimeMillis) - startedAt);

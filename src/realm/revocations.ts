@@ -33,6 +33,11 @@ export class Revocations extends Effect.Service<Revocations>()("Revocations", {
       remember(realm, principal);
     };
 
+    /** For a write that is about to be sent. If its answer is lost, the principal must not be disabled again. */
+    const forgetIfEnabling = (realm: Realm, change: Change): void => {
+      if (change._tag !== "Remove" && change.after.enabled) disabled.delete(idOf(realm, change.after.name));
+    };
+
     /** The changes that disable again what the KDC has in a state from before it was disabled. */
     const lostIn = (realm: Realm, now: number): ReadonlyArray<Change> =>
       [...realm.backend.principals.values()].flatMap((before) => {
@@ -41,6 +46,6 @@ export class Revocations extends Effect.Service<Revocations>()("Revocations", {
         return after ? [{ _tag: "Update", before, after } as const] : [];
       });
 
-    return { remember, rememberChange, lostIn };
+    return { remember, rememberChange, forgetIfEnabling, lostIn };
   },
 }) {}

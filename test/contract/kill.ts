@@ -81,6 +81,19 @@ export function killContract(title: string, start: () => Promise<KillableKdc>) {
       expect(await it.kdc.logsIn("restless", await converge("restless")), "with a new key").toBe(true);
     });
 
+    test("a password that someone sets after a write was cut short is not taken for ours", () =>
+      atEachStep(async (steps, killed) => {
+        const name = `overtaken/step-${steps}.example.com`;
+        await converge(name);
+        const wasKilled = await killed((await decision(name, { rekey: "1" })).change);
+        await it.kdc.setPassword(name, "Set-by-hand-123");
+        it.backend = await it.kdc.connect();
+        expect(await it.kdc.logsIn(name, await converge(name, { rekey: "1" })), `after step ${steps}`).toBe(
+          true,
+        );
+        return wasKilled;
+      }));
+
     test("a principal that someone makes in place of a half-made one is left alone", () =>
       atEachStep(async (steps, killed) => {
         const name = `replaced/step-${steps}.example.com`;

@@ -82,7 +82,7 @@ export const takenRefusal = (
   const isOurs = (entry: Entry) =>
     isInUnit(entry.dn, domain) &&
     valuesOf(entry, "servicePrincipalName").some((spn) =>
-      decodeMark(keys, spn, markOf(entry), versionOf(entry)),
+      decodeMark(keys, spn, { mark: markOf(entry), version: versionOf(entry) }),
     );
   const overlaps = aliasesOf(name, domain).flatMap((term) =>
     holders(term)

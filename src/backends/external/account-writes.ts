@@ -1,9 +1,9 @@
-import { isKnown, sameKey } from "../../kerberos/keys.ts";
+import { sameKey } from "../../kerberos/keys.ts";
 import type { Principal } from "../../kerberos/principal.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import { type Change, nameOf, revokes } from "../../lifecycle/change.ts";
 import { activeKeysOf, versionOf } from "../../lifecycle/state.ts";
-import type { Refusal } from "../../realm/backend.ts";
+import type { Refusal, WriteResult } from "../../realm/backend.ts";
 import {
   type Account,
   type AccountWrite,
@@ -44,7 +44,10 @@ export const writeFor = (
     types: activeKeysOf(after).map(({ type }) => type),
   };
   const marked = before && !password ? withKeysThatStay(after, before) : after;
-  const mark = encodeMark(keys, name, marked, password && !traits.writesAtomically ? before : undefined);
+  const withBoth =
+    before && password && !traits.writesAtomically ? encodeMark(keys, name, marked, before) : undefined;
+  // Without room for both states, a kill between the steps costs one more password.
+  const mark = withBoth && withBoth.length <= MAX_MARK_LENGTH ? withBoth : encodeMark(keys, name, marked);
   if (mark.length > MAX_MARK_LENGTH) return TOO_LONG;
   const settings = { enabled: after.enabled, service: after.service, pac: after.pac, mark };
   return before
@@ -52,45 +55,56 @@ export const writeFor = (
     : { _tag: "Create", name, settings, password: password! };
 };
 
-/**
- * After a refusal the principal gets its former mark back, or a password that someone sets later would be taken
- * for the refused one. If it was to be disabled, it is disabled all the same.
- */
-export const repairAfterRefusal = (
+/** The account before a write, and after it if that has our mark. */
+interface Accounts {
+  readonly former: Account | undefined;
+  readonly present: Account | undefined;
+}
+
+/** The result of a change whose write has ended so, and a second write if its mark or flags must be put right. */
+export const afterWrite = (
   change: Change,
-  former: Account | undefined,
-  present: Account,
-): AccountWrite | undefined => {
-  if (change._tag !== "Update" || former?.mark === undefined || present.version !== former.version)
-    return undefined;
-  const enabled = present.enabled && !revokes(change);
-  if (present.mark === former.mark && present.enabled === enabled) return undefined;
+  { result, madeOtherKeys }: Omit<WriteOutcome, "reading">,
+  { former, present }: Accounts,
+  keys: RealmKeys,
+  traits: KdcTraits,
+): { readonly result: WriteResult; readonly followUp?: AccountWrite } => {
+  if (change._tag === "Remove" || !present) return { result };
+  const { after } = change;
+  const withMark = (mark: string, enabled = present.enabled): AccountWrite | undefined =>
+    mark === present.mark && enabled === present.enabled
+      ? undefined
+      : {
+          _tag: "Update",
+          name: after.name,
+          before: present,
+          settings: { enabled, service: present.service, mark },
+        };
+
+  // The former mark comes back, or a password that someone sets later would be taken for the refused one.
+  // A principal that was to be disabled is disabled all the same.
+  if (
+    result._tag === "Refused" &&
+    former?.mark !== undefined &&
+    (present.version === former.version || madeOtherKeys)
+  )
+    return { result, followUp: withMark(former.mark, present.enabled && !revokes(change)) };
+  if (result._tag !== "Written" || !after.password) return { result };
+
+  // The password is set, so the mark no longer needs the state from before it.
+  if (present.version === versionOf(after))
+    return {
+      result,
+      followUp:
+        former && !traits.writesAtomically ? withMark(encodeMark(keys, after.name, after)) : undefined,
+    };
+  // Secrets must get the KDC's key version. It may start a new principal at another than 1, and its mark must then say so.
+  const renumbered = {
+    ...after,
+    keys: activeKeysOf(after).map((key) => ({ ...key, version: present.version })),
+  };
   return {
-    _tag: "Update",
-    name: nameOf(change),
-    before: present,
-    settings: { enabled, service: present.service, mark: former.mark },
+    result: { _tag: "Conflict" },
+    followUp: former ? undefined : withMark(encodeMark(keys, after.name, renumbered)),
   };
 };
-
-/** A KDC may start a new principal at another key version than 1. Its mark must then say so. */
-export const repairAfterCreation = (
-  change: Change,
-  present: Account,
-  keys: RealmKeys,
-): AccountWrite | undefined => {
-  if (change._tag !== "Create" || present.version === versionOf(change.after)) return undefined;
-  const { name, enabled, service } = change.after;
-  const renumbered = activeKeysOf(change.after)
-    .filter(isKnown)
-    .map((key) => ({ ...key, version: present.version }));
-  const mark = encodeMark(keys, name, { ...change.after, keys: renumbered });
-  return { _tag: "Update", name, before: present, settings: { enabled, service, mark } };
-};
-
-/** Whether the KDC gave a password that was written another key version than the one that Secrets would get. */
-export const hasOtherVersion = (change: Change, { reading }: WriteOutcome): boolean =>
-  change._tag !== "Remove" &&
-  change.after.password !== undefined &&
-  reading._tag === "Found" &&
-  reading.account.version !== versionOf(change.after);

@@ -34,6 +34,8 @@ export interface Account extends Omit<AccountSettings, "mark"> {
   readonly version: number;
   /** Its password must be changed, or has expired or is about to. Every `Update` lifts that. */
   readonly passwordExpires: boolean;
+  /** Where a write takes several steps: whether the last change to it was someone else's. */
+  readonly lastChangedByOther?: boolean;
   /** The KDC's own attributes that someone has edited, where `passwordExpires` stands for that. */
   readonly edits?: ReadonlyArray<string>;
   /** What else the client must remember to write it, or to notice a change. */
@@ -77,6 +79,8 @@ export interface WriteOutcome {
   readonly result: WriteResult;
   /** The name as the KDC has it afterwards, whatever the result. */
   readonly reading: Reading;
+  /** It is refused because the KDC took the password, but made keys of another type or salt. */
+  readonly madeOtherKeys?: boolean;
 }
 
 /**

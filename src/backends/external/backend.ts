@@ -1,28 +1,20 @@
-import { Array as Arr, Clock, Effect, Either, Queue } from "effect";
+import { Array as Arr, Clock, Effect, Queue } from "effect";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import { type Change, nameOf } from "../../lifecycle/change.ts";
 import type { BackendService, Capacity, Refusal, WriteResult } from "../../realm/backend.ts";
-import { hasOtherVersion, repairAfterCreation, repairAfterRefusal, writeFor } from "./account-writes.ts";
+import { afterWrite, writeFor } from "./account-writes.ts";
 import type { AccountWrite, AdminClient, KdcError, KdcTraits } from "./admin-client.ts";
 import { passwordStrategy } from "./key-strategy.ts";
+import { Listing, type NameList } from "./listing.ts";
 import { awaitingReplication, NOT_REPLICATED } from "./replication.ts";
 import { Snapshot } from "./snapshot.ts";
-
-/**
- * The names that the operator has made, kept outside the KDC, since it may not list that. Without them it could
- * not purge or revoke, after a restart, a principal that no object or Secret names any more.
- */
-export interface NameList {
-  readonly initial: ReadonlyArray<string>;
-  readonly save: (names: ReadonlyArray<string>) => Effect.Effect<void, { readonly message: string }>;
-}
 
 export interface ExternalBackendOptions {
   readonly keys: RealmKeys;
   readonly traits: KdcTraits;
   /** The backend outlives a connection, so these are the calls of whichever one is open. */
   readonly client: Pick<AdminClient, "read" | "write">;
-  /** The address of that connection. */
+  /** The address of that connection, where there can be several. */
   readonly address?: () => string | undefined;
   readonly names: NameList;
 }
@@ -35,8 +27,6 @@ export interface ExternalBackend extends BackendService {
 /** How many of our names one inventory reads. This is all that a realm at rest costs its KDC. */
 export const NAMES_PER_INVENTORY = 100;
 const NAMES_PER_READ = 100;
-/** A name whose creation failed stays listed this long, so that each new try does not write the list twice. */
-const LISTED_AFTER_TRY_MS = 600_000;
 
 /** New names may fill half of the bytes, and the list must fit in a ConfigMap of 1 MiB. */
 export const capacity: Capacity = {
@@ -46,6 +36,12 @@ export const capacity: Capacity = {
 };
 
 const CONFLICT: WriteResult = { _tag: "Conflict" };
+
+const notListed = ({ message }: { readonly message: string }): Refusal => ({
+  _tag: "Refused",
+  reason: "ServerNotReady",
+  message: `the list of the realm's principals could not be written: ${message.replace(/\.$/, "")}`,
+});
 
 /** The backend for a KDC that someone else runs. It starts by reading every listed name. */
 export const makeExternalBackend = (
@@ -63,9 +59,7 @@ export const makeExternalBackend = (
         () => work,
         () => turn.offer(),
       );
-    /** The saved list. The name that was read longest ago comes first. */
-    let listed = new Set(names.initial);
-    const lastTries = new Map<string, number>();
+    const listing = new Listing(names, snapshot);
     const wanted = new Set<string>();
 
     /** Returns the names that have changed. */
@@ -76,10 +70,7 @@ export const makeExternalBackend = (
     const readAll = (all: ReadonlyArray<string>) =>
       Effect.map(Effect.forEach(Arr.chunksOf(all, NAMES_PER_READ), read), Arr.flatten);
 
-    const saveList = (next: ReadonlyArray<string>) =>
-      next.length === listed.size && next.every((name) => listed.has(name))
-        ? Effect.void
-        : Effect.map(names.save(next.toSorted()), () => void (listed = new Set(next)));
+    const isUnread = (name: string): boolean => !snapshot.isRead(name);
 
     const write = Effect.fnUntraced(function* (writes: ReadonlyArray<AccountWrite>) {
       for (const { name } of writes) snapshot.uncertain.add(name);
@@ -96,27 +87,22 @@ export const makeExternalBackend = (
         return CONFLICT;
       if (!isNew && !snapshot.isOurs(name)) return CONFLICT;
       const refusal = isNew
-        ? (snapshot.refusals.get(name) ?? (listed.has(name) ? undefined : unlisted))
+        ? (snapshot.refusals.get(name) ?? (listing.names.has(name) ? undefined : unlisted))
         : undefined;
       return refusal ?? writeFor(change, snapshot.account(name), keys, traits);
     };
 
-    /** A name is listed before it is made, so that no crash leaves a principal that the operator cannot find. */
-    const listNewNames = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
-      const now = yield* Clock.currentTimeMillis;
-      const created = changes.flatMap((change) =>
-        change._tag === "Create" && !snapshot.refusals.has(change.after.name) ? [change.after.name] : [],
-      );
-      for (const name of created) lastTries.set(name, now);
-      if (created.every((name) => listed.has(name))) return undefined;
-      const saved = yield* Effect.either(saveList([...new Set([...listed, ...created])]));
-      if (Either.isRight(saved)) return undefined;
-      const message = `the list of the realm's principals could not be written: ${saved.left.message.replace(/\.$/, "")}`;
-      return { _tag: "Refused", reason: "ServerNotReady", message } satisfies Refusal;
-    });
-
     const apply = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
-      const unlisted = yield* listNewNames(changes);
+      const created = changes.flatMap((change) => (change._tag === "Create" ? [change.after.name] : []));
+      // An inventory may have forgotten them since they were looked up.
+      yield* readAll(created.filter(isUnread));
+      const free = created.filter((name) => !snapshot.refusals.has(name) && !snapshot.principals.has(name));
+      const neverMade = free.filter((name) => !listing.mayBeOurs(name));
+      const unlisted = yield* Effect.match(listing.add(free), {
+        onSuccess: () => undefined,
+        onFailure: notListed,
+      });
+
       const steps = changes.map((change) => ({
         change,
         former: snapshot.account(nameOf(change)),
@@ -124,46 +110,28 @@ export const makeExternalBackend = (
       }));
       const outcomes = yield* write(steps.flatMap(({ step }) => ("name" in step ? [step] : [])));
       const results = new Map<string, WriteResult>();
-      const repairs = steps.flatMap(({ change, former, step }) => {
+      const followUps = steps.flatMap(({ change, former, step }) => {
         const name = nameOf(change);
-        const outcome = outcomes.get(name);
-        const result = "name" in step ? outcome!.result : step;
-        const isRenumbered = result._tag === "Written" && hasOtherVersion(change, outcome!);
-        results.set(name, isRenumbered ? CONFLICT : result);
+        const outcome = outcomes.get(name) ?? { result: step as WriteResult };
         const present = snapshot.isOurs(name) ? snapshot.account(name) : undefined;
-        if (present && isRenumbered) return repairAfterCreation(change, present, keys) ?? [];
-        return (present && result._tag === "Refused" && repairAfterRefusal(change, former, present)) || [];
+        const { result, followUp } = afterWrite(change, outcome, { former, present }, keys, traits);
+        results.set(name, result);
+        if (change._tag === "Remove" && result._tag === "Written") listing.notePurged(name);
+        return followUp ?? [];
       });
-      yield* write(repairs);
+      const now = yield* Clock.currentTimeMillis;
+      for (const name of neverMade) if (!snapshot.isOurs(name)) listing.noteFailed(name, now);
+      yield* write(followUps);
       return results;
     });
 
-    /** Drops the names that the KDC lacks or that are someone else's, and adds ours that a lost list had. */
-    const tidyList = Effect.fnUntraced(function* () {
-      const now = yield* Clock.currentTimeMillis;
-      for (const [name, time] of lastTries)
-        if (snapshot.isOurs(name) || time + LISTED_AFTER_TRY_MS <= now) lastTries.delete(name);
-      const stays = (name: string) =>
-        snapshot.isOurs(name) || snapshot.refusals.has(name) || lastTries.has(name);
-      const found = [...snapshot.principals.keys()].filter(
-        (name) => snapshot.isOurs(name) && !listed.has(name),
-      );
-      yield* Effect.catchAll(saveList([...[...listed].filter(stays), ...found]), ({ message }) =>
-        Effect.logWarning(message),
-      );
-      snapshot.forgetOthers(listed);
-    });
-
     const refresh = Effect.gen(function* () {
-      const share = [...listed].slice(0, NAMES_PER_INVENTORY);
       const uncertain = yield* readAll([...snapshot.uncertain]);
-      const changed = yield* read(share);
-      for (const name of share) if (listed.delete(name)) listed.add(name);
-      yield* tidyList();
+      const changed = yield* read(listing.nextShare(NAMES_PER_INVENTORY));
+      yield* Effect.catchAll(listing.tidy, ({ message }) => Effect.logWarning(message));
+      snapshot.forgetOthers(listing.names);
       return [...new Set([...uncertain, ...changed])];
     });
-
-    const isUnread = (name: string): boolean => !snapshot.isRead(name);
 
     /** Whoever gets the connection also reads for others who wait, so many passes cost one round trip. */
     const readWithWanted = (own: ReadonlyArray<string>) =>
@@ -200,6 +168,9 @@ export const makeExternalBackend = (
       // Its replicas are its own affair. A login shows whether the KDC that clients use has a new key.
       replicated: Effect.void,
       unreadable: () =>
-        [...snapshot.refusals].filter(([name, { reason }]) => listed.has(name) && reason !== NOT_REPLICATED),
+        [...snapshot.refusals].filter(
+          ([name, { reason }]) => listing.mayBeOurs(name) && reason !== NOT_REPLICATED,
+        ),
+      whyHidden: (name) => (listing.mayBeOurs(name) ? snapshot.refusals.get(name) : undefined),
     } satisfies ExternalBackend;
   });

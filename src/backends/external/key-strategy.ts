@@ -8,6 +8,7 @@ import {
   activeKeysOf,
   type OwnedPrincipal,
   type StagedKey,
+  stateOf,
   versionOf,
   withKeyState,
 } from "../../lifecycle/state.ts";
@@ -34,7 +35,7 @@ export const passwordStrategy = ({ keysOfAllTypes }: KdcTraits): KeyStrategy => 
     });
 
   const newKeyOf = (
-    { name, realm }: NamespaceInput,
+    { name, realm, current, copies, now }: NamespaceInput,
     keys: ReadonlyArray<KerberosKey>,
     password: Password,
     nonce?: string,
@@ -45,6 +46,11 @@ export const passwordStrategy = ({ keysOfAllTypes }: KdcTraits): KeyStrategy => 
       source: nonce ? "generated" : "static",
       nonce,
       proof: proofOf(realm.keys, name, keys[0]!, password),
+      // Later than every earlier key whatever the clock says, or a Secret with one of those would bring it back.
+      keyedAt: Math.max(
+        now,
+        ...[current && stateOf(current), ...copies].map((known) => (known?.keyState.keyedAt ?? 0) + 1),
+      ),
     },
   });
 

@@ -1,8 +1,9 @@
 import { Redacted } from "effect";
-import { isKnown } from "../../kerberos/keys.ts";
+import { isKnown, unknownKey } from "../../kerberos/keys.ts";
 import type { KerberosKey, Principal } from "../../kerberos/principal.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import { NAMESPACE_ATTRIBUTE, STATE_ATTRIBUTE } from "../../lifecycle/state.ts";
+import type { Account } from "./admin-client.ts";
 
 // A mark is `krb-operator/1 REALM-ID NAMESPACE SEALED`. The first three words are for the KDC's administrators.
 // The last is a `Content`, encrypted for this one name, so a mark cannot be forged or copied to another principal.
@@ -59,8 +60,7 @@ const AES256 = 18;
 export const decodeMark = (
   keys: RealmKeys,
   name: string,
-  mark: string | undefined,
-  version: number,
+  { mark, version, lastChangedByOther }: Pick<Account, "mark" | "version" | "lastChangedByOther">,
 ): Marked | undefined => {
   const [format, id, namespace = "", sealed = ""] = mark?.split(" ") ?? [];
   const text =
@@ -75,8 +75,10 @@ export const decodeMark = (
       type,
       value: Redacted.make(Buffer.from(value, "base64")),
     }));
-  const isOurs = versions[0] === version;
-  const unknown = { version, type: known[0]?.type ?? AES256, value: Redacted.make(Buffer.alloc(0)) };
+  // If a write was cut short before its password, someone else's password has the version that ours would have had.
+  const isDoubtful = content.until !== undefined && content.until.at !== version && lastChangedByOther;
+  const isOurs = versions[0] === version && !isDoubtful;
+  const unknown = unknownKey(version, known[0]?.type ?? AES256);
   return {
     keys: isOurs ? known : [unknown, ...known.filter((key) => key.version < version)],
     attributes: { [NAMESPACE_ATTRIBUTE]: namespace, [STATE_ATTRIBUTE]: JSON.stringify(state) },

@@ -4,13 +4,15 @@ import type { AdminClient, Reading } from "./admin-client.ts";
 
 /** Domain controllers of one site replicate within a minute, and those of two sites at best this often. */
 const REPLICATION_MS = 15 * 60_000;
+/** For a creation that got no answer, and so may not have happened. */
+const UNANSWERED_MS = 60_000;
 
 export const NOT_REPLICATED = "NotReplicated";
 
 const notReplicated = (address: string): Refusal => ({
   _tag: "Refused",
   reason: NOT_REPLICATED,
-  message: `it was made at ${address}, and has not yet reached the server that the operator uses now`,
+  message: `it was sent to ${address}, and has not yet reached the server that the operator uses now`,
 });
 
 type Calls = Pick<AdminClient, "read" | "write">;
@@ -20,7 +22,6 @@ type Calls = Pick<AdminClient, "read" | "write">;
  * the domain with two, so for a while it reads as refused in place of absent.
  */
 export const awaitingReplication = (client: Calls, address: () => string | undefined): Calls => {
-  /** The oldest first. */
   const made = new Map<string, { readonly address: string; readonly until: number }>();
 
   const seen = (name: string, reading: Reading, now: number): Reading => {
@@ -38,25 +39,29 @@ export const awaitingReplication = (client: Calls, address: () => string | undef
         (readings, now) => new Map([...readings].map(([name, reading]) => [name, seen(name, reading, now)])),
       ),
 
-    write: (writes) =>
-      Effect.zipWith(client.write(writes), Clock.currentTimeMillis, (outcomes, now) => {
-        for (const [name, { until }] of made) {
-          if (until > now) break;
-          made.delete(name);
-        }
+    write: Effect.fnUntraced(function* (writes) {
+      const note = (name: string, until: number): void => {
         const at = address();
-        for (const { _tag, name } of writes) {
-          if (_tag === "Update" || outcomes.get(name)?.result._tag !== "Written") continue;
-          made.delete(name);
-          if (_tag === "Create" && at !== undefined)
-            made.set(name, { address: at, until: now + REPLICATION_MS });
-        }
-        return new Map(
-          [...outcomes].map(([name, outcome]) => [
-            name,
-            { ...outcome, reading: seen(name, outcome.reading, now) },
-          ]),
-        );
-      }),
+        made.delete(name);
+        if (at !== undefined) made.set(name, { address: at, until });
+      };
+      const startedAt = yield* Clock.currentTimeMillis;
+      for (const [name, { until }] of made) if (until <= startedAt) made.delete(name);
+      for (const { _tag, name } of writes) if (_tag === "Create") note(name, startedAt + UNANSWERED_MS);
+
+      const outcomes = yield* client.write(writes);
+      const now = yield* Clock.currentTimeMillis;
+      for (const { _tag, name } of writes) {
+        const isWritten = outcomes.get(name)?.result._tag === "Written";
+        if (_tag === "Create" && isWritten) note(name, now + REPLICATION_MS);
+        else if (_tag === "Create" || (_tag === "Remove" && isWritten)) made.delete(name);
+      }
+      return new Map(
+        [...outcomes].map(([name, outcome]) => [
+          name,
+          { ...outcome, reading: seen(name, outcome.reading, now) },
+        ]),
+      );
+    }),
   };
 };

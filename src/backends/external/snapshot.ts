@@ -47,8 +47,8 @@ export class Snapshot {
     }
     const { account } = reading;
     if (isDeepStrictEqual(before, account)) return false;
-    const { enabled, service, pac, passwordExpires, edits, mark, version } = account;
-    const { keys = [], attributes = {} } = decodeMark(this.keys, name, mark, version) ?? {};
+    const { enabled, service, pac, passwordExpires, edits } = account;
+    const { keys = [], attributes = {} } = decodeMark(this.keys, name, account) ?? {};
     // A change carries this along, which shows whether it was decided on the present reading.
     const stored = Redacted.make("");
     this.#accounts.set(name, account);

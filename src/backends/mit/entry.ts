@@ -7,6 +7,8 @@ export const MARK_ATTRIBUTE = "krb-operator/mark";
 export interface Entry {
   readonly expires: number;
   readonly passwordExpires: number;
+  /** The principal that changed it last, with its realm. */
+  readonly changedBy: string;
   readonly flags: number;
   readonly version: number;
   /** The keys of that version. */
@@ -36,20 +38,21 @@ export const parseEntry = (answer: string): Entry | undefined => {
   const keys = Array.from({ length: keyCount }, (_, at) => fields.slice(TERSE_FIELDS + at * FIELDS_PER_KEY))
     .filter(([, version]) => version === entry.version)
     .map(([parts, , type, salt]) => ({ type: type!, hasDefaultSalt: parts === 1 || salt === 0 }));
-  return { ...entry, keys };
+  return { ...entry, keys, changedBy: answer.split("\t")[5]!.replaceAll('"', "") };
 };
 
 /** The mark in the answer to `getstrs`. */
 export const parseMark = (answer: string): string | undefined =>
   new RegExp(`^${MARK_ATTRIBUTE}: (.*)$`, "m").exec(answer)?.[1];
 
-export const accountOf = (entry: Entry, mark: string | undefined): Account => ({
+export const accountOf = (entry: Entry, mark: string | undefined, admin: string): Account => ({
   enabled: !hasFlag(entry, "disallowAllTickets") && entry.expires === 0,
   service: !hasFlag(entry, "disallowService"),
   pac: !hasFlag(entry, "noAuthData"),
   mark,
   version: entry.version,
   passwordExpires: hasFlag(entry, "mustChangePassword") || entry.passwordExpires !== 0,
+  lastChangedByOther: entry.changedBy !== admin,
   details: { keys: entry.keys },
 });
 

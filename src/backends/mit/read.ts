@@ -39,7 +39,7 @@ export const observe = (
       const isUnfinished = mark === undefined && entry.expires === unfinishedExpiry(keys, name);
       const reading: Reading = isUnfinished
         ? ABSENT.reading
-        : { _tag: "Found", account: accountOf(entry, mark) };
+        : { _tag: "Found", account: accountOf(entry, mark, peers.admin) };
       observed.set(name, { reading, entry });
     };
 

@@ -87,7 +87,7 @@ export const makeWrite = (
       const after = (yield* observe(session, keys, [name])).get(name)!;
       return { result: overrides.note(name, ["addprinc"], otherKeys), reading: after.reading };
     }
-    if (otherKeys) return { result: overrides.note(name, ["cpw"], otherKeys), reading };
+    if (otherKeys) return { result: overrides.note(name, ["cpw"], otherKeys), reading, madeOtherKeys: true };
     if (write._tag === "Create" && !hasFlag(entry!, "requiresPreauth"))
       yield* Effect.logWarning(
         `The KDC made ${fullName(name)} without +requires_preauth, which kadm5.acl forbids`,

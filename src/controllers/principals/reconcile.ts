@@ -17,11 +17,11 @@ import {
   failureOf,
   resultFailure,
   type TargetSecret,
-  withFailure,
   withFailures,
 } from "./admit.ts";
 import { type CachedPrincipals, ClusterState } from "./cluster-state.ts";
 import { finalize } from "./finalize.ts";
+import { withLoginFailures } from "./logins.ts";
 import { findSecrets, loadPasswords, refreshNamespace } from "./observe.ts";
 import { type Pass, type PassServices, secretOwnerOf, serverStatus } from "./pass.ts";
 import { Passwords } from "./passwords.ts";
@@ -160,8 +160,7 @@ const serve = Effect.fnUntraced(function* (
 
   // 6. Report. Ready promises a login at any replica. The result says when the next pass is due.
   if (!isReady(object)) yield* handle.realm.backend.replicated;
-  const entries =
-    !isReady(object) || progress.wroteSecrets ? yield* withLoginFailures(progress) : progress.entries;
+  const entries = yield* withLoginFailures(progress, !isReady(object) || progress.wroteSecrets);
   return yield* reportServed(cluster, object, {
     ...progress,
     entries,
@@ -169,18 +168,6 @@ const serve = Effect.fnUntraced(function* (
     handled: progress.settings.handled,
   });
 });
-
-/** Where the KDC makes the keys, only a login shows that a keytab works. Its Secret is written either way. */
-const withLoginFailures = ({
-  entries,
-  handle: { realm },
-}: Progress): Effect.Effect<ReadonlyArray<CheckedEntry>> => {
-  if (!realm.checkLogins) return Effect.succeed(entries);
-  const served = new Set(entries.flatMap((entry) => (failureOf(entry) ? [] : [entry.name])));
-  return Effect.map(realm.checkLogins([...served]), (failures) =>
-    entries.map((entry) => withFailure(entry, failures.get(entry.name))),
-  );
-};
 
 /** An entry that failed, and whose name the KDC lacks, needs no decision, however many of them a tenant lists. */
 const namesIn = (targets: ReadonlyArray<TargetSecret>, { realm }: RealmHandle): ReadonlyArray<string> =>

@@ -11,7 +11,7 @@ const VERSION_1 =
   "krb-operator/1 d1c21535467126ca team 2fNz2QLVHAvdjMbzTegJaxRnxdev0UhSURzi7jvo0NK3gkaM7cAzUTAE3eZLx2xlnRaOzUuw5hau7aovDKA4iJ19BvuLHiFHwimoWMQZj85PDSRqodEgNjHJ4XjkAw3yuWHi8KWgAqY9VIwUKgWdWBCWYNuiawsvKDWAd9uFODMqrwgIqOuBySDGSos3u9xFp0Zt22kVb4NzhHEwwU6Cj38T0YT61tcuYguyAtrrWsJ_jf4KCfzxpaG03xwh59arGzkPN5uRSSwFkoCk6PRLmQ";
 
 const read = (version: number, mark = VERSION_1, name = "HTTP/web") => {
-  const marked = decodeMark(keys, name, mark, version);
+  const marked = decodeMark(keys, name, { mark, version });
   const [namespace, state] = Object.values(marked?.attributes ?? {});
   return (
     marked && [

@@ -16,6 +16,7 @@ describe("an entry", () => {
     const line =
       '"a@R"\t478760767\t1798560392\t0\t86400\t"k8s/operator@R"\t1798560392\t4224\t1\t1\t"default"\t604800\t0\t0\t0\t1\t1\t1\t18\t0';
     expect(parseEntry(line)).toEqual({
+      changedBy: "k8s/operator@R",
       expires: 478760767,
       passwordExpires: 0,
       flags: 4224,
@@ -51,7 +52,7 @@ describe("an entry", () => {
     [{ flags: 0x200 }, { passwordExpires: true }],
     [{ passwordExpires: 4e9 }, { passwordExpires: true }],
   ])("with %j is an account with %j", ([fields, account]) =>
-    expect(accountOf(parseEntry(terse(fields))!, undefined)).toMatchObject(account),
+    expect(accountOf(parseEntry(terse(fields))!, undefined, "k8s/operator@R")).toMatchObject(account),
   );
 
   test("has a mark only under the attribute's exact name", () => {

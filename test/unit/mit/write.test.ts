@@ -19,7 +19,7 @@ describe("the steps of a write", () => {
     const entry = parseEntry(terse(fields))!;
     const write = {
       name: "a",
-      before: accountOf(entry, "old"),
+      before: accountOf(entry, "old", "admin@R"),
       settings: { ...settings, ...changes },
       password: newPassword,
     };
@@ -118,7 +118,7 @@ describe("a batch", () => {
       "getprinc a": [terse({}), terse({ version: 2, keys: [[1, 2, 17, 0]] })],
       "getstrs a": ["krb-operator/mark: old"],
     });
-    const before = accountOf(parseEntry(terse({}))!, "old");
+    const before = accountOf(parseEntry(terse({}))!, "old", "admin@R");
     expect(await write({ _tag: "Update", name: "a", before, settings, password })).toMatchObject({
       a: { result: { reason: "KdcRefused" }, reading: { account: { version: 2 } } },
     });

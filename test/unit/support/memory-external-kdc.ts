@@ -46,6 +46,9 @@ export class MemoryExternalKdc extends MemoryKdc {
   /** Passwords that its policy refuses. */
   weak = (_password: string) => false;
   firstVersion = 1;
+  makesOtherKeys = false;
+  /** The entries that the operator wrote, as opposed to an administrator. */
+  readonly #written = new WeakSet<object>();
   address = "first";
   beforeRead: Effect.Effect<unknown> = Effect.void;
   /** Replaces the outcome of every login. */
@@ -83,6 +86,7 @@ export class MemoryExternalKdc extends MemoryKdc {
         pac,
         passwordExpires,
         edits,
+        lastChangedByOther: this.kind === "mit" && !this.#written.has(entry),
         version: keys[0].version,
         mark: attributes.mark,
       },
@@ -123,10 +127,12 @@ export class MemoryExternalKdc extends MemoryKdc {
     ].filter(Boolean);
     for (const step of isAtomic ? [Object.assign({}, ...steps)] : steps) {
       if (isWeak && step.keys) return tooWeak;
-      if (!this.down) this.edit(name, step);
+      if (!this.down) this.#written.add((this.edit(name, step), this.entries.get(name)!));
       this.down ||= --this.stepsLeft <= 0;
     }
-    return { _tag: "Written" };
+    return password && this.makesOtherKeys
+      ? refusal("KdcRefused", "the KDC made other keys")
+      : { _tag: "Written" };
   }
 
   readonly kinit: Kinit = (keytab) =>
@@ -152,7 +158,10 @@ export class MemoryExternalKdc extends MemoryKdc {
     const write = (writes: readonly AccountWrite[]) => {
       this.batches.push(writes.map(({ name }) => name));
       return new Map(
-        writes.map((one) => [one.name, { result: this.#write(one), reading: this.#read(one.name) }]),
+        writes.map((one) => [
+          one.name,
+          { result: this.#write(one), reading: this.#read(one.name), madeOtherKeys: this.makesOtherKeys },
+        ]),
       );
     };
     const save = (names: readonly string[]) =>

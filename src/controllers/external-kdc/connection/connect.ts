@@ -37,7 +37,13 @@ export const connectSession = Effect.fnUntraced(function* (session: Session) {
   const { server, keys, connection, list, kinit } = session;
   yield* Effect.ensuring(ensureConnection(session), connection.resumeCalls);
   if (session.served) return;
-  const options = { keys, traits: traitsOf(server.spec), client: connection.client, names: list };
+  const options = {
+    keys,
+    traits: traitsOf(server.spec),
+    client: connection.client,
+    address: () => connection.status().address,
+    names: list,
+  };
   // At a low requestsPerSecond this outlasts a pass, and the next one goes on waiting for it.
   session.starting ??= yield* Effect.forkIn(makeExternalBackend(options), session.scope);
   const backend = yield* Effect.mapError(Fiber.join(session.starting), (error) => {

@@ -68,7 +68,10 @@ export const makeConnection = (options: ConnectionOptions): Effect.Effect<Connec
       yield* options.onLost;
     }, Effect.uninterruptible);
 
-    /** A call that loses the connection is made once more on the next. That is safe, since every write is conditional. */
+    /**
+     * A call that loses the connection is made once more on the next. A write is conditional, so that is safe on the
+     * same server. Another may not have got the first one yet.
+     */
     const call = <A>(operation: Operation, use: (client: AdminClient) => Effect.Effect<A, KdcError>) => {
       const once = exclusively(
         Effect.suspend(() => {
@@ -78,10 +81,15 @@ export const makeConnection = (options: ConnectionOptions): Effect.Effect<Connec
         }),
       );
       const reconnected = Effect.ignore(Effect.timeout(Effect.interruptible(settled.await), RECONNECT_WAIT));
-      return once.pipe(
-        Effect.catchIf(options.mayWait, () => Effect.zipRight(reconnected, once)),
-        Effect.tapError(() => Effect.sync(() => (hasFailedCalls = true))),
-      );
+      return Effect.suspend(() => {
+        const first = address;
+        const again = (error: KdcError) =>
+          Effect.suspend(() => (operation === "write" && address !== first ? Effect.fail(error) : once));
+        return once.pipe(
+          Effect.catchIf(options.mayWait, (error) => Effect.zipRight(reconnected, again(error))),
+          Effect.tapError(() => Effect.sync(() => (hasFailedCalls = true))),
+        );
+      });
     };
 
     const connect = Effect.fnUntraced(function* (target: Target, dial: Dial) {

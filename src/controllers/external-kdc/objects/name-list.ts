@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { Effect, type Scope } from "effect";
 import type { ExternalKdc } from "../../../api/external-kdc.ts";
 import { NO_PRUNING } from "../../../api/names.ts";
-import type { NameList } from "../../../backends/external/backend.ts";
+import type { NameList } from "../../../backends/external/listing.ts";
 import { KubeError } from "../../../kube/errors.ts";
 import type { ConfigMap } from "../../../kube/kind.ts";
 import { keyOf } from "../../../kube/object.ts";

@@ -47,7 +47,7 @@ const RESYNCS_AT_REST = 3;
 const secondsIn = (operation: string) =>
   new RegExp(`^krb_operator_external_kdc_duration_seconds_sum\\{.*"${operation}"`);
 
-/** The time of the work, with the operator's CPU time and the time of its calls to the KDC, which overlap. */
+/** The time of the work, with the operator's CPU time and the sums of its calls to the KDC. Logins overlap, and include their wait for a turn. */
 async function withShares(name: string, work: () => Promise<unknown>) {
   const [cpu, calls] = [await usage(), await scrape()];
   const time = await timed(work);

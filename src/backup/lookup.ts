@@ -4,7 +4,8 @@ import { decodeKrbServerSpec, type KrbServer, KrbServers, type StoredKrbServer }
 import { KDC_LABEL } from "../api/names.ts";
 import type { Target } from "../backends/managed/kadmin/kadmin.ts";
 import { namesOf, primaryPod, replicaPods } from "../backends/managed/names.ts";
-import { controls, isReady, type Kdc, realmIdOf, targetOf } from "../backends/managed/pods.ts";
+import { type Kdc, realmIdOf, targetOf } from "../backends/managed/pods.ts";
+import { controls, isReady } from "../servers/pods/pod.ts";
 import type { KubeError } from "../kube/errors.ts";
 import { Pod, StatefulSet } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";

@@ -2,7 +2,7 @@ import { type Duration, Effect } from "effect";
 import { RESTORING_ANNOTATION } from "../api/names.ts";
 import type { KadminError } from "../backends/managed/kadmin/error.ts";
 import { Kadmin } from "../backends/managed/kadmin/kadmin.ts";
-import { realmSecretRef } from "../backends/managed/realm-secret.ts";
+import { realmSecretRef } from "../servers/realm-secret.ts";
 import { SYSTEM_ATTRIBUTE } from "../backends/managed/system-principals.ts";
 import { type Dump, recordsOf } from "../kerberos/dump.ts";
 import { parseEntry } from "../kerberos/entry.ts";

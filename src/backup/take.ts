@@ -2,7 +2,7 @@ import { Clock, Effect, Either } from "effect";
 import { RESTORING_ANNOTATION } from "../api/names.ts";
 import type { KadminError } from "../backends/managed/kadmin/error.ts";
 import { Kadmin } from "../backends/managed/kadmin/kadmin.ts";
-import { realmSecretRef, seedOf } from "../backends/managed/realm-secret.ts";
+import { realmSecretRef, seedOf } from "../servers/realm-secret.ts";
 import { realmKeys } from "../kerberos/realm-keys.ts";
 import type { KubeError } from "../kube/errors.ts";
 import { Secret } from "../kube/kind.ts";

@@ -111,6 +111,8 @@ export interface KdcTraits {
   readonly writesAtomically: boolean;
   /** Whether a password always gives keys of every type. If not, it gives one, and rotation can change the type. */
   readonly keysOfAllTypes: boolean;
+  /** Whether the client reads back the type and salt of the keys that a password gave. */
+  readonly confirmsKeys: boolean;
   readonly ignoresCase: boolean;
   /** Whether tickets have a PAC whatever an entry says. */
   readonly alwaysPac: boolean;
@@ -119,12 +121,14 @@ export interface KdcTraits {
 export const MIT: KdcTraits = {
   writesAtomically: false,
   keysOfAllTypes: false,
+  confirmsKeys: true,
   ignoresCase: false,
   alwaysPac: false,
 };
 export const ACTIVE_DIRECTORY: KdcTraits = {
   writesAtomically: true,
   keysOfAllTypes: true,
+  confirmsKeys: false,
   ignoresCase: true,
   alwaysPac: true,
 };

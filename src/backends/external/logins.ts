@@ -6,6 +6,7 @@ import type { Failure } from "../../lifecycle/failure.ts";
 import { stateOf } from "../../lifecycle/state.ts";
 import type { BackendService } from "../../realm/backend.ts";
 import type { Realm } from "../../realm/realm.ts";
+import type { KdcTraits } from "./admin-client.ts";
 
 /** How a login ended. `words` are kinit's, or say why it could not be run. */
 export type LoginOutcome =
@@ -53,14 +54,29 @@ interface LastLogin {
   readonly wrongKeys: number;
 }
 
-/** Logs in once with each keytab that the operator has made, since only a login shows that the KDC derived the same keys. */
+const PASSED: LastLogin = { retryAt: Infinity, wrongKeys: 0 };
+
+/** How much older a key may be than the one whose login stands for it. */
+const SHARED_LOGIN_MS = 60_000;
+
+/**
+ * Logs in once with each keytab that the operator has made, since only a login shows that the KDC derived the same keys.
+ * Where the KDC confirms that itself, a login only has to show that the type works and that the write has reached the
+ * KDC that clients use. One that passes then also stands for the keys of its type that were made just before.
+ */
 export const makeLoginCheck = (
   backend: Pick<BackendService, "principals" | "keyStrategy">,
   keys: RealmKeys,
   kinit: Kinit,
+  { confirmsKeys }: KdcTraits,
 ): NonNullable<Realm["checkLogins"]> => {
   /** The snapshot's entry is replaced whenever the principal changes, which makes its login due again. */
   const lastLogins = new WeakMap<Principal, Effect.Effect<LastLogin>>();
+  /** By encryption type. */
+  const newestLogins = new Map<
+    number,
+    { readonly keyedAt: number; readonly login: Effect.Effect<LastLogin> }
+  >();
   let outage: { readonly outcome: Failed; readonly until: number } | undefined;
 
   const logIn = Effect.fnUntraced(function* (principal: Principal, last?: LastLogin) {
@@ -68,34 +84,56 @@ export const makeLoginCheck = (
     const keytab = backend.keyStrategy.keytabKeys({ principal, state: stateOf(principal)! }, keys);
     const known = outage && outage.until > (yield* Clock.currentTimeMillis) ? outage.outcome : undefined;
     const outcome = known ?? (yield* kinit(keytab.map((key) => ({ realm: keys.realm, name, key }))));
-    if (outcome._tag === "Passed") return { retryAt: Infinity, wrongKeys: 0 };
+    if (outcome._tag === "Passed") return PASSED;
     const now = yield* Clock.currentTimeMillis;
     if (!known && outcome._tag === "Unreachable") outage = { outcome, until: now + UNREACHABLE_MS };
     const wrongKeys = (last?.wrongKeys ?? 0) + Number(outcome._tag === "WrongKey");
     return { failure: failureOf(outcome), retryAt: now + retryDelay(outcome, wrongKeys), wrongKeys };
   });
 
+  const keyedAt = (name: string): number => {
+    const principal = backend.principals.get(name);
+    return (principal && stateOf(principal)?.keyState.keyedAt) ?? 0;
+  };
+
+  /** Waits for a login that stands for this principal's, and returns whether there is one that passed. */
+  const isCovered = (principal: Principal): Effect.Effect<boolean> => {
+    const newest = newestLogins.get(principal.keys[0]!.type);
+    const lead = newest && newest.keyedAt - keyedAt(principal.name);
+    return newest && lead! >= 0 && lead! < SHARED_LOGIN_MS
+      ? Effect.map(newest.login, ({ failure }) => !failure)
+      : Effect.succeed(false);
+  };
+
+  const start = (principal: Principal, last: LastLogin | undefined): void => {
+    const login = Effect.runSync(Effect.cached(Effect.uninterruptible(logIn(principal, last))));
+    lastLogins.set(principal, login);
+    if (confirmsKeys) newestLogins.set(principal.keys[0]!.type, { keyedAt: keyedAt(principal.name), login });
+  };
+
   /** Objects that share a principal wait for the same login. */
   const check = Effect.fnUntraced(function* (name: string) {
     const principal = backend.principals.get(name);
     if (!principal?.enabled || !stateOf(principal)) return undefined;
     const startedAt = yield* Clock.currentTimeMillis;
+    if (!lastLogins.has(principal) && (yield* isCovered(principal)))
+      lastLogins.set(principal, Effect.succeed(PASSED));
     const earlier = lastLogins.get(principal);
     const last = earlier && (yield* earlier);
-    if (!last || (last.retryAt < startedAt && lastLogins.get(principal) === earlier))
-      lastLogins.set(
-        principal,
-        Effect.runSync(Effect.cached(Effect.uninterruptible(logIn(principal, last)))),
-      );
+    if (!last || (last.retryAt < startedAt && lastLogins.get(principal) === earlier)) start(principal, last);
     const { failure } = yield* lastLogins.get(principal)!;
     // A key that was replaced meanwhile says nothing, and the change has queued another pass.
     return backend.principals.get(name) === principal ? failure : undefined;
   });
 
-  return (names) =>
-    Effect.map(
-      Effect.forEach(names, check),
-      (failures) =>
-        new Map(failures.flatMap((failure, at) => (failure ? [[names[at]!, failure] as const] : []))),
+  return Effect.fnUntraced(function* (names) {
+    const newestFirst = names.map((name) => ({ name, time: keyedAt(name) })).sort((a, b) => b.time - a.time);
+    // With two at a time, one kinit starts while the KDC answers the other.
+    const failures = yield* Effect.forEach(newestFirst, ({ name }) => check(name), {
+      concurrency: confirmsKeys ? 1 : 2,
+    });
+    return new Map(
+      failures.flatMap((failure, at) => (failure ? [[newestFirst[at]!.name, failure] as const] : [])),
     );
+  });
 };

@@ -3,8 +3,6 @@ import { isOutdated, isReady, revisionOf, type ServerPod } from "../../servers/p
 import type { Target } from "./kadmin/kadmin.ts";
 import { KADMIN_CONTAINER, KDC_CONTAINER, REALM_ID_ANNOTATION, type Role } from "./names.ts";
 
-export { controls, isReady, readyPeriodOf } from "../../servers/pods/pod.ts";
-
 /** One of a KrbServer's KDCs. */
 export interface Kdc extends ServerPod {
   readonly role: Role;

@@ -4,7 +4,5 @@ import type { Secret } from "../../kube/kind.ts";
 import { realmSecretFor } from "../../servers/realm-secret.ts";
 import { KRB_SERVER } from "../../servers/server.ts";
 
-export { realmKeysIn, realmSecretRef, seedOf } from "../../servers/realm-secret.ts";
-
 export const newRealmSecret = (server: KrbServer, seed: Redacted.Redacted<Buffer>): Secret =>
   realmSecretFor(KRB_SERVER, server, seed);

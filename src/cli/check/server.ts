@@ -2,7 +2,7 @@ import { Array as Arr, Effect } from "effect";
 import { KDC_LABEL } from "../../api/names.ts";
 import { type ServerKey, serverTitle } from "../../api/servers.ts";
 import { KDC_CONTAINER, namesOf } from "../../backends/managed/names.ts";
-import { controls, isReady } from "../../backends/managed/pods.ts";
+import { controls, isReady } from "../../servers/pods/pod.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import { Pod, StatefulSet } from "../../kube/kind.ts";
 import { Kube } from "../../kube/kube.ts";

@@ -2,7 +2,7 @@ import { Array as Arr, Effect, Either } from "effect";
 import type { KrbServer, StoredKrbServer } from "../../api/krb-server.ts";
 import { FINALIZER } from "../../api/names.ts";
 import { type Hosts, hostsOf } from "../../backends/managed/names.ts";
-import { isReady } from "../../backends/managed/pods.ts";
+import { isReady } from "../../servers/pods/pod.ts";
 import type { ObjectKey } from "../../kube/object.ts";
 import { RealmRegistry } from "../../realm/registry.ts";
 import type { Readiness } from "../../runtime/conditions.ts";

@@ -3,7 +3,7 @@ import { type KrbServer, type KrbServerSpec, type StoredKrbServer } from "../../
 import { KDC_LABEL, RESTORING_ANNOTATION } from "../../api/names.ts";
 import { versionWarnings } from "../../backends/managed/kadmin/mit-version.ts";
 import type { Hosts } from "../../backends/managed/names.ts";
-import { isReady } from "../../backends/managed/pods.ts";
+import { isReady } from "../../servers/pods/pod.ts";
 import { keyOf } from "../../kube/object.ts";
 import type { Readiness } from "../../runtime/conditions.ts";
 import { report } from "../../runtime/status.ts";

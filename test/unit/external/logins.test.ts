@@ -13,6 +13,28 @@ test("each new keytab logs in once before its object is Ready, however many obje
 });
 
 test.for([
+  ["mit", 1],
+  ["activeDirectory", 3],
+] as const)(
+  "in a KDC of the kind %s, three keys that are made together take %d logins",
+  async ([kind, count]) => {
+    const { ask, kdc, advance } = await startExternal(kind);
+    await ask("team/app", ["a", "b", "c"]);
+    expect(kdc.logins.length).toBe(count);
+    await advance("1 second");
+    await ask("team/later", ["d"]);
+    expect(kdc.logins.slice(count)).toEqual(["d"]);
+  },
+);
+
+test("on an MIT KDC a login that fails stands for no other", async () => {
+  const { ask, kdc, status } = await startExternal("mit");
+  kdc.loginOutcome = { _tag: "UnknownName", words: "not found" };
+  await ask("team/app", ["a", "b", "c"]);
+  expect([kdc.logins.length, status("team/app").problems.length]).toEqual([3, 3]);
+});
+
+test.for([
   ["UnknownName", "NotReplicated", "Reconciling"],
   ["Unreachable", "KdcUnreachable", "Reconciling"],
   ["NotTried", "ServerNotReady", "Reconciling"],

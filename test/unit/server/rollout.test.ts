@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { controls, podsToReplace } from "../../../src/backends/managed/pods.ts";
+import { podsToReplace } from "../../../src/backends/managed/pods.ts";
+import { controls } from "../../../src/servers/pods/pod.ts";
 import { chooseSource } from "../../../src/backends/managed/replicas/fill-source.ts";
 import { whyNotReady } from "../../../src/servers/pods/diagnosis.ts";
 import { rolloutProblem } from "../../../src/controllers/server/rollout/rollout.ts";

@@ -1,6 +1,7 @@
 import { Either, Redacted } from "effect";
 import { describe, expect, test } from "vitest";
-import { newRealmSecret, realmKeysIn } from "../../../src/backends/managed/realm-secret.ts";
+import { newRealmSecret } from "../../../src/backends/managed/realm-secret.ts";
+import { realmKeysIn } from "../../../src/servers/realm-secret.ts";
 import { makesOutdatedClaims } from "../../../src/controllers/server/objects/storage.ts";
 import { decodeServer, validate } from "../../../src/controllers/server/validate.ts";
 import { bytesOf } from "../../../src/kube/quantity.ts";

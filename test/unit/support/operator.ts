@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { decodeExternalKdcSpec } from "../../../src/api/external-kdc.ts";
 import { serverKey } from "../../../src/api/servers.ts";
 import { makeLoginCheck } from "../../../src/backends/external/logins.ts";
-import { externalRealmOf } from "../../../src/backends/external/realm.ts";
+import { externalRealmOf, traitsOf } from "../../../src/backends/external/realm.ts";
 import { hostsOf } from "../../../src/backends/managed/names.ts";
 import { principalsLayer, runPrincipalsController } from "../../../src/controllers/principals/controller.ts";
 import { realmOf } from "../../../src/controllers/server/database/realm.ts";
@@ -74,7 +74,7 @@ export async function startOperator(cluster = new FakeCluster(), start = START) 
       const { metadata, spec } = cluster.get(ref.kind ?? "KrbServer", `auth/${name}`);
       if (external) {
         const server = { metadata, spec: Either.getOrThrow(decodeExternalKdcSpec(spec)) };
-        const checkLogins = makeLoginCheck(backend, keys, external.kinit);
+        const checkLogins = makeLoginCheck(backend, keys, external.kinit, traitsOf(server.spec));
         return { ...externalRealmOf({ server, keys, backend, checkLogins }), ...more };
       }
       const server = { metadata, spec: validServer(spec).spec };

@@ -2,7 +2,8 @@ import { Effect, Schedule } from "effect";
 import type { BackendService, PrincipalStore } from "../../../realm/backend.ts";
 import { kadminError } from "../kadmin/error.ts";
 import type { Session } from "../kadmin/kadmin.ts";
-import { isReady, type Kdc, readyPeriodOf } from "../pods.ts";
+import type { Kdc } from "../pods.ts";
+import { isReady, readyPeriodOf } from "../../../servers/pods/pod.ts";
 import type { ReplicaClient } from "./client.ts";
 
 /** A server's KDCs as they are at the moment of the call. */

@@ -50,5 +50,5 @@ export const connectSession = Effect.fnUntraced(function* (session: Session) {
     session.starting = undefined;
     return kdcProblem(error);
   });
-  session.served = { backend, checkLogins: makeLoginCheck(backend, keys, kinit) };
+  session.served = { backend, checkLogins: makeLoginCheck(backend, keys, kinit, options.traits) };
 });

@@ -1,6 +1,7 @@
 import { Effect } from "effect";
 import type { KrbServer } from "../../../api/krb-server.ts";
-import { isReady, type Kdc, realmIdOf, targetOf } from "../../../backends/managed/pods.ts";
+import { type Kdc, realmIdOf, targetOf } from "../../../backends/managed/pods.ts";
+import { isReady } from "../../../servers/pods/pod.ts";
 import { keyOf } from "../../../kube/object.ts";
 import { Stall } from "../../../runtime/errors.ts";
 import { diagnose } from "../../../servers/pods/diagnosis.ts";

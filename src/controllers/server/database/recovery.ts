@@ -2,7 +2,8 @@ import { Clock, Effect, Either } from "effect";
 import { KrbServers } from "../../../api/krb-server.ts";
 import { KadminError } from "../../../backends/managed/kadmin/error.ts";
 import { compareFreshness } from "../../../backends/managed/kadmin/update-log.ts";
-import { isReady, type Kdc } from "../../../backends/managed/pods.ts";
+import type { Kdc } from "../../../backends/managed/pods.ts";
+import { isReady } from "../../../servers/pods/pod.ts";
 import { chooseSource, freshestOf, mayHaveData } from "../../../backends/managed/replicas/fill-source.ts";
 import {
   dumpReplica,

@@ -1,8 +1,9 @@
 import { Effect, Either } from "effect";
 import type { KrbServer } from "../../../api/krb-server.ts";
 import { type Hosts, namesOf } from "../../../backends/managed/names.ts";
-import { isReady, realmIdOf, targetOf } from "../../../backends/managed/pods.ts";
-import { realmKeysIn, realmSecretRef } from "../../../backends/managed/realm-secret.ts";
+import { realmIdOf, targetOf } from "../../../backends/managed/pods.ts";
+import { isReady } from "../../../servers/pods/pod.ts";
+import { realmKeysIn, realmSecretRef } from "../../../servers/realm-secret.ts";
 import { ADMIN } from "../../../backends/managed/system-principals.ts";
 import { decodeKeytab } from "../../../kerberos/keytab.ts";
 import { masterOnlyKeys } from "../../../kerberos/realm-keys.ts";

@@ -10,6 +10,11 @@ const MAX_REMEMBERED = 100_000;
 // A backup that is restored into a second server has the same realm id, and other grants.
 const idOf = ({ key, keys }: Realm, name: string): string => `${key}/${keys.id}/${name}`;
 
+const isKeptDisabled = (principal: Principal): boolean => {
+  const state = stateOf(principal);
+  return state !== undefined && isDisabled(state);
+};
+
 /**
  * The principals that this process has seen disabled, in all realms. It outlives a KDC's data, so an older
  * copy of that does not enable them again. Past its limit the oldest are forgotten.
@@ -20,22 +25,26 @@ export class Revocations extends Effect.Service<Revocations>()("Revocations", {
 
     /** Remembers the principal if it is disabled. An enabled one erases nothing, since it may be from older data. */
     const remember = (realm: Realm, principal: Principal): void => {
-      const state = stateOf(principal);
-      if (!state || !isDisabled(state)) return;
+      if (!isKeptDisabled(principal)) return;
+      disabled.delete(idOf(realm, principal.name));
       disabled.set(idOf(realm, principal.name), { ...principal, stored: undefined });
       if (disabled.size > MAX_REMEMBERED) disabled.delete(disabled.keys().next().value!);
     };
 
-    /** For the operator's own writes, which can also enable. A purged principal is remembered without its keys. */
-    const rememberChange = (realm: Realm, change: Change): void => {
-      const principal = change._tag === "Remove" ? { ...change.before, keys: [] } : change.after;
-      disabled.delete(idOf(realm, principal.name));
-      remember(realm, principal);
+    /**
+     * For a write that is about to be sent, whose answer may be lost. A write to an entry that is enabled already
+     * erases nothing, since that entry may be from older data.
+     */
+    const forgetIfEnabling = (realm: Realm, change: Change): void => {
+      if (change._tag === "Remove" || !change.after.enabled) return;
+      if (change._tag === "Create" || isKeptDisabled(change.before))
+        disabled.delete(idOf(realm, change.after.name));
     };
 
-    /** For a write that is about to be sent. If its answer is lost, the principal must not be disabled again. */
-    const forgetIfEnabling = (realm: Realm, change: Change): void => {
-      if (change._tag !== "Remove" && change.after.enabled) disabled.delete(idOf(realm, change.after.name));
+    /** For the operator's own writes, which can also enable. A purged principal is remembered without its keys. */
+    const rememberChange = (realm: Realm, change: Change): void => {
+      forgetIfEnabling(realm, change);
+      remember(realm, change._tag === "Remove" ? { ...change.before, keys: [] } : change.after);
     };
 
     /** The changes that disable again what the KDC has in a state from before it was disabled. */

@@ -123,6 +123,11 @@ describe("a disabled principal", () => {
     expect(lostIn(at, last, 0)).toEqual([]);
     expect(repaired({ keys, key: "auth/other" })).toBeUndefined();
 
+    const bookkeeping = { _tag: "Update", before: older, after: older } as const;
+    memory.forgetIfEnabling(at, bookkeeping);
+    memory.rememberChange(at, bookkeeping);
+    expect(repaired()?.enabled, "after a write to the older entry that enabled nothing").toBe(false);
+
     memory.rememberChange(at, { _tag: "Remove", before: last });
     model.kdc = repaired();
     expect([model.state!.revokedAt, model.kdc!.keys]).toEqual([9_000_000, older.keys]);

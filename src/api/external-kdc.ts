@@ -19,6 +19,7 @@ import {
   SecretKeyRef,
 } from "./fields.ts";
 import { GROUP, VERSION } from "./names.ts";
+import { NAME_PATTERN } from "./principals.ts";
 import {
   Address,
   DEFAULT_ENCRYPTION_TYPES,
@@ -35,16 +36,10 @@ import {
 const SecretName = required(DnsName, "A Secret in this namespace.");
 const FileRef = Schema.Struct({ name: SecretName, key: required(DataKey, "The key in its data.") });
 
-const COMPONENT = "[A-Za-z0-9._:$+][-A-Za-z0-9._:$+]*";
-
 const Mit = Schema.Struct({
   adminServer: required(Address, "Where kadmind listens, as host or host:port."),
   adminPrincipal: required(
-    matching(
-      new RegExp(`^${COMPONENT}(/${COMPONENT})*(@[-._A-Za-z0-9]+)?$`),
-      384,
-      "a principal's name, such as k8s/admin",
-    ),
+    matching(new RegExp(NAME_PATTERN), 384, "a principal's name, such as k8s/admin"),
     "The principal that the operator acts as. It needs the rights admci on the names that tenants may have.",
   ),
   passwordSecretRef: optional(SecretKeyRef, "Its password."),

@@ -26,12 +26,13 @@ import { SERVER_KINDS } from "./servers.ts";
 export const MAX_ENTRIES = 1000;
 
 const COMPONENT = "[A-Za-z0-9._:$+][-A-Za-z0-9._:$+]*";
+export const NAME_PATTERN = `^${COMPONENT}(/${COMPONENT})*(@[-._A-Za-z0-9]+)?$`;
 
 // Names and passwords decode as any text, so that a bad one in a stored object fails only its entry.
 const Name = Schema.String.pipe(
   admission({ maxLength: 384 }),
   rule(
-    `self.matches('^${COMPONENT}(/${COMPONENT})*(@[-._A-Za-z0-9]+)?$')`,
+    `self.matches('${NAME_PATTERN}')`,
     "a name is components of letters, digits and . _ - : $ +, none empty or starting with -, joined by /, such as alice or HTTP/web.example.com",
   ),
   rule(

@@ -1,15 +1,12 @@
-import { Either } from "effect";
 import { type ExternalKdc, ExternalKdcs, type ExternalKdcSpec } from "../../api/external-kdc.ts";
-import { millis } from "../../api/fields.ts";
 import type { Entry } from "../../api/principals.ts";
 import { serverKey } from "../../api/servers.ts";
-import { typeNumber } from "../../kerberos/encryption-types.ts";
-import { krb5Conf, permittedTypes } from "../../kerberos/krb5-conf.ts";
+import { krb5Conf } from "../../kerberos/krb5-conf.ts";
 import { isReserved } from "../../kerberos/names.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { BackendService } from "../../realm/backend.ts";
 import type { Realm } from "../../realm/realm.ts";
-import { parseRotation } from "../../realm/rotation-settings.ts";
+import { realmFromSpec } from "../../realm/from-spec.ts";
 import { ACTIVE_DIRECTORY, type KdcTraits, MIT } from "./admin-client.ts";
 
 export const traitsOf = ({ mit }: ExternalKdcSpec): KdcTraits => (mit ? MIT : ACTIVE_DIRECTORY);
@@ -55,29 +52,17 @@ export interface ExternalRealm extends Pick<Realm, "revokesOnly" | "checkLogins"
 export const externalRealmOf = ({ server, ...realm }: ExternalRealm): Realm => {
   const { spec } = server;
   const traits = traitsOf(spec);
-  const permitted = permittedTypes(spec.clientConfig ?? {});
-  const all = spec.encryptionTypes.map(typeNumber);
-  const [first = all[0]!, ...others] = all.filter((type) => permitted.has(type));
-  const rotationDefaults = realm.revokesOnly ? {} : Either.getOrThrow(parseRotation(spec.defaults?.rotation));
-  const krb5ConfFor = (type: number) => (realm.revokesOnly ? "" : clientKrb5Conf(spec, type));
   return {
     ...realm,
     kind: ExternalKdcs,
     key: serverKey("ExternalKdc", server.metadata),
     server: { ...server, ignoresCase: traits.ignoresCase },
-    krb5Conf: krb5ConfFor(first),
-    otherKrb5Confs: new Map(others.map((type) => [type, krb5ConfFor(type)])),
-    rotationDefaults,
-    defaultWindow: rotationDefaults.window,
+    ...realmFromSpec(spec, realm.revokesOnly, (type) => clientKrb5Conf(spec, type)),
     defaultStrategy: spec.defaults?.rotation?.strategy ?? "KeepType",
     hasTrusts: false,
     alwaysPac: traits.alwaysPac,
     keysOfAllTypes: traits.keysOfAllTypes,
     reserves: (name) => reserves(spec, name),
     unsupported: (entry) => unsupported(traits, entry),
-    types: [first, ...others],
-    permitted,
-    ticketLifetime: millis(spec.tickets.maxLifetime),
-    purgeAfter: millis(spec.purgeAfter),
   };
 };

@@ -13,6 +13,12 @@ export interface Refusal {
   readonly message: string;
 }
 
+export const refused = (message: string, reason = "KdcRefused"): Refusal => ({
+  _tag: "Refused",
+  reason,
+  message,
+});
+
 /**
  * After a `Conflict` the principal is decided on again, as `principals` now shows it. Either someone else changed
  * it first and nothing was written, or the KDC took a password and gave it another key version than expected.

@@ -1,4 +1,4 @@
-import type { Refusal } from "../../realm/backend.ts";
+import { refused, type Refusal } from "../../realm/backend.ts";
 import { KdcError } from "../external/admin-client.ts";
 import { outcomeOf } from "../external/kinit.ts";
 import { oneLine } from "../pod/channel.ts";
@@ -20,12 +20,6 @@ export const errorIn = (answer: string): string | undefined =>
 export const wordsOf = (answer: string): string => errorIn(answer) ?? oneLine(answer).slice(0, MAX_WORDS);
 
 export const isAbsent = (answer: string): boolean => errorIn(answer) === "Principal does not exist";
-
-export const refused = (message: string, reason = "KdcRefused"): Refusal => ({
-  _tag: "Refused",
-  reason,
-  message,
-});
 
 /** For an answer that is no success, and concerns one name. */
 export const refusalOf = (answer: string, fullName: string, { admin }: Peers): Refusal => {

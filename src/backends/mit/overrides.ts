@@ -1,10 +1,9 @@
 import { typeName } from "../../kerberos/encryption-types.ts";
-import type { Refusal } from "../../realm/backend.ts";
+import { refused, type Refusal } from "../../realm/backend.ts";
 import type { Account, AccountWrite, NewPassword } from "../external/admin-client.ts";
 import type { Command } from "../pod/command.ts";
 import { differences } from "./commands.ts";
 import type { Entry } from "./entry.ts";
-import { refused } from "./failures.ts";
 
 /** Why keys that were just set are not those that a keytab would get. */
 export const keysRefusal = ({ keys }: Entry, { types }: NewPassword): Refusal | undefined => {

@@ -1,7 +1,7 @@
 import { Effect } from "effect";
-import type { Refusal } from "../../realm/backend.ts";
+import { refused, type Refusal } from "../../realm/backend.ts";
 import type { KdcError } from "../external/admin-client.ts";
-import { errorIn, refused } from "./failures.ts";
+import { errorIn } from "./failures.ts";
 import type { Session } from "./session.ts";
 
 /**

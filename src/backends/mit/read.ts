@@ -1,11 +1,11 @@
 import { Array as Arr, Effect, Either } from "effect";
 import { parseName } from "../../kerberos/names.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
-import type { Refusal } from "../../realm/backend.ts";
+import { refused, type Refusal } from "../../realm/backend.ts";
 import type { KdcError, Reading } from "../external/admin-client.ts";
 import { getAttributes, getEntry } from "./commands.ts";
 import { accountOf, type Entry, parseEntry, parseMark, unfinishedExpiry } from "./entry.ts";
-import { errorIn, isAbsent, refusalOf, refused } from "./failures.ts";
+import { errorIn, isAbsent, refusalOf } from "./failures.ts";
 import type { Session } from "./session.ts";
 
 /** A reading, and what it was made from. An unfinished principal of ours is `Absent` and has an entry. */

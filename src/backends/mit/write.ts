@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Array as Arr, Effect } from "effect";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
-import type { Refusal, WriteResult } from "../../realm/backend.ts";
+import { refused, type Refusal, type WriteResult } from "../../realm/backend.ts";
 import {
   type AccountWrite,
   type AdminClient,
@@ -11,7 +11,7 @@ import {
 import { type Command, commandLine, NAME_EXISTS, remove } from "../pod/command.ts";
 import { differences, stepsOf } from "./commands.ts";
 import { hasFlag } from "./entry.ts";
-import { errorIn, isAbsent, refusalOf, refused } from "./failures.ts";
+import { errorIn, isAbsent, refusalOf } from "./failures.ts";
 import { flagsRefusal, keysRefusal, Overrides } from "./overrides.ts";
 import { makePolicyCheck } from "./policy.ts";
 import { ABSENT, nameRefusal, observe, type Observed } from "./read.ts";

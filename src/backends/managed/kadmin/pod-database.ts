@@ -4,7 +4,7 @@ import { MANAGED_POLICY_LINE } from "../../../kerberos/policies.ts";
 import { principalCodec } from "../../../kerberos/principal-codec.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import { type Change, nameOf } from "../../../lifecycle/change.ts";
-import type { PrincipalStore, WriteResult } from "../../../realm/backend.ts";
+import { refused, type PrincipalStore, type WriteResult } from "../../../realm/backend.ts";
 import { type Command, commandLine, NAME_EXISTS } from "../../pod/command.ts";
 import { addPlaceholder } from "./commands.ts";
 import { type Call, kadminError } from "./error.ts";
@@ -12,7 +12,7 @@ import { batchSize, inventoryBytes } from "./metrics.ts";
 import { isRequestFailure, type Protocol } from "./protocol.ts";
 import { Snapshot } from "./snapshot.ts";
 import { advancedBy, type LogRange, parseLogHeader } from "./update-log.ts";
-import { planWrite, refusalOf, refused, stillApplies, type Write } from "./writes.ts";
+import { planWrite, refusalOf, stillApplies, type Write } from "./writes.ts";
 
 /** The KDC's error text for each name whose change it refused. */
 type Failures = Map<string, string>;

@@ -5,7 +5,7 @@ import type { PrincipalCodec } from "../../../kerberos/principal-codec.ts";
 import type { Principal } from "../../../kerberos/principal.ts";
 import { sizeProblem, storageProblem } from "../../../kerberos/storable.ts";
 import { type Change, nameOf, revokes } from "../../../lifecycle/change.ts";
-import type { Refusal } from "../../../realm/backend.ts";
+import { refused, type Refusal } from "../../../realm/backend.ts";
 import { type Command, remove } from "../../pod/command.ts";
 import { modify } from "./commands.ts";
 import { sameState, storedLine } from "./snapshot.ts";
@@ -15,12 +15,6 @@ export type Write = { readonly name: string } & (
   | { readonly _tag: "Load"; readonly lines: ReadonlyArray<string> }
   | { readonly _tag: "Modify" | "Remove"; readonly commands: ReadonlyArray<Command> }
 );
-
-export const refused = (message: string, reason = "KdcRefused"): Refusal => ({
-  _tag: "Refused",
-  reason,
-  message,
-});
 
 const FULL =
   "the KDC's volume is full, so it takes nothing but revocations until the KrbServer's owner grows it";

@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: krbservers.krb-operator.novakov-alexey.github.io
   annotations:
-    krb-operator.novakov-alexey.github.io/crd-revision: "5"
+    krb-operator.novakov-alexey.github.io/crd-revision: "6"
 spec:
   group: krb-operator.novakov-alexey.github.io
   scope: Namespaced
@@ -328,6 +328,71 @@ spec:
                           description: When scheduled rotations may begin. A request does not wait for it.
                       description: Each field applies where a Principals leaves it out.
                   description: Settings for the Principals of this realm that do not say otherwise.
+                rotation:
+                  type: object
+                  properties:
+                    every:
+                      type: string
+                      maxLength: 32
+                      x-kubernetes-validations:
+                        - rule: self.matches("^([0-9]{1,5}d([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?|[0-9]{1,6}h([0-9]{1,7}m)?([0-9]{1,9}s)?|[0-9]{1,7}m([0-9]{1,9}s)?|[0-9]{1,9}s)$")
+                          message: must be a duration in d, h, m and s, such as 90s, 5m, 1h30m or 30d
+                        - rule: "!self.matches('^(0+[dhms])+$')"
+                          message: must be longer than zero
+                      description: The life of the realm's keys. Without it, they rotate only on request.
+                    window:
+                      type: object
+                      required:
+                        - schedule
+                        - duration
+                      properties:
+                        schedule:
+                          type: string
+                          maxLength: 128
+                          description: When the window opens, as the five fields of cron, such as "0 2 * * SAT".
+                          x-kubernetes-validations:
+                            - rule: self.matches("^[-@*?,#/A-Za-z0-9 \\t]+$")
+                              message: must be a cron schedule such as "0 2 * * SAT"
+                        duration:
+                          type: string
+                          maxLength: 32
+                          x-kubernetes-validations:
+                            - rule: self.matches("^([0-9]{1,5}d([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?|[0-9]{1,6}h([0-9]{1,7}m)?([0-9]{1,9}s)?|[0-9]{1,7}m([0-9]{1,9}s)?|[0-9]{1,9}s)$")
+                              message: must be a duration in d, h, m and s, such as 90s, 5m, 1h30m or 30d
+                            - rule: "!self.matches('^(0+[dhms])+$')"
+                              message: must be longer than zero
+                          description: How long it stays open.
+                        timeZone:
+                          type: string
+                          maxLength: 64
+                          description: The schedule's time zone, such as Europe/Oslo. Without it, UTC.
+                          x-kubernetes-validations:
+                            - rule: self.matches("^[-+_/A-Za-z0-9]+$")
+                              message: must be a time zone such as Europe/Oslo
+                      description: When scheduled rotations may begin. A request does not wait for it.
+                  description: A schedule for the realm's own keys, as opposed to its principals'.
+                failover:
+                  type: object
+                  required:
+                    - after
+                  properties:
+                    after:
+                      type: string
+                      maxLength: 32
+                      x-kubernetes-validations:
+                        - rule: self.matches("^([0-9]{1,5}d([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?|[0-9]{1,6}h([0-9]{1,7}m)?([0-9]{1,9}s)?|[0-9]{1,7}m([0-9]{1,9}s)?|[0-9]{1,9}s)$")
+                          message: must be a duration in d, h, m and s, such as 90s, 5m, 1h30m or 30d
+                        - rule: "!self.matches('^(0+[dhms])+$')"
+                          message: must be longer than zero
+                      description: How long the primary may be down before it is replaced.
+                  description: Replaces a primary that is down, and its volume, from the freshest replica. It needs 2 or more replicas.
+                backup:
+                  type: object
+                  properties:
+                    schedule:
+                      type: string
+                      description: When to take a backup, as the five fields of cron.
+                  description: Scheduled, encrypted backups of the database and the realm Secret.
                 trusts:
                   type: array
                   items:
@@ -693,6 +758,101 @@ spec:
                 address:
                   type: string
                   description: The DNS name of the realm's Service.
+                rotation:
+                  type: object
+                  properties:
+                    phase:
+                      type: string
+                      enum:
+                        - Idle
+                        - Staged
+                      description: Staged from the first step of a rotation or a rekey until its last.
+                    message:
+                      type: string
+                      description: What a rotation waits for, or what keeps an old generation.
+                    generation:
+                      type: integer
+                      description: The generation of the realm Secret that is in use. The first is 1.
+                    olderGenerations:
+                      type: array
+                      items:
+                        type: integer
+                      description: The earlier ones that something still depends on.
+                    lastTime:
+                      type: string
+                      description: When a rotation or a rekey last changed the realm's keys.
+                    nextTime:
+                      type: string
+                      description: When the next scheduled rotation begins.
+                    lastHandledRotate:
+                      type: string
+                      description: The last text of the rotate annotation that was taken up.
+                    lastHandledRekey:
+                      type: string
+                      description: The last text of the rekey annotation that was taken up.
+                    exposed:
+                      type: object
+                      required:
+                        - count
+                        - principals
+                      properties:
+                        count:
+                          type: integer
+                        principals:
+                          type: array
+                          items:
+                            type: object
+                            required:
+                              - name
+                              - kind
+                            properties:
+                              name:
+                                type: string
+                              kind:
+                                type: string
+                                enum:
+                                  - StaticPassword
+                                  - Person
+                                  - HandMade
+                                  - Trust
+                              namespace:
+                                type: string
+                      description: "After a rekey: the principals whose keys only a person can change, until that is done. Up to 200 are listed."
+                  description: The state of the realm's own keys.
+                failover:
+                  type: object
+                  properties:
+                    downSince:
+                      type: string
+                      description: Since when the primary has been down.
+                    message:
+                      type: string
+                      description: "While it is down: when it is replaced, or why it is not."
+                    lastTime:
+                      type: string
+                      description: When the last failover began.
+                    replacing:
+                      type: object
+                      properties:
+                        podUid:
+                          type: string
+                        claimUid:
+                          type: string
+                      description: The old primary's pod and volume claim, until its successor has been seeded.
+                    avoidedNode:
+                      type: string
+                      description: The old primary's node, which its successor stays off.
+                    unproven:
+                      type: boolean
+                      description: True until the new primary has run for failover.after. No other failover begins meanwhile.
+                  description: The state of failover, while spec.failover is set.
+                backup:
+                  type: object
+                  properties:
+                    lastSuccessTime:
+                      type: string
+                      description: When the last backup was stored.
+                  description: The state of scheduled backups, while spec.backup is set.
                 warnings:
                   type: array
                   items:

@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: principalss.krb-operator.novakov-alexey.github.io
   annotations:
-    krb-operator.novakov-alexey.github.io/crd-revision: "5"
+    krb-operator.novakov-alexey.github.io/crd-revision: "6"
 spec:
   group: krb-operator.novakov-alexey.github.io
   scope: Namespaced

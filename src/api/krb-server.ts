@@ -2,7 +2,9 @@ import { Schema } from "effect";
 import { defineKind } from "../kube/kind.ts";
 import type { KubeObject, ObjectMeta } from "../kube/object.ts";
 import { admission, rule } from "../runtime/crd.ts";
+import { BackupSpec, BackupStatus } from "./backup.ts";
 import { specDecoder } from "./decode.ts";
+import { Failover, FailoverStatus } from "./failover.ts";
 import {
   between,
   checked,
@@ -21,6 +23,7 @@ import {
   StringMap,
 } from "./fields.ts";
 import { GROUP, VERSION } from "./names.ts";
+import { RealmRotation, RealmRotationStatus } from "./realm-rotation.ts";
 import {
   DEFAULT_ENCRYPTION_TYPES,
   Denied,
@@ -172,6 +175,12 @@ export const KrbServerSpec = Schema.Struct({
     "Names that are disabled whoever asks, as patterns like a grant's. Their keys stay, and taking a name out enables it again. admin/admin counts only when it is spelled out.",
   ),
   defaults: serverFields.defaults,
+  rotation: optional(RealmRotation, "A schedule for the realm's own keys, as opposed to its principals'."),
+  failover: optional(
+    Failover,
+    "Replaces a primary that is down, and its volume, from the freshest replica. It needs 2 or more replicas.",
+  ),
+  backup: optional(BackupSpec, "Scheduled, encrypted backups of the database and the realm Secret."),
   trusts: optional(listOf(Trust, 32).pipe(keyedBy("realm")), "Trusts with other realms."),
   clientConfig: serverFields.clientConfig,
   external: optional(External, "A Service and a krb5.conf for clients outside the cluster."),
@@ -191,6 +200,9 @@ export const KrbServerStatus = Schema.Struct({
   readyReplicas: optional(Schema.Int, "The number of KDC pods that serve logins."),
   selector: optional(Schema.String, "The KDC pods' label selector, for the scale subresource."),
   address: optional(Schema.String, "The DNS name of the realm's Service."),
+  rotation: optional(RealmRotationStatus, "The state of the realm's own keys."),
+  failover: optional(FailoverStatus, "The state of failover, while spec.failover is set."),
+  backup: optional(BackupStatus, "The state of scheduled backups, while spec.backup is set."),
   ...serverStatusFields,
 }).annotations({ description: "What the operator last saw." });
 export type KrbServerStatus = typeof KrbServerStatus.Type;

@@ -23,14 +23,17 @@ const strategy = optional(
   RotationStrategy,
   "KeepType ends on the realm's first encryption type, and takes two waits. Alternate takes one, and ends on the other type. Without it, Alternate for a KrbServer and KeepType for an ExternalKdc.",
 );
-const window = optional(Window, "When scheduled rotations may begin. A request does not wait for it.");
+export const RotationWindow = optional(
+  Window,
+  "When scheduled rotations may begin. A request does not wait for it.",
+);
 const PROPAGATION_DELAY = "How long pods get to see each next key before the KDC switches to it.";
 
 export const Rotation = Schema.Struct({
   every,
   propagationDelay: defaulted(Duration, DEFAULT_PROPAGATION_DELAY, PROPAGATION_DELAY),
   strategy,
-  window,
+  window: RotationWindow,
 });
 export type Rotation = typeof Rotation.Type;
 
@@ -39,6 +42,6 @@ export const RotationDefaults = Schema.Struct({
   every,
   propagationDelay: optional(Duration, PROPAGATION_DELAY),
   strategy,
-  window,
+  window: RotationWindow,
 });
 export type RotationDefaults = typeof RotationDefaults.Type;

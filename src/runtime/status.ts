@@ -20,17 +20,20 @@ type Fields<A extends WithConditions> = Omit<NonNullable<A["status"]>, "conditio
 
 /**
  * Makes the status exactly `status`, and says whether that took a write. An object that is gone, or was
- * recreated under the same name, is left alone.
+ * recreated under the same name, is left alone. So are the fields in `others`, which another controller writes.
  */
 export const writeStatus = <A extends WithStatus>(
   cache: StatusCache<A>,
   object: KubeObject,
   status: NonNullable<A["status"]>,
+  others: ReadonlyArray<string> = [],
 ): Effect.Effect<boolean, KubeError> =>
   Effect.suspend(() => {
     const latest = cache.get(keyOf(object.metadata));
     if (!latest || latest.metadata.uid !== object.metadata.uid) return Effect.succeed(false);
-    const patch = mergePatch(latest.status ?? {}, status);
+    const present: Record<string, unknown> = { ...latest.status };
+    const kept = Object.fromEntries(others.map((field) => [field, present[field]]));
+    const patch = mergePatch(present, { ...status, ...kept });
     if (!patch) return Effect.succeed(false);
     // The patch is a difference, so it is right only for the version that it was made from.
     const metadata = { resourceVersion: latest.metadata.resourceVersion };
@@ -39,7 +42,7 @@ export const writeStatus = <A extends WithStatus>(
       Effect.catchIf(
         (error) =>
           (error.status === 409 || error.status === 404) && cache.get(keyOf(object.metadata)) !== latest,
-        () => writeStatus(cache, object, status),
+        () => writeStatus(cache, object, status, others),
       ),
     );
   });
@@ -50,6 +53,7 @@ export const report = <A extends WithConditions>(
   object: KubeObject,
   readiness: Readiness,
   fields: Fields<A>,
+  others?: ReadonlyArray<string>,
 ): Effect.Effect<void, KubeError, Events> =>
   Effect.gen(function* () {
     const { state, reason, message } = readiness;
@@ -58,7 +62,7 @@ export const report = <A extends WithConditions>(
     const now = yield* Clock.currentTimeMillis;
     const conditions = readinessConditions(previous, readiness, observedGeneration, now);
     const status = { ...fields, observedGeneration, conditions } as NonNullable<A["status"]>;
-    if (!(yield* writeStatus(cache, object, status))) return;
+    if (!(yield* writeStatus(cache, object, status, others))) return;
 
     const before = previous?.find(({ type }) => type === "Ready");
     if (before?.reason === reason && (state === "Ready" || before.message === message)) return;

@@ -35,12 +35,13 @@ export const writeStatus = Effect.fnUntraced(function* (
     ...versions.map((message) => ({ reason: "UnknownKerberosVersion", message })),
     ...(spec ? [...podWarnings(spec, pods), ...specWarnings(spec)] : []),
   ];
-  yield* report(servers, stored, readiness, {
+  const fields = {
     ...(yield* commonStatus(keyOf(stored.metadata), stored, readiness, warnings)),
     replicas: pods.length,
     readyReplicas: pods.filter(isReady).length,
     selector: `${KDC_LABEL}=${stored.metadata.name}`,
     address: hosts.service,
-  });
+  };
+  yield* report(servers, stored, readiness, fields, ["backup"]);
   yield* sendNewWarnings(KRB_SERVER, stored, warnings);
 });

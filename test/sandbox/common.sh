@@ -3,7 +3,8 @@
 
 ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 HERE=$ROOT/test/sandbox
-STATE=$ROOT/.sandbox
+# Resolved, so that checkouts can share a cluster through a link.
+STATE=$(realpath --canonicalize-missing "$ROOT/.sandbox")
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/krb-operator
 
 say() { printf 'sandbox [%3d s] %s\n' "$SECONDS" "$*" >&2; }

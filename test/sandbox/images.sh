@@ -72,9 +72,10 @@ unknown_mit_image() {
     --file "$HERE/unknown-mit.Dockerfile" "$HERE"
 }
 
-# load NAME: also tags it localhost/krb-NAME:dev, for manifests written by hand.
+# load NAME: on every node. It also tags it localhost/krb-NAME:dev, for manifests written by hand.
 load() (
-  exec 7>"$CLUSTER/$1.lock"
+  exec 6>"$JOIN_LOCK" 7>"$CLUSTER/$1.lock"
+  flock --shared 6
   flock 7
   reference=$(image "$1")
   [[ $(cat "$CLUSTER/$1.loaded" 2>/dev/null) == "$reference" ]] && return
@@ -84,11 +85,13 @@ load() (
 
 # containerd keeps each layer once, so only those it lacks are sent.
 import() {
-  local layout=$CLUSTER/layouts/${1%:*} blobs
+  local layout=$CLUSTER/layouts/${1%:*} blobs node
   mkdir -p "$layout"
   rm -f "$layout/index.json"
   buildah push --disable-compression "${1#*:}" "oci:$layout:$1"
-  mapfile -t blobs < <(comm -23 <(ls "$layout/blobs/sha256") <(ctr content list --quiet | cut -d: -f2 | sort))
-  tar --create --directory "$layout" oci-layout index.json "${blobs[@]/#/blobs/sha256/}" | ctr images import -
-  ctr images tag --force "$1" "${1%:*}:dev"
+  for node in $(running_nodes); do
+    mapfile -t blobs < <(comm -23 <(ls "$layout/blobs/sha256") <(ctr "$node" content list --quiet | cut -d: -f2 | sort))
+    tar --create --directory "$layout" oci-layout index.json "${blobs[@]/#/blobs/sha256/}" | ctr "$node" images import -
+    ctr "$node" images tag --force "$1" "${1%:*}:dev"
+  done
 }

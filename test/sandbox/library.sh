@@ -7,6 +7,7 @@ source "$HERE/base-images.sh"
 source "$HERE/images.sh"
 source "$HERE/releases.sh"
 source "$HERE/lifecycle.sh"
+source "$HERE/nodes.sh"
 source "$HERE/install.sh"
 
 # Names the release that stands in for the current code, if one does. The tests read it.

@@ -2,13 +2,15 @@
 
 CLUSTER=$STATE/cluster
 
-# Prints the cluster's pid. A pid file can outlive its process, so the process must also be ours.
-cluster_pid() {
+# Prints the pid that a folder records. A pid file can outlive its process, so the process must also be ours.
+pid_in() {
   local pid
-  pid=$(cat "$CLUSTER/pid" 2>/dev/null) &&
-    grep -qzxF "DIR=$CLUSTER" "/proc/$pid/environ" 2>/dev/null &&
+  pid=$(cat "$1/pid" 2>/dev/null) &&
+    grep -qzxF "DIR=$1" "/proc/$pid/environ" 2>/dev/null &&
     echo "$pid"
 }
+
+cluster_pid() { pid_in "$CLUSTER"; }
 
 is_running() { [[ -e $CLUSTER/ready ]] && cluster_pid >/dev/null; }
 
@@ -44,5 +46,3 @@ stop_cluster() {
   fi
   rm -rf "$CLUSTER" "$STATE/kubeconfig"
 }
-
-ctr() { nsenter --mount="/proc/$(cluster_pid)/ns/mnt" ctr --namespace k8s.io "$@"; }

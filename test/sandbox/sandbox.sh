@@ -7,6 +7,10 @@ USAGE='usage: npm run sandbox -- COMMAND
   up [HELM-ARGUMENT...]  start the cluster, and install the current code, e.g. with --set logLevel=info
   up --release NAME ...  the same with a release of test/sandbox/releases.txt in place of the current code
   up --no-operator       start the cluster with the KDC image alone
+  up --nodes N ...       any of these, followed by: nodes N
+  nodes N                add or remove nodes until the running cluster has N, from 1 to 3
+  cut-off NODE           silently drop every packet to and from node2 or node3
+  reconnect NODE         undo that
   down                   stop the cluster and remove its state
   status                 exit with 0 when the cluster runs
   env                    print KUBECONFIG and PATH for a shell
@@ -20,15 +24,30 @@ USAGE='usage: npm run sandbox -- COMMAND
   tool NAME              fetch kubectl, helm, prometheus, promtool, age, age-keygen or openssl, and print its path'
 
 up() {
+  local count=
+  if [[ ${1:-} == --nodes ]]; then
+    count=${2:-}
+    check_node_count "$count"
+    shift 2
+  fi
   case ${1:-} in
     --no-operator) prepare bare_parts ;;
     --release) sandbox_up_release "${2:-}" "${@:3}" ;;
     *) sandbox_up "$@" ;;
   esac
+  [[ -z $count ]] || nodes "$count"
   say "up. To use it: eval \"\$(npm run -s sandbox -- env)\""
 }
 
 need_cluster() { is_running || fail "the cluster is not running. Start it with: npm run sandbox -- up"; }
+
+nodes() {
+  check_node_count "${1:-}"
+  need_root
+  lock
+  need_cluster
+  set_node_count "$1"
+}
 
 examples() {
   need_cluster
@@ -80,7 +99,9 @@ tool() {
 }
 
 case ${1:-} in
-  up | examples | samba | tool) "$@" ;;
+  up | nodes | examples | samba | tool) "$@" ;;
+  cut-off) cut_off "${2:-}" ;;
+  reconnect) reconnect "${2:-}" ;;
   active-directory) active_directory "${2:-}" ;;
   client-libraries) client_libraries ;;
   unknown-mit) unknown_mit ;;

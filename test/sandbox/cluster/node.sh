@@ -1,10 +1,11 @@
 # containerd, the kubelet, kube-proxy and CoreDNS.
 
+# container_runtime IMAGE-ARCHIVE
 container_runtime() {
   cat >cni/bridge.conflist <<EOT
 {"cniVersion": "1.0.0", "name": "sandbox", "plugins": [{
   "type": "bridge", "bridge": "cni0", "isGateway": true, "hairpinMode": true,
-  "ipam": {"type": "host-local", "ranges": [[{"subnet": "10.244.0.0/24"}]], "routes": [{"dst": "0.0.0.0/0"}]}}]}
+  "ipam": {"type": "host-local", "ranges": [[{"subnet": "$POD_SUBNET"}]], "routes": [{"dst": "0.0.0.0/0"}]}}]}
 EOT
   # In rootless mode runc accepts read-only cgroups, so resource limits are not enforced here.
   printf '#!/bin/sh\nexec runc --rootless=true "$@"\n' >runc-without-cgroups
@@ -25,11 +26,11 @@ options = {BinaryName = "$DIR/runc-without-cgroups"}
 EOT
   start containerd -c containerd.toml
   await ctr version
-  ctr -n k8s.io images import "$PAUSE_IMAGE" >/dev/null
+  ctr -n k8s.io images import "$1" >/dev/null
 }
 
 node() {
-  echo "nameserver $NODE_IP" >resolv.conf
+  echo "nameserver $DNS_IP" >resolv.conf
   cat >kubelet.yaml <<EOT
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
@@ -40,7 +41,7 @@ enforceNodeAllocatable: []
 failSwapOn: false
 protectKernelDefaults: true
 featureGates: {KubeletInUserNamespace: true}
-clusterDNS: [$NODE_IP]
+clusterDNS: [$DNS_IP]
 clusterDomain: cluster.local
 resolvConf: $DIR/resolv.conf
 volumePluginDir: /run/flex
@@ -50,19 +51,21 @@ containerLogMaxSize: 200Mi
 maxPods: 200
 syncFrequency: 3s
 EOT
+  start kubelet --config kubelet.yaml --kubeconfig "$KUBECONFIG" --node-ip "$NODE_IP"
+  start kube-proxy --kubeconfig "$KUBECONFIG" --cluster-cidr "$ALL_POD_SUBNETS" --conntrack-max-per-core 0 \
+    --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0 --iptables-min-sync-period 200ms
+  await kubectl wait --for condition=Ready "node/$NODE" --timeout 5s
+}
+
+cluster_dns() {
   cat >Corefile <<EOT
 . {
-  bind $NODE_IP
+  bind $DNS_IP
   log
   kubernetes cluster.local in-addr.arpa {
     kubeconfig $KUBECONFIG sandbox
   }
 }
 EOT
-  start kubelet --config kubelet.yaml --kubeconfig "$KUBECONFIG" --node-ip "$NODE_IP"
-  start kube-proxy --kubeconfig "$KUBECONFIG" --cluster-cidr 10.244.0.0/24 --conntrack-max-per-core 0 \
-    --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0 --iptables-min-sync-period 200ms
   start coredns -conf Corefile
-  await kubectl wait --for condition=Ready node/node1 --timeout 5s
-  await kubectl get serviceaccount default
 }

@@ -2,12 +2,12 @@ import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { build, type OutputOptions } from "rolldown";
 import config from "../../../rolldown.config.ts";
-import { ROOT, STATE } from "./process.ts";
+import { ROOT } from "./process.ts";
 
 async function bundle(): Promise<string> {
   // Two folders deep like dist/bin, so that it finds templates/. Files that run side by side each
   // build it, so it is moved into place whole.
-  const folder = join(STATE, "bin");
+  const folder = join(ROOT, ".bundle/bin");
   const [draft, program] = [join(folder, `${process.pid}.js`), join(folder, "krb-operator.js")];
   mkdirSync(folder, { recursive: true });
   await build({ ...config, cwd: ROOT, output: { ...(config.output as OutputOptions), file: draft } });

@@ -798,6 +798,7 @@ spec:
                       properties:
                         count:
                           type: integer
+                          description: How many there are.
                         principals:
                           type: array
                           items:
@@ -808,6 +809,7 @@ spec:
                             properties:
                               name:
                                 type: string
+                                description: The principal.
                               kind:
                                 type: string
                                 enum:
@@ -815,9 +817,12 @@ spec:
                                   - Person
                                   - HandMade
                                   - Trust
+                                description: Why the operator cannot change its key.
                               namespace:
                                 type: string
-                      description: "After a rekey: the principals whose keys only a person can change, until that is done. Up to 200 are listed."
+                                description: The namespace that owns it, if one does.
+                          description: The first 200, by name.
+                      description: "After a rekey: the principals whose keys only a person can change, until that is done."
                   description: The state of the realm's own keys.
                 failover:
                   type: object
@@ -836,8 +841,10 @@ spec:
                       properties:
                         podUid:
                           type: string
+                          description: The pod's UID.
                         claimUid:
                           type: string
+                          description: The claim's UID.
                       description: The old primary's pod and volume claim, until its successor has been seeded.
                     avoidedNode:
                       type: string

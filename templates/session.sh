@@ -37,12 +37,12 @@ fail() {
   return 1
 }
 
-# The last resort when a process of an earlier session hangs, and so would never release the lock.
-kill_lock_holders() {
+# kill_holders FILE: the last resort when a process hangs, and so would never release its lock on the file.
+kill_holders() {
   local descriptor pid
-  for descriptor in /proc/[0-9]*/fd/9; do
+  for descriptor in /proc/[0-9]*/fd/*; do
     pid=${descriptor#/proc/} pid=${pid%%/*}
-    [[ $pid != "$$" && $descriptor -ef $shared/lock ]] && kill -KILL "$pid"
+    [[ $pid != "$$" && $descriptor -ef $1 ]] && kill -KILL "$pid"
   done 2>/dev/null
 }
 
@@ -53,12 +53,38 @@ lock() {
   exec 9>>"$shared/lock" || return
   until flock -w 0.1 9; do
     read -r -a holder <"$shared/holder" && stop "${holder[@]}"
-    ((SECONDS < kill_at)) || kill_lock_holders
+    ((SECONDS < kill_at)) || kill_holders "$shared/lock"
     ((SECONDS < deadline)) || fail "an earlier session is still writing" || return
   done
   # A session that was killed has left its files in memory.
   [[ -s $shared/holder ]] && read -r -a holder <"$shared/holder" && rm -rf "${shared:?}/${holder[0]:?}"
   echo "$relay $input $output" >"$shared/holder"
+}
+
+# Keeps kadmind from running until resume_kadmind or the end of this session. Logins go on meanwhile.
+stop_kadmind() {
+  local processes kill_at=$((SECONDS + 5)) deadline=$((SECONDS + 10))
+  exec 3>>"$KADMIND_LOCK" || return
+  until
+    processes=(/proc/[0-9]*)
+    stop kadmind "${processes[@]#/proc/}"
+    flock -w 0.1 3
+  do
+    ((SECONDS < kill_at)) || kill_holders "$KADMIND_LOCK"
+    ((SECONDS < deadline)) || fail "kadmind does not stop" || return
+  done
+}
+
+resume_kadmind() {
+  exec 3>&-
+}
+
+mounted_keys() {
+  cat /etc/kdc/stash "$KEYTAB" | sha256sum
+}
+
+logs_in() {
+  ! log_in 5 || echo yes
 }
 
 # Prints nothing for an empty volume. The added newline keeps a file that was emptied from looking like one.
@@ -144,6 +170,19 @@ dump() {
   kdb5_util dump >"$work/dump" && cat "$work/dump" && rm "$work/dump"
 }
 
+# Without the right master key, kdb5_util complains and exits with 1, but dumps all the same.
+dump_unopened() {
+  kdb5_util dump >"$work/dump" 2>"$work/complaints"
+  (($? <= 1)) && ! grep -v 'master key' "$work/complaints" >&2 && cat "$work/dump" && rm "$work/dump"
+}
+
+# Prints nothing for a volume without a database that can be read.
+master_entry() {
+  [[ -e $DATA/realm-id ]] || return 0
+  kdb5_util dump - 'K/M@.*' | awk -F '\t' '$1 == "princ" && $7 ~ /^K\/M@/ && !found++'
+  return 0
+}
+
 # Prints the update log's header on one line, and then the dump's lines that differ from the last inventory:
 # removed ones as they were, and new ones after a tab. The header comes first, so that a write in between leads
 # to another inventory and is never missed. An inventory that fails does not count as the last one.
@@ -222,7 +261,8 @@ while read -r request size arguments; do
     kadmin) receive "$size" <"$work/payload" >&8 ;;
     lock | realm_id | mit_version | log_header | freshness | primary_freshness | check_space | \
       update_reserve | dump | inventory | update | fill | replace | check_database | repair_update_log | \
-      repair_lockouts | set_aside | mark_verified | serves_unverified | mark_unready)
+      repair_lockouts | set_aside | mark_verified | serves_unverified | mark_unready | stop_kadmind | \
+      resume_kadmind | mounted_keys | logs_in | dump_unopened | master_entry)
       # shellcheck disable=SC2086 # The arguments are meant to be split into words.
       "$request" $arguments </dev/null 2>"$work/errors"
       status=$? errors=

@@ -10,7 +10,10 @@ export const FailoverStatus = Schema.Struct({
   message: optional(Schema.String, "While it is down: when it is replaced, or why it is not."),
   lastTime: optional(Schema.String, "When the last failover began."),
   replacing: optional(
-    Schema.Struct({ podUid: Schema.optional(Schema.String), claimUid: Schema.optional(Schema.String) }),
+    Schema.Struct({
+      podUid: optional(Schema.String, "The pod's UID."),
+      claimUid: optional(Schema.String, "The claim's UID."),
+    }),
     "The old primary's pod and volume claim, until its successor has been seeded.",
   ),
   avoidedNode: optional(Schema.String, "The old primary's node, which its successor stays off."),

@@ -1,5 +1,5 @@
 import { Schema } from "effect";
-import { optional, PositiveDuration } from "./fields.ts";
+import { optional, PositiveDuration, required } from "./fields.ts";
 import { RotationWindow } from "./rotation.ts";
 
 export const RealmRotation = Schema.Struct({
@@ -9,9 +9,12 @@ export const RealmRotation = Schema.Struct({
 export type RealmRotation = typeof RealmRotation.Type;
 
 const ExposedPrincipal = Schema.Struct({
-  name: Schema.String,
-  kind: Schema.Literal("StaticPassword", "Person", "HandMade", "Trust"),
-  namespace: Schema.optional(Schema.String),
+  name: required(Schema.String, "The principal."),
+  kind: required(
+    Schema.Literal("StaticPassword", "Person", "HandMade", "Trust"),
+    "Why the operator cannot change its key.",
+  ),
+  namespace: optional(Schema.String, "The namespace that owns it, if one does."),
 });
 export type ExposedPrincipal = typeof ExposedPrincipal.Type;
 
@@ -28,8 +31,11 @@ export const RealmRotationStatus = Schema.Struct({
   lastHandledRotate: optional(Schema.String, "The last text of the rotate annotation that was taken up."),
   lastHandledRekey: optional(Schema.String, "The last text of the rekey annotation that was taken up."),
   exposed: optional(
-    Schema.Struct({ count: Schema.Int, principals: Schema.Array(ExposedPrincipal) }),
-    "After a rekey: the principals whose keys only a person can change, until that is done. Up to 200 are listed.",
+    Schema.Struct({
+      count: required(Schema.Int, "How many there are."),
+      principals: required(Schema.Array(ExposedPrincipal), "The first 200, by name."),
+    }),
+    "After a rekey: the principals whose keys only a person can change, until that is done.",
   ),
 });
 export type RealmRotationStatus = typeof RealmRotationStatus.Type;

@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
 import { Either, Redacted, Schema } from "effect";
 import { type Dump, readDump } from "../kerberos/dump.ts";
+import { decodeGenerations, encodeSeeds, encodeState, isUnrotated } from "../kerberos/generations-format.ts";
+import type { Generations } from "../kerberos/generations.ts";
 import type { Principal } from "../kerberos/principal.ts";
-import { type RealmKeys, realmKeys } from "../kerberos/realm-keys.ts";
+import { keysOf, type RealmKeys } from "../kerberos/realm-keys.ts";
 import { BackupError } from "./errors.ts";
 
 // A decrypted backup is a line with the version, a line of JSON, and then the dump as MIT wrote it.
@@ -11,24 +13,28 @@ export interface Backup {
   readonly realm: string;
   readonly createdAt: Date;
   /** The content of the realm Secret. */
-  readonly seed: Redacted.Redacted<Buffer>;
+  readonly generations: Generations;
   readonly dump: Dump;
 }
 
-/** A backup whose dump is complete, and is encrypted with the master key derived from its seed. */
+/** A backup whose dump is complete, and is encrypted with a master key derived from one of its seeds. */
 export interface CheckedBackup extends Backup {
   readonly keys: RealmKeys;
   readonly principals: ReadonlyMap<string, Principal>;
 }
 
 const TITLE = "krb-operator backup";
-const VERSION = 1;
+/** A realm that has never rotated is still written in the first, which every release reads. */
+const NEWEST_VERSION = 2;
 
 const Header = Schema.parseJson(
   Schema.Struct({
     realm: Schema.String.pipe(Schema.pattern(/^[\w.-]+$/)),
     createdAt: Schema.Date,
-    seed: Schema.Uint8ArrayFromBase64,
+    /** Only in version 1. */
+    seed: Schema.optional(Schema.String),
+    /** Only in version 2: the realm Secret's data. */
+    secret: Schema.optional(Schema.Record({ key: Schema.String, value: Schema.String })),
     dumpSha256: Schema.String,
   }),
 );
@@ -36,16 +42,20 @@ const Header = Schema.parseJson(
 const sha256 = (dump: Dump): string => createHash("sha256").update(Redacted.value(dump)).digest("hex");
 
 export const checkBackup = (backup: Backup): Either.Either<CheckedBackup, BackupError> => {
-  const keys = realmKeys(backup.realm, backup.seed);
+  const keys = keysOf(backup.realm, backup.generations);
   return Either.mapBoth(readDump(keys, backup.dump), {
     onLeft: (cause) => new BackupError(`The backup's database ${cause}.`),
     onRight: (principals) => ({ ...backup, keys, principals }),
   });
 };
 
-export const encodeBackup = ({ realm, createdAt, seed, dump }: Backup): Redacted.Redacted<Buffer> => {
-  const fields = { realm, createdAt, seed: Redacted.value(seed), dumpSha256: sha256(dump) };
-  const head = `${TITLE} ${VERSION}\n${Schema.encodeSync(Header)(fields)}\n`;
+export const encodeBackup = ({ realm, createdAt, generations, dump }: Backup): Redacted.Redacted<Buffer> => {
+  const secret = { ...encodeSeeds(generations), ...encodeState(realm, generations) };
+  const [version, content] = isUnrotated(generations)
+    ? [1, { seed: secret["seed"] }]
+    : [NEWEST_VERSION, { secret }];
+  const fields = { realm, createdAt, ...content, dumpSha256: sha256(dump) };
+  const head = `${TITLE} ${version}\n${Schema.encodeSync(Header)(fields)}\n`;
   return Redacted.make(Buffer.concat([Buffer.from(head), Redacted.value(dump)]));
 };
 
@@ -57,7 +67,7 @@ export const decodeBackup = (plain: Redacted.Redacted<Buffer>): Either.Either<Ch
 
   const version = new RegExp(`^${TITLE} (\\d{1,9})\n$`).exec(bytes.toString("latin1", 0, headerStart))?.[1];
   if (version === undefined) return refuse("The file decrypts, but it is not a backup by krb-operator.");
-  if (Number(version) !== VERSION) {
+  if (Number(version) > NEWEST_VERSION) {
     return refuse(`The backup has format ${version}, which needs a newer krb-operator.`);
   }
   // The parser's own message would quote the seed.
@@ -66,6 +76,9 @@ export const decodeBackup = (plain: Redacted.Redacted<Buffer>): Either.Either<Ch
   if (Either.isLeft(header) || header.right.dumpSha256 !== sha256(dump)) {
     return refuse("The backup was cut short or altered before it was encrypted.");
   }
-  const { realm, createdAt, seed } = header.right;
-  return checkBackup({ realm, createdAt, seed: Redacted.make(Buffer.from(seed)), dump });
+  const { realm, createdAt, seed = "", secret = { seed } } = header.right;
+  return Either.match(decodeGenerations(realm, secret), {
+    onLeft: (problem) => refuse(`The backup's realm Secret ${problem}.`),
+    onRight: (generations) => checkBackup({ realm, createdAt, generations, dump }),
+  });
 };

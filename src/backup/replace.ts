@@ -3,19 +3,20 @@ import { KrbServers } from "../api/krb-server.ts";
 import { RESTORING_ANNOTATION } from "../api/names.ts";
 import type { KadminError } from "../backends/managed/kadmin/error.ts";
 import { Kadmin, type Target } from "../backends/managed/kadmin/kadmin.ts";
-import { newRealmSecret } from "../backends/managed/realm-secret.ts";
-import { realmKeysIn, realmSecretRef } from "../servers/realm-secret.ts";
 import { freshestOf } from "../backends/managed/replicas/fill-source.ts";
 import { dumpReplica, inspectReplicas } from "../backends/managed/replicas/volumes.ts";
+import { podHostsIn, podPrincipals, realmPrincipals } from "../backends/managed/system-principals.ts";
+import { switchedPrincipals } from "../backends/managed/system-switch.ts";
 import { readDump } from "../kerberos/dump.ts";
-import type { RealmKeys } from "../kerberos/realm-keys.ts";
+import { generationOfDatabase } from "../kerberos/master-keys.ts";
+import { keysOf, type RealmKeys } from "../kerberos/realm-keys.ts";
 import type { KubeError } from "../kube/errors.ts";
-import { Secret } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
 import { keyOf } from "../kube/object.ts";
-import { BackupError } from "./errors.ts";
+import type { BackupError } from "./errors.ts";
 import type { CheckedBackup } from "./format.ts";
 import { findReplicas, type FoundServer } from "./lookup.ts";
+import { readRealmSecrets, restoredGenerations, writeRealmSecrets } from "./realm-secret.ts";
 import { keepRevocations } from "./revocations.ts";
 
 export const report = (step: string): Effect.Effect<void> => Console.error(`${step}.`);
@@ -23,29 +24,6 @@ export const report = (step: string): Effect.Effect<void> => Console.error(`${st
 /** The value of the restoring annotation. It identifies the backup for which a server was paused. */
 export const fingerprintOf = ({ keys, dump }: CheckedBackup): string =>
   keys.mac("restore", Redacted.value(dump));
-
-export const hasSeed = (secret: Secret, { realm, keys }: CheckedBackup): boolean =>
-  Either.getOrUndefined(realmKeysIn(realm, secret))?.id === keys.id;
-
-const writeSecret = (server: FoundServer, backup: CheckedBackup) =>
-  Effect.gen(function* () {
-    const kube = yield* Kube;
-    const ref = realmSecretRef(server);
-    const secret = yield* kube.get(Secret, ref);
-    if (!secret) return yield* createSecret(server, backup);
-    if (hasSeed(secret, backup)) return;
-    yield* kube.patch(Secret, ref, { data: { seed: Redacted.value(backup.seed).toString("base64") } });
-  });
-
-/** A Secret that spec.realmSecretRef names gets no labels, so that the operator never deletes it. */
-export const createSecret = (
-  server: FoundServer,
-  { seed }: CheckedBackup,
-): Effect.Effect<void, KubeError, Kube> => {
-  const secret = newRealmSecret(server, seed);
-  const metadata = server.spec.realmSecretRef ? realmSecretRef(server) : secret.metadata;
-  return Effect.flatMap(Kube, (kube) => Effect.asVoid(kube.create(Secret, { ...secret, metadata })));
-};
 
 const SHOWN = 50;
 
@@ -62,13 +40,12 @@ const dumpPrimary = (primary: Target, keys: RealmKeys) =>
   }).pipe(Effect.scoped);
 
 /** The new database is the backup plus later revocations, read from the primary or else the freshest replica. */
-const contentsFor = (server: FoundServer, primary: Target, backup: CheckedBackup) =>
+const contentsFor = (server: FoundServer, primary: Target, backup: CheckedBackup, keys: RealmKeys) =>
   Effect.gen(function* () {
-    const { keys } = backup;
     const replica = freshestOf(yield* inspectReplicas(yield* findReplicas(server)), keys.id);
     const current = (yield* dumpPrimary(primary, keys)) ?? (replica && (yield* dumpReplica(replica.kdc)));
-    const unreadable = (cause: string) => new BackupError(`The present database ${cause}`);
-    const replaced = current && (yield* Either.mapLeft(readDump(keys, current), unreadable));
+    // With the realm Secret, the keys of a database that has rotated since the backup are lost too.
+    const replaced = current && Either.getOrUndefined(readDump(keys, current));
     const now = yield* Clock.currentTimeMillis;
     const { principals, stayDisabled, enabledAgain } = keepRevocations(backup.principals, replaced, now);
     if (stayDisabled.length > 0)
@@ -80,11 +57,28 @@ const contentsFor = (server: FoundServer, primary: Target, backup: CheckedBackup
     }
     if (!replaced) {
       yield* report(
-        "No KDC has a database of this realm, so what was revoked after the backup may be enabled again. See: krb-operator status",
+        "No KDC has a database of this realm that can be read, so what was revoked after the backup may be enabled again. See: krb-operator status",
       );
     }
-    return { keys, base: backup.dump, principals, replicaEpoch: replica?.freshness.epoch };
+    const hosts = podHostsIn(backup.principals.values());
+    const switched = switchedPrincipals(keys, backup.principals, [
+      ...realmPrincipals(keys),
+      ...podPrincipals(keys, hosts),
+    ]);
+    return {
+      keys,
+      base: backup.dump,
+      principals: [...principals, ...switched],
+      replicaEpoch: replica?.freshness.epoch,
+    };
   });
+
+const generationsAfter = (server: FoundServer, primary: Target, backup: CheckedBackup) =>
+  Effect.gen(function* () {
+    const entry = yield* Effect.flatMap((yield* Kadmin).openReadOnly(primary), (pod) => pod.masterEntry);
+    const inUse = entry ? generationOfDatabase(entry) : backup.keys.generation;
+    return restoredGenerations(server, yield* readRealmSecrets(server), backup, inUse);
+  }).pipe(Effect.scoped);
 
 /** Replaces the database and the realm Secret while the server is paused. A failure leaves it paused. */
 export const replaceRealm = (
@@ -101,13 +95,14 @@ export const replaceRealm = (
     yield* report(`Pausing ${keyOf(server.metadata)}. If this is interrupted, run it again`);
     yield* pause(fingerprintOf(backup));
 
-    const contents = yield* contentsFor(server, primary, backup);
+    const generations = yield* generationsAfter(server, primary, backup);
+    const contents = yield* contentsFor(server, primary, backup, keysOf(backup.realm, generations));
     yield* report("Replacing the database and the realm Secret");
     // Until the operator has seen the pause, it may open a new kadmin session, which ends this one.
     yield* Effect.retry(kadmin.replace(primary, contents), {
       times: 2,
       schedule: Schedule.spaced("1 second"),
     });
-    yield* writeSecret(server, backup);
+    yield* writeRealmSecrets(server, generations);
     yield* pause(null);
   });

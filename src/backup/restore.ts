@@ -2,20 +2,20 @@ import { type Duration, Effect } from "effect";
 import { RESTORING_ANNOTATION } from "../api/names.ts";
 import type { KadminError } from "../backends/managed/kadmin/error.ts";
 import { Kadmin } from "../backends/managed/kadmin/kadmin.ts";
-import { realmSecretRef } from "../servers/realm-secret.ts";
 import { SYSTEM_ATTRIBUTE } from "../backends/managed/system-principals.ts";
 import { type Dump, recordsOf } from "../kerberos/dump.ts";
 import { parseEntry } from "../kerberos/entry.ts";
 import { stringsOf } from "../kerberos/tagged-data.ts";
 import type { KubeError } from "../kube/errors.ts";
-import { Secret } from "../kube/kind.ts";
-import { Kube } from "../kube/kube.ts";
+import type { Secret } from "../kube/kind.ts";
+import type { Kube } from "../kube/kube.ts";
 import { keyOf, type Ref } from "../kube/object.ts";
 import { namespaceOf } from "../lifecycle/state.ts";
 import { BackupError } from "./errors.ts";
 import type { CheckedBackup } from "./format.ts";
 import { awaitPrimary, awaitServing, findPrimary, findServer, type FoundServer, poll } from "./lookup.ts";
-import { createSecret, fingerprintOf, hasSeed, replaceRealm, report } from "./replace.ts";
+import { createRealmSecrets, mustChange, readRealmSecrets } from "./realm-secret.ts";
+import { fingerprintOf, replaceRealm, report } from "./replace.ts";
 
 const secretProblem = (server: FoundServer, secret: Secret, replace: boolean): string | undefined => {
   const differs = `The realm Secret ${secret.metadata.name} differs from the backup's`;
@@ -81,7 +81,6 @@ export const restoreBackup = (
   { replace, timeout }: { readonly replace: boolean; readonly timeout: Duration.Duration },
 ): Effect.Effect<void, BackupError | KadminError | KubeError, Kube | Kadmin> =>
   Effect.gen(function* () {
-    const kube = yield* Kube;
     const server = yield* findServer(ref);
     if (server.spec.realm !== backup.realm)
       return yield* new BackupError(
@@ -93,14 +92,18 @@ export const restoreBackup = (
     // An interrupted run with this backup has passed the checks, and may have loaded the principals itself.
     const allowed = replace || server.metadata.annotations?.[RESTORING_ANNOTATION] === fingerprintOf(backup);
 
-    const secret = yield* kube.get(Secret, realmSecretRef(server));
-    const problem = secret && !hasSeed(secret, backup) && secretProblem(server, secret, allowed);
+    const secrets = yield* readRealmSecrets(server);
+    const { realm: secret } = secrets;
+    const problem =
+      secret &&
+      mustChange(server, { ...secrets, realm: secret }, backup) &&
+      secretProblem(server, secret, allowed);
     if (problem) return yield* new BackupError(problem);
     if (!secret && !(yield* findPrimary(ref))) {
       yield* report("Creating the realm Secret, without which the server cannot start");
       // For a new server, the operator may create the Secret first.
       yield* Effect.catchIf(
-        createSecret(server, backup),
+        createRealmSecrets(server, backup.generations),
         ({ status }) => status === 409,
         () => Effect.void,
       );

@@ -3,7 +3,7 @@ import { type Effect, Either } from "effect";
 import type { Flags, FlagValues } from "./flags.ts";
 
 export type Words = ReadonlyArray<string>;
-type Args<A> = (words: Words) => Either.Either<A, string>;
+type Args<A> = (words: Words, flags: Readonly<Record<string, unknown>>) => Either.Either<A, string>;
 type Run<Options> = (options: Options) => Effect.Effect<void, { readonly message: string }, NodeContext>;
 
 /** The one description of a command, from which parsing, help and shell completion all come. */
@@ -30,8 +30,8 @@ export const atMost = (count: number, words: Words): Either.Either<Words, string
 
 /** Requires the name of exactly one object. `label` stands for it in the error. */
 export const oneName =
-  (label: string): Args<{ name: string }> =>
-  (words) =>
+  (label: string) =>
+  (words: Words): Either.Either<{ name: string }, string> =>
     Either.flatMap(atMost(1, words), ([name]) =>
       name === undefined ? Either.left(`Missing argument <${label}>.`) : Either.right({ name }),
     );

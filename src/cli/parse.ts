@@ -55,7 +55,7 @@ const optionsOf = (command: Command, args: Words, env: NodeJS.ProcessEnv): Eithe
       return uses.map(({ rawName, value = "true" }) => ({ source: rawName, text: value }));
     };
     const values = yield* Either.all(Record.map(command.flags, (flag) => flag.read(inputsOf(flag))));
-    return { ...values, ...(yield* command.args(positionals.slice(1))) };
+    return { ...values, ...(yield* command.args(positionals.slice(1), values)) };
   });
 
 /**

@@ -1,9 +1,10 @@
 import { Either, Redacted } from "effect";
 import { formatEntry, nameOfLine, parseEntry } from "./entry.ts";
+import { neededMasters, sameValue, withMasterKeys } from "./master-keys.ts";
 import { isManagedPolicy, isManagedPolicyIntact, MANAGED_POLICY_LINE } from "./policies.ts";
 import { principalCodec } from "./principal-codec.ts";
 import type { Principal } from "./principal.ts";
-import type { RealmKeys } from "./realm-keys.ts";
+import { MASTER, type RealmKeys } from "./realm-keys.ts";
 
 /** A whole database, as `kdb5_util dump` writes it. */
 export type Dump = Redacted.Redacted<Buffer>;
@@ -42,7 +43,7 @@ export const readDump = (
   const codec = principalCodec(keys);
   const principals = new Map<string, Principal>();
   const records = recordsOf(dump);
-  const isOurs = codec.readMasterKeys(records);
+  const isOurs = codec.readMasterKeys(records) !== undefined;
   for (const [index, line] of records.entries()) {
     if (line.startsWith("policy\t")) continue;
     const entry = parseEntry(line);
@@ -54,7 +55,7 @@ export const readDump = (
 };
 
 const masterPrincipal = (keys: RealmKeys): Principal => ({
-  name: "K/M",
+  name: MASTER,
   keys: [keys.master],
   enabled: false,
   service: true,
@@ -64,8 +65,33 @@ const masterPrincipal = (keys: RealmKeys): Principal => ({
 });
 
 /**
+ * The records with the master keys that the KDC pods need now. A database from before a rotation is encrypted again,
+ * and one that has those keys stays as it is.
+ */
+const underNeededMasters = (keys: RealmKeys, records: ReadonlyArray<string>): ReadonlyArray<string> => {
+  const codec = principalCodec(keys);
+  const present = codec.readMasterKeys(records) ?? [];
+  const needed = neededMasters(keys);
+  if (needed.every((key) => present.some((one) => sameValue(key, one)))) return records;
+  const name = codec.fullName(MASTER);
+  const line = withMasterKeys(
+    records.find((one) => nameOfLine(one) === name)!,
+    needed,
+    keys.generation,
+  );
+  codec.readMasterKeys([line]);
+  return records.map((one) => (nameOfLine(one) === name ? line : (codec.reencrypt(one) ?? one)));
+};
+
+/** The only record of a new database. That of a realm which has never rotated is as `kdb5_util create` makes it. */
+const masterRecord = (keys: RealmKeys, nowMs: number): string => {
+  const line = principalCodec(keys).encode(masterPrincipal(keys), undefined, nowMs);
+  return keys.generation === 1 ? line : withMasterKeys(line, neededMasters(keys), keys.generation);
+};
+
+/**
  * The records of a whole database: `principals` written over `base`, with the master key's entry and the
- * operator's policy. Every other line of `base` stays as it is.
+ * operator's policy. Every other principal of `base` stays as it is.
  */
 export const buildRecords = (
   keys: RealmKeys,
@@ -76,7 +102,7 @@ export const buildRecords = (
   const codec = principalCodec(keys);
   const entries = new Map<string, string>();
   const policies: Array<string> = [];
-  const records = base ? recordsOf(base) : [];
+  const records = base ? underNeededMasters(keys, recordsOf(base)) : [masterRecord(keys, nowMs)];
   codec.readMasterKeys(records);
   for (const line of records) {
     if (line.startsWith("princ\t")) entries.set(nameOfLine(line), line);
@@ -84,7 +110,7 @@ export const buildRecords = (
   }
   if (!policies.some(isManagedPolicy)) policies.push(MANAGED_POLICY_LINE);
 
-  for (const principal of base ? principals : [masterPrincipal(keys), ...principals]) {
+  for (const principal of principals) {
     const name = codec.fullName(principal.name);
     const line = entries.get(name);
     const entry = line === undefined ? undefined : parseEntry(line);

@@ -1,10 +1,20 @@
 import { Redacted } from "effect";
-import type { Entry, Tagged } from "./entry.ts";
+import { type Entry, formatEntry, parseEntry, type StoredKey, type Tagged } from "./entry.ts";
 import { type MasterCipher, masterCipher } from "./master-cipher.ts";
 import type { KerberosKey } from "./principal.ts";
-import { masterKeyCopiesOf } from "./tagged-data.ts";
+import type { GenerationKeys, RealmKeys } from "./realm-keys.ts";
+import * as Data from "./tagged-data.ts";
 
 const RFC_3962_TYPES = [17, 18];
+
+/** On K/M, where it can be read without any key: the generation that the database was last switched to. */
+export const GENERATION_ATTRIBUTE = "krb-operator/generation";
+
+/** False for the SHA-2 types, which an administrator may have added. */
+export const isUsableMaster = ({ type }: KerberosKey): boolean => RFC_3962_TYPES.includes(type);
+
+export const sameValue = (a: KerberosKey, b: KerberosKey): boolean =>
+  Redacted.value(a.value).equals(Redacted.value(b.value));
 
 /** Undefined when none of the master keys decrypts it. */
 export const decryptWith = (ciphers: ReadonlyArray<MasterCipher>, { hex }: Tagged): Buffer | undefined => {
@@ -17,23 +27,65 @@ export const decryptWith = (ciphers: ReadonlyArray<MasterCipher>, { hex }: Tagge
 };
 
 /**
- * The master keys that an administrator added with `kdb5_util add_mkey`, found in the entry K/M as MIT's
- * own programs find them. Keys of the SHA-2 types are left out, since `masterCipher` cannot use them.
- * Undefined when `first`, which the realm Secret gives, is not a master key of this database.
+ * A database's master keys, the newest first, found in its entry K/M as MIT's own programs find them. Those that
+ * an administrator added with `kdb5_util add_mkey` are among them, unless the newest has a SHA-2 type: then only
+ * `known` are. Undefined when none of `known` is a master key of this database.
  */
-export const addedMasterKeys = (
-  first: MasterCipher,
+export const masterKeysIn = (
   entry: Entry,
-): ReadonlyArray<MasterCipher> | undefined => {
-  const decrypted = (ciphers: ReadonlyArray<MasterCipher>, all: ReadonlyArray<Tagged>) =>
-    all.flatMap((stored) => {
-      const value = decryptWith(ciphers, stored);
-      return value ? [{ version: 0, type: stored.type, value: Redacted.make(value) }] : [];
+  known: ReadonlyArray<KerberosKey>,
+): ReadonlyArray<KerberosKey> | undefined => {
+  const decrypted = (masters: ReadonlyArray<KerberosKey>, all: ReadonlyArray<StoredKey>) => {
+    const ciphers = masters.filter(isUsableMaster).map(masterCipher);
+    return all.flatMap(({ version, parts: [stored] }) => {
+      const value = stored && decryptWith(ciphers, stored);
+      return value ? [{ version, type: stored.type, value: Redacted.make(value) }] : [];
     });
-  const usable = (keys: ReadonlyArray<KerberosKey>) =>
-    keys.filter(({ type }) => RFC_3962_TYPES.includes(type)).map(masterCipher);
+  };
+  const copies = Data.masterKeyCopiesOf(entry.data).map((copy) => ({ version: 0, parts: [copy] }));
+  const candidates = [...entry.keys, ...copies];
+  const opening = known.filter((master) => decrypted([master], candidates).length > 0);
+  if (opening.length === 0) return undefined;
+  const listed = decrypted(decrypted(opening, candidates), entry.keys);
+  return listed.length > 0 ? listed.toSorted((a, b) => b.version - a.version) : opening;
+};
 
-  const listed = entry.keys.flatMap(({ parts }) => parts[0] ?? []);
-  const newest = decrypted([first], [...listed, ...masterKeyCopiesOf(entry.data)]);
-  return newest.length === 0 ? undefined : usable(decrypted(usable(newest), listed));
+/** The master keys that the realm's seeds give, the newest first. */
+export const ownMasterKeys = ({ next, master, older }: RealmKeys): ReadonlyArray<KerberosKey> => [
+  ...(next ? [next.master] : []),
+  master,
+  ...older.map((one) => one.master),
+];
+
+/** The generation whose master key the KDC pods are given. MIT reads only one, which must be among the database's. */
+export const stashed = (keys: RealmKeys): GenerationKeys => (keys.step === "Switch" ? keys.older[0]! : keys);
+
+/** The master keys for a new database. Until a rotation has ended, a pod may still have the previous one. */
+export const neededMasters = (keys: RealmKeys): readonly [KerberosKey, ...Array<KerberosKey>] =>
+  keys.step === "Switch" || keys.step === "Purge" ? [keys.master, keys.older[0]!.master] : [keys.master];
+
+export const generationOfDatabase = (masterEntry: Entry): number =>
+  Number(Data.stringsOf(masterEntry.data)[GENERATION_ATTRIBUTE] ?? 1);
+
+/**
+ * The line of K/M with exactly these master keys, of which the first is the active one. As after `kdb5_util
+ * add_mkey`, each of the others also decrypts that, so a KDC that knows only one of them goes on without a restart.
+ */
+export const withMasterKeys = (
+  line: string,
+  masters: readonly [KerberosKey, ...Array<KerberosKey>],
+  generation: number,
+): string => {
+  const entry = parseEntry(line)!;
+  const [active, ...others] = masters;
+  const encrypted = (key: KerberosKey, under: KerberosKey): Tagged => ({
+    type: key.type,
+    hex: masterCipher(under).encrypt(Redacted.value(key.value)).toString("hex"),
+  });
+  const copies = others.map((other) => ({ under: other.version, key: encrypted(active, other) }));
+  let data = Data.withMasterKeyCopies(entry.data, active.version, copies);
+  data = Data.withMasterKeyVersion(Data.withActiveMasterKey(data, active.version), active.version);
+  data = Data.withStrings(data, { ...Data.stringsOf(data), [GENERATION_ATTRIBUTE]: `${generation}` });
+  const keys = masters.map((key) => ({ version: key.version, parts: [encrypted(key, active)] }));
+  return formatEntry({ ...entry, data, keys });
 };

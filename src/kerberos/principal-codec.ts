@@ -1,11 +1,11 @@
-import { Redacted } from "effect";
+import { Array as Arr, Redacted } from "effect";
 import { type Entry, formatEntry, nameOfLine, parseEntry, type StoredKey } from "./entry.ts";
 import { sameKey } from "./keys.ts";
 import { masterCipher } from "./master-cipher.ts";
-import { addedMasterKeys, decryptWith } from "./master-keys.ts";
+import { decryptWith, isUsableMaster, masterKeysIn, ownMasterKeys, sameValue } from "./master-keys.ts";
 import { MANAGED_POLICY, PLACEHOLDER_POLICY } from "./policies.ts";
 import type { KerberosKey, Principal } from "./principal.ts";
-import type { RealmKeys } from "./realm-keys.ts";
+import { MASTER, type RealmKeys } from "./realm-keys.ts";
 import * as Data from "./tagged-data.ts";
 
 const NO_TGT_BASED = 0x4;
@@ -23,7 +23,7 @@ const UNLIMITED = 36500 * 12 * 3600;
 /** What `kdb5_util create` gives the realm's own principals. */
 const defaultsByName = (name: string): Partial<Entry> => {
   const admin = PREAUTH | LOCKDOWN_KEYS | NO_TGT_BASED;
-  if (name === "K/M") return { flags: PREAUTH | LOCKDOWN_KEYS, data: Data.withActiveMasterKey([]) };
+  if (name === MASTER) return { flags: PREAUTH | LOCKDOWN_KEYS, data: Data.withActiveMasterKey([], 1) };
   if (name === "kadmin/admin") return { flags: admin, maxLife: 3 * 3600 };
   if (name === "kadmin/changepw") return { flags: admin | PASSWORD_SERVICE, maxLife: 300 };
   return name.startsWith("krbtgt/") ? { flags: PREAUTH | LOCKDOWN_KEYS } : {};
@@ -39,24 +39,35 @@ export const isEditedByHand = ({ stored }: Principal): boolean => {
   return entry !== undefined && !Data.modifierOf(entry.data).startsWith(`${WRITER}@`);
 };
 
+/** When its keys were last set, in milliseconds since 1970, to the second. */
+export const keyChangeTime = ({ stored }: Principal): number =>
+  1000 * Data.keyChangeOf((stored && parseEntry(Redacted.value(stored)))?.data ?? []);
+
 /** Turns principals into dump lines and back. A name in another realm keeps its `@REALM`. */
 export interface PrincipalCodec {
   readonly fullName: (name: string) => string;
   readonly shortName: (fullName: string) => string;
   /**
    * Takes the master keys from the line of K/M, if it is among these, before the others are decoded.
-   * Returns true if that line is there and the realm's own master key decrypts it.
+   * Returns them if that line is there and one of the realm's own master keys decrypts it.
    */
-  readonly readMasterKeys: (lines: ReadonlyArray<string>) => boolean;
+  readonly readMasterKeys: (lines: ReadonlyArray<string>) => ReadonlyArray<KerberosKey> | undefined;
+  /** The line with all keys under the master key that new ones get. Undefined if they are, or cannot be decrypted. */
+  readonly reencrypt: (line: string) => string | undefined;
   /** Undefined for a placeholder, an entry that only reserves its name. */
   readonly decode: (entry: Entry, line: string) => Principal | undefined;
   /** Fields that `Principal` does not have are copied from `stored`, the entry's current line. */
   readonly encode: (principal: Principal, stored: string | undefined, nowMs: number) => string;
 }
 
-export const principalCodec = ({ realm, master }: RealmKeys): PrincipalCodec => {
-  const cipher = masterCipher(master);
+export const principalCodec = (realmKeys: RealmKeys): PrincipalCodec => {
+  const { realm } = realmKeys;
+  const own = ownMasterKeys(realmKeys);
+  /** New keys are encrypted under the newest of the realm's own master keys that the database has. */
+  let { master } = realmKeys;
+  let cipher = masterCipher(master);
   let ciphers = [cipher];
+  let seen: ReadonlyArray<KerberosKey> = [];
   const suffix = `@${realm}`;
   const hasRealm = (name: string): boolean => name.replace(/\\./gs, "").includes("@");
   const fullName = (name: string): string => (hasRealm(name) ? name : name + suffix);
@@ -66,11 +77,16 @@ export const principalCodec = ({ realm, master }: RealmKeys): PrincipalCodec => 
   };
 
   const readMasterKeys: PrincipalCodec["readMasterKeys"] = (lines) => {
-    const name = fullName("K/M");
+    const name = fullName(MASTER);
     const entry = parseEntry(lines.find((line) => nameOfLine(line) === name) ?? "");
-    const added = entry && addedMasterKeys(cipher, entry);
-    if (added) ciphers = [cipher, ...added];
-    return added !== undefined;
+    const masters = entry && masterKeysIn(entry, own);
+    if (!masters) return undefined;
+    master = masters.find((one) => own.some((key) => sameValue(key, one))) ?? master;
+    cipher = masterCipher(master);
+    // Entries stay under an earlier master key until they are encrypted again, so none that was seen is forgotten.
+    seen = Arr.dedupeWith([master, ...masters.filter(isUsableMaster), ...seen], sameValue);
+    ciphers = seen.map(masterCipher);
+    return masters;
   };
 
   const decodeKey = ({ version, parts: [key] }: StoredKey): KerberosKey | undefined => {
@@ -95,6 +111,21 @@ export const principalCodec = ({ realm, master }: RealmKeys): PrincipalCodec => 
       const hex = cipher.encrypt(Redacted.value(value)).toString("hex");
       return { version, parts: [{ type, hex }, ...(form?.parts.slice(1) ?? [])] };
     });
+  };
+
+  const reencrypt: PrincipalCodec["reencrypt"] = (line) => {
+    const entry = parseEntry(line);
+    const isDone = ({ parts: [key] }: StoredKey): boolean => !key || decryptWith([cipher], key) !== undefined;
+    if (!entry || entry.name === fullName(MASTER) || entry.keys.every(isDone)) return undefined;
+    const keys = entry.keys.flatMap(({ version, parts: [key, ...salt] }) => {
+      const value = key && decryptWith(ciphers, key);
+      return value
+        ? { version, parts: [{ ...key, hex: cipher.encrypt(value).toString("hex") }, ...salt] }
+        : [];
+    });
+    return keys.length === entry.keys.length
+      ? formatEntry({ ...entry, keys, data: Data.withMasterKeyVersion(entry.data, master.version) })
+      : undefined;
   };
 
   const decode: PrincipalCodec["decode"] = (entry, line) => {
@@ -144,7 +175,8 @@ export const principalCodec = ({ realm, master }: RealmKeys): PrincipalCodec => 
     let data = Data.withPolicy(old.data, principal.selfService ? ownPolicy : MANAGED_POLICY);
     data = Data.withStrings(data, principal.attributes);
     data = Data.withModification(data, WRITER + suffix, seconds);
-    if (keys.some((key) => !old.keys.includes(key))) data = Data.withNewKeys(data, seconds);
+    if (keys.some((key) => !old.keys.includes(key)))
+      data = Data.withMasterKeyVersion(Data.withKeyChange(data, seconds), master.version);
 
     let flags = withFlag(old.flags, NO_TICKETS, !principal.enabled);
     flags = withFlag(flags, NOT_A_SERVICE, !principal.service);
@@ -163,5 +195,5 @@ export const principalCodec = ({ realm, master }: RealmKeys): PrincipalCodec => 
     });
   };
 
-  return { fullName, shortName, readMasterKeys, decode, encode };
+  return { fullName, shortName, readMasterKeys, reencrypt, decode, encode };
 };

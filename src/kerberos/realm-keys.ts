@@ -1,18 +1,26 @@
 import { createCipheriv, createDecipheriv, createHmac, timingSafeEqual } from "node:crypto";
 import { Redacted } from "effect";
 import { keyLength, typeNumber } from "./encryption-types.ts";
+import { firstGeneration, type Generation, type Generations, type Step } from "./generations.ts";
 import type { KerberosKey } from "./principal.ts";
 
 type Part = string | Buffer;
 
-/** Everything that is derived from a realm Secret. The same inputs always give the same result. */
-export interface RealmKeys {
+/** The principal whose keys are the master keys. */
+export const MASTER = "K/M";
+
+/** Everything that is derived from one seed. The same inputs always give the same result. */
+export interface GenerationKeys {
   readonly realm: string;
-  /** Distinguishes realms of the same name. It is not secret. */
-  readonly id: string;
+  readonly generation: number;
+  /** Names this generation in what is stored. It is not secret, but only the seed gives it. The first has none. */
+  readonly tag: string | undefined;
+  /** Set once a rekey has replaced it. What it signed may then be forged. */
+  readonly leaked: boolean;
+  /** The key version of one of the realm's own principals. */
+  readonly versionOf: (name: string) => number;
+  readonly ticketsEnd?: number;
   readonly master: KerberosKey;
-  /** Set when the realm Secret is missing, and the functions below throw. */
-  readonly masterOnly?: true;
   /** A signature of 128 bits, as base64url. */
   readonly mac: (purpose: string, ...parts: ReadonlyArray<Part>) => string;
   /** 32 letters and digits. */
@@ -22,6 +30,21 @@ export interface RealmKeys {
   readonly seal: (context: string, text: Redacted.Redacted<string>) => string;
   /** Undefined unless `sealed` came from `seal`, in this realm and with this context. */
   readonly unseal: (context: string, sealed: string) => Redacted.Redacted<string> | undefined;
+}
+
+/** The keys of a realm's active generation, with those of its others. */
+export interface RealmKeys extends GenerationKeys {
+  /** Distinguishes realms of the same name, and never changes. It is not secret. */
+  readonly id: string;
+  /** Set when the realm Secret is missing, and the functions throw. */
+  readonly masterOnly?: true;
+  /** The newest first. */
+  readonly older: ReadonlyArray<GenerationKeys>;
+  readonly next?: GenerationKeys;
+  readonly step?: Step;
+  readonly wasRekeyed: boolean;
+  /** Differs whenever a signature may be judged differently. */
+  readonly revision: string;
 }
 
 // Running realms depend on every byte below. A change needs a new version beside this one.
@@ -48,8 +71,20 @@ const alphanumerics = (bytes: Buffer): string => {
   return text;
 };
 
-export const realmKeys = (realm: string, seed: Redacted.Redacted<Buffer>): RealmKeys => {
-  const root = hmac(Redacted.value(seed), [VERSION, realm]);
+const rootOf = (realm: string, seed: Redacted.Redacted<Buffer>): Buffer =>
+  hmac(Redacted.value(seed), [VERSION, realm]);
+
+/** The first seed's is the realm's id, and a later one's is its generation's tag. */
+export const seedId = (realm: string, seed: Redacted.Redacted<Buffer>): string =>
+  hmac(rootOf(realm, seed), ["id"]).toString("hex", 0, 8);
+
+const generationKeys = (
+  realm: string,
+  { number, seed, versions, ticketsEnd }: Generation,
+  leaked: boolean,
+): GenerationKeys => {
+  const root = rootOf(realm, seed);
+  const versionOf = (name: string): number => versions?.[name] ?? number;
   const derive = (...parts: ReadonlyArray<Part>): Buffer => hmac(root, parts);
   const masterType = typeNumber("aes256-cts-hmac-sha1-96");
   const sealingKey = derive("seal-key");
@@ -77,8 +112,12 @@ export const realmKeys = (realm: string, seed: Redacted.Redacted<Buffer>): Realm
 
   return {
     realm,
-    id: derive("id").toString("hex", 0, 8),
-    master: { version: 1, type: masterType, value: Redacted.make(derive("master")) },
+    generation: number,
+    tag: number === 1 ? undefined : seedId(realm, seed),
+    leaked,
+    versionOf,
+    ticketsEnd,
+    master: { version: versionOf(MASTER), type: masterType, value: Redacted.make(derive("master")) },
     mac: (purpose, ...parts) => derive("mac", purpose, ...parts).toString("base64url", 0, 16),
     password: (purpose, ...parts) => Redacted.make(alphanumerics(derive("password", purpose, ...parts))),
     key: (purpose, name, type, version) => ({
@@ -93,11 +132,38 @@ export const realmKeys = (realm: string, seed: Redacted.Redacted<Buffer>): Realm
   };
 };
 
+export const keysOf = (realm: string, { id, active, older, next, step, rekey }: Generations): RealmKeys => {
+  const keys = (generation: Generation) =>
+    generationKeys(realm, generation, generation.number < (rekey?.generation ?? 0));
+  const [current, earlier] = [keys(active), older.map(keys)];
+  return {
+    ...current,
+    id: id ?? seedId(realm, (older.at(-1) ?? active).seed),
+    older: earlier,
+    next: next && keys(next),
+    step,
+    wasRekeyed: rekey !== undefined,
+    revision: [current, ...earlier].map(({ tag, leaked }) => `${tag}/${leaked}`).join(),
+  };
+};
+
+/** The keys of a realm that has only its first generation. */
+export const realmKeys = (realm: string, seed: Redacted.Redacted<Buffer>): RealmKeys =>
+  keysOf(realm, firstGeneration(seed));
+
+/** The active generation and the older ones, the newest first. */
+export const generationsInUse = (keys: RealmKeys): ReadonlyArray<GenerationKeys> => [keys, ...keys.older];
+
+/** Undefined if the realm Secret does not have that generation. */
+export const taggedKeys = (keys: RealmKeys, tag: string | undefined): GenerationKeys | undefined =>
+  keys.tag === tag ? keys : keys.older.find((one) => one.tag === tag);
+
 /** Enough to read a database and to disable its principals, but to derive or verify nothing. */
 export const masterOnlyKeys = (realm: string, id: string, master: KerberosKey): RealmKeys => {
   const lacking = (): never => {
     throw new Error("Nothing can be derived without the realm Secret");
   };
   const functions = { mac: lacking, password: lacking, key: lacking, seal: lacking, unseal: lacking };
-  return { realm, id, master, masterOnly: true, ...functions };
+  const unknown = { generation: 0, tag: undefined, versionOf: lacking, older: [], revision: "" };
+  return { realm, id, master, masterOnly: true, leaked: false, wasRekeyed: false, ...unknown, ...functions };
 };

@@ -30,6 +30,10 @@ const bigEndian = (...values: ReadonlyArray<number>): Buffer => {
 
 const littleEndian = (value: number): Buffer => bigEndian(value).swap32();
 
+/** Little-endian, 16 bits each. */
+const shorts = (...values: ReadonlyArray<number>): Buffer =>
+  Buffer.from(values.flatMap((value) => [value & 0xff, value >> 8]));
+
 export const withModification = (data: Data, by: string, seconds: number): Data =>
   put(data, MODIFIED_BY, littleEndian(seconds), Buffer.from(`${by}\0`));
 
@@ -48,13 +52,35 @@ export const masterKeyCopiesOf = (data: Data): ReadonlyArray<Tagged> => {
   return copies;
 };
 
-/** Says that the keys were set at this time, under the first master key. */
-export const withNewKeys = (data: Data, seconds: number): Data =>
-  put(put(data, LAST_PASSWORD_CHANGE, littleEndian(seconds)), MASTER_KEY_VERSION, Buffer.of(1, 0));
+/** The reverse of `masterKeyCopiesOf`. `under` is the version of the master key that encrypts a copy. */
+export const withMasterKeyCopies = (
+  data: Data,
+  newest: number,
+  copies: ReadonlyArray<{ readonly under: number; readonly key: Tagged }>,
+): Data => {
+  const parts = copies.flatMap(({ under, key: { type, hex } }) => [
+    shorts(under, newest, type, hex.length / 2),
+    Buffer.from(hex, "hex"),
+  ]);
+  return put(data, MASTER_KEY_COPIES, ...(parts.length > 0 ? [shorts(1), ...parts] : []));
+};
 
-/** For K/M: the first master key has always been the active one. */
-export const withActiveMasterKey = (data: Data): Data =>
-  put(data, ACTIVE_MASTER_KEYS, Buffer.of(1, 0, 1, 0), littleEndian(0));
+/** Says which master key the entry's keys are encrypted under. */
+export const withMasterKeyVersion = (data: Data, version: number): Data =>
+  put(data, MASTER_KEY_VERSION, shorts(version));
+
+export const withKeyChange = (data: Data, seconds: number): Data =>
+  put(data, LAST_PASSWORD_CHANGE, littleEndian(seconds));
+
+/** When the keys were set, in seconds since 1970, or 0 if the entry does not say. */
+export const keyChangeOf = (data: Data): number => {
+  const bytes = bytesOf(data, LAST_PASSWORD_CHANGE);
+  return bytes.length === 4 ? bytes.readUInt32LE() : 0;
+};
+
+/** For K/M: this master key has always been the active one. */
+export const withActiveMasterKey = (data: Data, version: number): Data =>
+  put(data, ACTIVE_MASTER_KEYS, shorts(1, version), littleEndian(0));
 
 /** Names and values, as latin1. */
 const rawStrings = (data: Data): Array<readonly [string, string]> => {

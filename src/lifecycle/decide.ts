@@ -2,6 +2,7 @@ import { sameKey, sameKeys } from "../kerberos/keys.ts";
 import type { Principal } from "../kerberos/principal.ts";
 import type { Change } from "./change.ts";
 import { type Failure, SERVER_NOT_READY } from "./failure.ts";
+import { toActiveGeneration, withProof } from "./generations.ts";
 import { withLaterImport } from "./imports.ts";
 import { type DecisionInput, inNamespace, type NamespaceInput } from "./input.ts";
 import { applyKeySpec, rekey, rememberRequests, retireOldKeys } from "./keys.ts";
@@ -114,6 +115,7 @@ const servedResult = (owned: OwnedPrincipal, input: NamespaceInput): OwnedResult
 const STEPS = [
   withLaterImport,
   applyKeySpec,
+  withProof,
   rekey,
   rotate,
   rememberRequests,
@@ -123,7 +125,8 @@ const STEPS = [
 ];
 
 /** Serves the principal, keeps it as it is, revokes it or purges it. */
-const nextState = (found: OwnedPrincipal, input: NamespaceInput): PrincipalResult => {
+const nextState = (stored: OwnedPrincipal, input: NamespaceInput): PrincipalResult => {
+  const found = toActiveGeneration(stored, input);
   const { revokesOnly, purgeAfter } = input.realm;
   const [granted, denied] = [input.granted(found.state.namespace), input.denied(found.state.namespace)];
   const restricted = restrict(found, denied, input);

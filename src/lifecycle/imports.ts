@@ -1,8 +1,6 @@
-import { isAes } from "../kerberos/encryption-types.ts";
-import { keyFromPassword, sameKey } from "../kerberos/keys.ts";
 import type { ImportedKeys, NamespaceInput, Password } from "./input.ts";
 import { chosenKeySpec, KEY_REPLACED } from "./keys.ts";
-import { proofOf } from "./passwords.ts";
+import { givesKey, proofOf } from "./passwords.ts";
 import { type KeyState, type OwnedPrincipal, versionOf, withKeyState } from "./state.ts";
 
 /** Takes the keys of an adopted Secret as they are, so that the keytabs that pods have go on working. */
@@ -15,8 +13,7 @@ export const withImport = (
   const { keys } = input.realm;
   const [key] = imported.keys;
   if (key === undefined || !input.keyStrategy.setsKeys) return owned;
-  const comesFrom = (password: Password): boolean =>
-    isAes(key.type) && sameKey(key, keyFromPassword({ ...key, realm: keys.realm, name, password }));
+  const comesFrom = (password: Password): boolean => givesKey(keys.realm, name, password, key);
   const withSource = (keyState: Partial<KeyState>): OwnedPrincipal =>
     withKeyState(owned, { ...KEY_REPLACED, imported: true, ...keyState }, imported.keys);
 

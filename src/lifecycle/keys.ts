@@ -27,6 +27,7 @@ export const KEY_REPLACED: Partial<KeyState> = {
   sealed: undefined,
   proof: undefined,
   imported: undefined,
+  leaked: undefined,
 };
 
 export const asksForKey = (claim: Claim): boolean => claim.state === "active" && claim.keySpec._tag !== "Any";
@@ -41,7 +42,7 @@ export const chosenKeySpec = (claims: ReadonlyArray<Claim>): KeySpec | undefined
   };
 };
 
-/** Makes `key` the active one, in front of the `kept` ones, and ends a rotation that was staged. */
+/** Makes `key` the active one, in front of the `kept` ones that have not leaked, and ends a staged rotation. */
 export const activate = (
   { principal, state }: OwnedPrincipal,
   { keys, password, keyState }: NewKey,
@@ -51,7 +52,13 @@ export const activate = (
   withKeyState(
     { principal: password ? { ...principal, password } : principal, state },
     { ...KEY_REPLACED, staged: undefined, keyedAt: now, ...keyState },
-    [...keys, ...kept.filter((key) => isKnown(key) && key.version < keys[0]!.version)],
+    [
+      ...keys,
+      ...kept.filter(
+        (key) =>
+          isKnown(key) && key.version < keys[0]!.version && key.version > (state.keyState.leaked ?? -1),
+      ),
+    ],
   );
 
 export const withNewKey = (

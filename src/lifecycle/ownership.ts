@@ -5,14 +5,22 @@ import { type CreatePermit, type DecisionInput, inNamespace, type NamespaceInput
 import { applyKeySpec, chosenKeySpec, rememberRequests, withNewKey } from "./keys.ts";
 import { formerStateOf, type KeyState, type OwnedPrincipal, withKeyState } from "./state.ts";
 
-const claimed = (principal: Principal, namespace: string, now: number): OwnedPrincipal => ({
+const claimed = (
+  principal: Principal,
+  namespace: string,
+  now: number,
+  { realm }: Pick<DecisionInput, "realm">,
+): OwnedPrincipal => ({
   principal,
-  state: { namespace, keyState: { claimedAt: now, source: "random", keyedAt: now } },
+  state: {
+    namespace,
+    keyState: { claimedAt: now, source: "random", keyedAt: now, generation: realm.keys.tag },
+  },
 });
 
 /** A new principal marks pending rotate and rekey requests as done, since its key is already new. */
 export const create = (permit: CreatePermit, input: NamespaceInput): OwnedPrincipal => {
-  const { principal, state } = claimed(blankPrincipal(input.name), permit.namespace, input.now);
+  const { principal, state } = claimed(blankPrincipal(input.name), permit.namespace, input.now, input);
   const held = withKeyState({ principal, state: { ...state, holder: permit.object } }, { pac: false });
   const blank = rememberRequests(held, input);
   return applyKeySpec(permit.imported ? withImport(blank, permit.imported, input) : blank, input);
@@ -30,7 +38,7 @@ const withNewOwner = (
   input: NamespaceInput,
 ): OwnedPrincipal | undefined => {
   const keySpec = chosenKeySpec(input.claims);
-  const owned = claimed(principal, namespace, Math.max(input.now, former.claimedAt + 1));
+  const owned = claimed(principal, namespace, Math.max(input.now, former.claimedAt + 1), input);
   return (
     keySpec &&
     rememberRequests(
@@ -68,7 +76,7 @@ export const takeOver = (
   const former = formerStateOf(principal) ?? input.copies.find((copy) => copy.namespace !== namespace);
   return former
     ? withNewOwner(principal, namespace, former.keyState, inNamespace(input, namespace))
-    : claimed(principal, namespace, input.now);
+    : claimed(principal, namespace, input.now, input);
 };
 
 /** Whether the namespace was deleted, and another of its name made, since the principal was last served. */

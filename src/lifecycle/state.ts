@@ -26,6 +26,12 @@ export interface StagedKey {
   readonly repeatsActive?: true;
 }
 
+/** A staged key's nonce begins with the tag of the generation that derives it, since it outlasts a rotation of the realm. */
+export const taggedNonce = (tag: string | undefined, nonce: string): string =>
+  tag ? `${tag}.${nonce}` : nonce;
+
+export const tagOfNonce = (nonce: string): string | undefined => /^(\w+)\./.exec(nonce)?.[1];
+
 /** The two steps of a KeepType rotation have one nonce, and differ in the type. */
 export const sameStaged = (a: StagedKey | undefined, b: StagedKey | undefined): boolean =>
   a?.nonce === b?.nonce && a?.type === b?.type;
@@ -43,6 +49,8 @@ export interface KeyState {
   readonly source: KeySource;
   /** When the active key was made. */
   readonly keyedAt: number;
+  /** The tag of the realm Secret's generation that gives the next three their meaning. The first has none. */
+  readonly generation?: string;
   readonly nonce?: string;
   /** The password, encrypted with the realm's keys. */
   readonly sealed?: string;
@@ -57,6 +65,8 @@ export interface KeyState {
   readonly handled?: ReadonlyArray<string>;
   /** The active key came from an adopted Secret, and has not changed since. */
   readonly imported?: true;
+  /** Keys up to this version were in the realm when it leaked, and only a person can replace them. */
+  readonly leaked?: number;
   /** An entry has `disabled: true`. */
   readonly disabled?: true;
   /** Whether tickets for it are to have a PAC. Absent while it keeps what release 1 or an administrator gave it. */
@@ -134,6 +144,7 @@ export const canonical = (state: KeyState): KeyState => ({
   claimedAt: state.claimedAt,
   source: state.source,
   keyedAt: state.keyedAt,
+  generation: state.generation,
   nonce: state.nonce,
   sealed: state.sealed,
   proof: state.proof,
@@ -143,6 +154,7 @@ export const canonical = (state: KeyState): KeyState => ({
   transit: unlessEmpty(state.transit),
   handled: unlessEmpty(state.handled),
   imported: state.imported,
+  leaked: state.leaked,
   disabled: state.disabled,
   pac: state.pac,
 });
@@ -188,3 +200,10 @@ export const activeKeysOf = (principal: Principal): ReadonlyArray<KerberosKey> =
 /** Whether clients, who may use only these encryption types, can log in as it. */
 export const hasPermittedKey = (principal: Principal, permitted: ReadonlySet<number>): boolean =>
   activeKeysOf(principal).some(({ type }) => permitted.has(type));
+
+/** The tags of the generations without which the state would lose a password or a key. */
+export const tagsIn = ({ generation, staged, transit = [] }: KeyState): ReadonlyArray<string | undefined> => [
+  generation,
+  ...(staged ? [tagOfNonce(staged.nonce)] : []),
+  ...transit.map(([, , nonce]) => tagOfNonce(nonce)),
+];

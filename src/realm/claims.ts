@@ -22,6 +22,8 @@ export interface ClaimsService {
   readonly publishedSecret: (key: ObjectKey) => PublishedSecret | undefined;
   /** Every principal of the realm that a Secret has. */
   readonly publishedNames: (realm: Realm) => ReadonlySet<string>;
+  /** For each older generation of the realm Secret, by its tag, the keytab Secrets that depend on it. */
+  readonly secretsByGeneration: (realm: Realm) => ReadonlyMap<string | undefined, ReadonlyArray<ObjectKey>>;
   /** Makes the copies in large Secrets findable. Their records can be read only with the realm's keys. */
   readonly indexRecords: (realm: Realm) => void;
   readonly object: (key: ObjectKey) => KubeObject | undefined;

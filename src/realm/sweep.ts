@@ -1,5 +1,6 @@
-import { Clock, Effect } from "effect";
+import { Array as Arr, Clock, Effect } from "effect";
 import type { Principal } from "../kerberos/principal.ts";
+import { isOfOlderGeneration } from "../lifecycle/generations.ts";
 import { isMissing } from "../lifecycle/input.ts";
 import { isDisabled } from "../lifecycle/state.ts";
 import type { BackendError } from "./backend.ts";
@@ -15,7 +16,12 @@ export interface UnclaimedPrincipal {
 }
 
 /** A cheap test for whether the principal needs a decision that no object's pass would ask for. */
-const isDue = (claims: ClaimsService, indexed: IndexedRealm, principal: Principal, now: number): boolean => {
+const isAccessDue = (
+  claims: ClaimsService,
+  indexed: IndexedRealm,
+  principal: Principal,
+  now: number,
+): boolean => {
   const state = indexed.owners.stateOf(principal);
   if (state === undefined) return false;
   const { namespace, holder, retainedBy, revokedAt, orphanedAt, denied = false } = state;
@@ -32,16 +38,29 @@ const isDue = (claims: ClaimsService, indexed: IndexedRealm, principal: Principa
 export const rebuildIndex = (claims: ClaimsService, { realm, owners }: IndexedRealm, now: number): void =>
   owners.rebuild(realm.backend.principals.values(), (key) => claims.object(key) !== undefined, now);
 
-/** Disables what is denied or has lost its grant or its object, and purges what has been revoked for long enough. */
+/**
+ * Disables what is denied or has lost its grant or its object, and purges what has been revoked for long enough.
+ * After a rotation of the realm, it also brings every principal to the new generation.
+ */
 export const sweep = (claims: ClaimsService, handle: RealmHandle): Effect.Effect<void, BackendError> =>
   Effect.gen(function* () {
     const now = yield* Clock.currentTimeMillis;
     rebuildIndex(claims, handle, now);
-    const due = [...handle.realm.backend.principals.values()].filter((one) =>
-      isDue(claims, handle, one, now),
-    );
-    const { results } = yield* handle.converge({ names: due.map(({ name }) => name), urgent: true });
-    for (const [name, result] of results) {
+    const due = [...handle.realm.backend.principals.values()].filter((principal) => {
+      const state = handle.owners.stateOf(principal);
+      return (
+        state &&
+        (isOfOlderGeneration({ principal, state }, handle.realm) ||
+          isAccessDue(claims, handle, principal, now))
+      );
+    });
+    // Revocations come first, since a new generation makes all principals due.
+    const [others, urgent] = Arr.partition(due, (one) => isAccessDue(claims, handle, one, now));
+    const converged = yield* Effect.all([
+      handle.converge({ names: urgent.map(({ name }) => name), urgent: true }),
+      handle.converge({ names: others.map(({ name }) => name) }),
+    ]);
+    for (const [name, result] of converged.flatMap(({ results }) => [...results])) {
       if (result._tag === "Refused")
         yield* Effect.logWarning(`The principal ${name}: ${result.failure.message}`);
     }

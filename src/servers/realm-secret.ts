@@ -1,6 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { Effect, Either, Redacted } from "effect";
 import { FORMAT_ANNOTATION, isOfServer, MANAGED_BY_LABEL, MANAGER, NO_PRUNING } from "../api/names.ts";
+import { encodeSeeds, type RealmData, SEED_BYTES, seedIn } from "../kerberos/generations-format.ts";
+import { firstGeneration } from "../kerberos/generations.ts";
 import { type RealmKeys, realmKeys } from "../kerberos/realm-keys.ts";
 import type { Secret } from "../kube/kind.ts";
 import { keyOf, type Ref } from "../kube/object.ts";
@@ -11,7 +13,7 @@ import { trackedMetadata } from "./objects/inherited-metadata.ts";
 import { nameTaken } from "./objects/owned-objects.ts";
 import { commonNamesOf, labelsFor, type Server, type ServerType } from "./server.ts";
 
-const SEED_BYTES = 32;
+/** An ExternalKdc's Secret has this format, and so has a KrbServer's until its first rotation. */
 const FORMAT = "1";
 
 export const realmSecretRef = ({ metadata, spec }: Server): Ref => ({
@@ -23,34 +25,34 @@ export const realmSecretRef = ({ metadata, spec }: Server): Ref => ({
 export const realmSecretFor = (
   type: ServerType,
   server: Server,
-  seed: Redacted.Redacted<Buffer>,
+  data: RealmData,
+  name: string = commonNamesOf(server.metadata.name).realm,
 ): Secret => ({
   metadata: {
     namespace: server.metadata.namespace,
-    name: commonNamesOf(server.metadata.name).realm,
+    name,
     ...trackedMetadata(server, {
       labels: labelsFor(type, server.metadata.name),
       annotations: { ...NO_PRUNING, [FORMAT_ANNOTATION]: FORMAT },
     }),
   },
   type: "Opaque",
-  data: { seed: Redacted.value(seed).toString("base64") },
+  data,
 });
 
-/** The random bytes that all of a realm's keys derive from, or what is wrong with the Secret. */
-export const seedOf = (secret: Secret): Either.Either<Redacted.Redacted<Buffer>, string> => {
-  const { name, annotations } = secret.metadata;
-  if ((annotations?.[FORMAT_ANNOTATION] ?? FORMAT) !== FORMAT) {
-    return Either.left(`The realm Secret ${name} has a format that needs a newer operator.`);
-  }
-  const seed = Buffer.from(secret.data?.seed ?? "", "base64");
-  return seed.length >= SEED_BYTES
-    ? Either.right(Redacted.make(seed))
-    : Either.left(`The realm Secret ${name} needs at least ${SEED_BYTES} random bytes under the key seed.`);
-};
+export const formatOf = ({ metadata }: Secret): string => metadata.annotations?.[FORMAT_ANNOTATION] ?? FORMAT;
 
+export const needsNewerOperator = ({ metadata }: Secret): string =>
+  `The realm Secret ${metadata.name} has a format that needs a newer operator.`;
+
+/** The keys of an ExternalKdc's realm Secret, which has one seed, or what is wrong with it. */
 export const realmKeysIn = (realm: string, secret: Secret): Either.Either<RealmKeys, string> =>
-  Either.map(seedOf(secret), (seed) => realmKeys(realm, seed));
+  formatOf(secret) === FORMAT
+    ? Either.mapBoth(seedIn(secret.data ?? {}, 1), {
+        onLeft: (problem) => `The realm Secret ${secret.metadata.name} ${problem}.`,
+        onRight: (seed) => realmKeys(realm, seed),
+      })
+    : Either.left(needsNewerOperator(secret));
 
 /** Anyone who may write a Principals controls such a Secret's content, so a server takes nothing from it. */
 export const isKeytabSecret = ({ metadata }: Secret): boolean =>
@@ -63,12 +65,13 @@ export interface EarlierRealm {
   readonly ifMissing: string | undefined;
 }
 
-/** Returns the keys that derive from the realm Secret. A new server gets that Secret created. */
-export const ensureRealmKeys = Effect.fnUntraced(function* (
+/** Returns what `read` makes of the realm Secret. A new server gets that Secret created. */
+export const ensureRealmSecret = Effect.fnUntraced(function* <A extends { readonly keys: RealmKeys }>(
   type: ServerType,
   secrets: Cache<Secret>,
   server: Server,
   earlier: EarlierRealm,
+  read: (secret: Secret) => Either.Either<A, string>,
 ) {
   const ref = realmSecretRef(server);
   const create = () => {
@@ -77,15 +80,17 @@ export const ensureRealmKeys = Effect.fnUntraced(function* (
       : earlier.ifMissing;
     return message
       ? new Stall({ reason: "RealmSecretMissing", message })
-      : secrets.create(realmSecretFor(type, server, Redacted.make(randomBytes(SEED_BYTES))));
+      : secrets.create(
+          realmSecretFor(type, server, encodeSeeds(firstGeneration(Redacted.make(randomBytes(SEED_BYTES))))),
+        );
   };
   const secret = secrets.get(keyOf(ref)) ?? (yield* secrets.refresh(keyOf(ref))) ?? (yield* create());
-  const keys = realmKeysIn(server.spec.realm, secret);
+  const found = read(secret);
   const invalid = (message: string) => new Stall({ reason: "RealmSecretInvalid", message });
 
   if (!server.spec.realmSecretRef) {
     // A Secret that has lost its label is still this server's if it gives the realm that is in use.
-    const inUse = Either.isRight(keys) && keys.right.id === earlier.realmId;
+    const inUse = Either.isRight(found) && found.right.keys.id === earlier.realmId;
     if (!inUse && !belongsTo(type, server.metadata.name, secret))
       return yield* nameTaken(type, secrets.kind, secret);
     const labels = labelsFor(type, server.metadata.name);
@@ -95,5 +100,5 @@ export const ensureRealmKeys = Effect.fnUntraced(function* (
   } else if (isKeytabSecret(secret)) {
     return yield* invalid(`The Secret ${ref.name} belongs to a Principals. Name one of your own.`);
   }
-  return yield* Either.mapLeft(keys, invalid);
+  return yield* Either.mapLeft(found, invalid);
 });

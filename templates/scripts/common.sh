@@ -4,11 +4,11 @@ set -u
 # shellcheck source=volume.sh
 source /etc/kdc/volume.sh
 
-KEYTAB=/etc/kdc/keytab
 # The last time at which this replica was in sync with the primary, or found the primary down. A pod of
 # release 1 that has been given these scripts still writes the file under this name.
 LAST_IN_SYNC=/tmp/current
 MAX_LAG_SECONDS=8
+KDC_STARTED=/tmp/kdc-started
 
 # The file realm-id is written last, so a volume that has it has a complete database.
 has_database() {
@@ -63,10 +63,18 @@ keep_running() {
   done
 }
 
-# log_in TIMEOUT-SECONDS
-log_in() {
-  timeout "$1" kinit -c MEMORY:probe -k -t "$KEYTAB" krb-operator/probe
+# Runs krb5kdc, and notes which master key it starts with.
+run_kdc() {
+  { echo "$BASHPID" && sha256sum </etc/kdc/stash; } >"$KDC_STARTED"
+  exec krb5kdc -n
 }
+
+# A KDC that has missed a change of the master key can decrypt nothing until it is started again.
+restart_kdc_if_master_key_changed() {
+  local pid hash
+  { read -r pid && read -r hash; } <"$KDC_STARTED" && [[ $hash != "$(sha256sum </etc/kdc/stash)" ]] &&
+    [[ $(<"/proc/$pid/comm") == krb5kdc ]] && kill "$pid"
+} 2>/dev/null
 
 # Whether the primary's KDC takes a login, and its kadmind listens for replicas.
 primary_is_up() {

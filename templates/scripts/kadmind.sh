@@ -16,4 +16,4 @@ sender=(-p true -K /etc/kdc/send-database.sh)
 [[ -x /etc/kdc/send-database.sh ]] || sender=(-F /tmp/replica.dump)
 
 keep_running wait_until_verified env KRB5_CONFIG="$KRB5_CONFIG:/etc/kdc/kadmind.conf" \
-  kadmind -nofork "${sender[@]}" -k 8754
+  flock --shared --no-fork "$KADMIND_LOCK" kadmind -nofork "${sender[@]}" -k 8754

@@ -95,7 +95,7 @@ mkdir -p "$DATA/db"
 # This is process 1 of the container, so all others end with it. That is safe, since LMDB's writes are atomic.
 trap 'exit 0' TERM
 follow_primary &
-keep_running wait_until_in_sync krb5kdc -n &
+keep_running wait_until_in_sync run_kdc &
 watch_for_damage &
 wait -n
 exit 1

@@ -1,6 +1,6 @@
 #!/bin/bash
-# Functions that read and write a KDC's volume. The pod's scripts source this file, and the operator sends
-# its own copy at the start of each session.
+# What the pod's scripts share with the operator's sessions, which is mostly about the KDC's volume. The scripts
+# source this file, and the operator sends its own copy at the start of each session.
 
 DATA=/var/lib/krb5kdc
 DATABASE=$DATA/db/principal.mdb
@@ -14,8 +14,17 @@ VERIFIED=/tmp/verified
 # under this name.
 # shellcheck disable=SC2034 # It is used by common.sh and session.sh.
 UNREADY_MARK=/tmp/benched
+# kadmind runs with a shared lock on this file, so it cannot while a session has the exclusive one.
+# shellcheck disable=SC2034 # It is used by kadmind.sh and session.sh.
+KADMIND_LOCK=/tmp/kadmind.lock
+KEYTAB=/etc/kdc/keytab
 # LMDB reports no error when it reads zeros for an entry, but the entry's line in a dump then ends like this.
 ZEROED_ENTRY=$'\t0\t0\t-1;$'
+
+# log_in TIMEOUT-SECONDS
+log_in() {
+  timeout "$1" kinit -c MEMORY:probe -k -t "$KEYTAB" krb-operator/probe
+}
 
 # Prints the update log's header, MIT's kdb_hlog_t, as 32-bit words. Counted from 0, words 3 and 4 are the oldest
 # entry's time in seconds and microseconds, 5 and 6 are the newest entry's, and 7 and 8 are their serials.

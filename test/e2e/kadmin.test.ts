@@ -329,7 +329,7 @@ describe("a whole database", () => {
 
     await kdc.sh("rm -r /var/lib/krb5kdc/*");
     await reopen();
-    await kdc.run(session.fill([principal("refilled")], base));
+    await kdc.run(session.fill([principal("refilled")], { base }));
     const seeded = lines(await kdc.run(session.dump));
     expect(seeded.filter((line) => !line.includes("\trefilled@"))).toEqual(lines(base));
   });

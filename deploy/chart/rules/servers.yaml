@@ -7,10 +7,11 @@
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [get, list, watch, create, update, delete]
-# A pod is only ever created as a dry run, before a running one is replaced.
+# A pod is only ever created as a dry run, before a running one is replaced. A patch makes the kubelet refresh
+# a KDC's keys at once.
 - apiGroups: [""]
   resources: [pods]
-  verbs: [get, list, watch, create, delete]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
   verbs: [get, list, watch, patch, delete]

@@ -4,6 +4,8 @@ import { commonNamesOf, KRB_SERVER, labelsFor } from "../../servers/server.ts";
 
 /** On the StatefulSets' pod templates: the id of the realm that the pods were made for. */
 export const REALM_ID_ANNOTATION = `${GROUP}/realm-id`;
+/** On the Secret that the pods mount: the generation of its master key, unless that is the first. */
+export const GENERATION_ANNOTATION = `${GROUP}/generation`;
 export const ROLE_LABEL = `${GROUP}/role`;
 
 export const MAX_REPLICAS = 8;
@@ -25,6 +27,7 @@ export const namesOf = (server: string) =>
     /** Both a ConfigMap and a Secret, which the pods mount at /etc/kdc. */
     kdc: `${server}-kdc`,
     admin: `${server}-admin`,
+    realmState: `${server}-realm-state`,
     ...commonNamesOf(server),
   }) as const;
 

@@ -1,12 +1,14 @@
 import { sameKey } from "../../kerberos/keys.ts";
 import type { KerberosKey, Principal } from "../../kerberos/principal.ts";
-import type { RealmKeys } from "../../kerberos/realm-keys.ts";
+import { type RealmKeys, taggedKeys } from "../../kerberos/realm-keys.ts";
 import type { NamespaceInput, RealmSettings } from "../../lifecycle/input.ts";
 import { whileStaged } from "../../lifecycle/key-strategy.ts";
 import {
   activeKeysOf,
   type OwnedPrincipal,
   type StagedKey,
+  taggedNonce,
+  tagOfNonce,
   versionOf,
   withKeyState,
 } from "../../lifecycle/state.ts";
@@ -23,7 +25,7 @@ export const deriveStaged = (
   { nonce, type, version }: StagedKey,
   name: string,
   keys: RealmKeys,
-): KerberosKey => keys.key(`staged/${nonce}`, name, type, version);
+): KerberosKey => (taggedKeys(keys, tagOfNonce(nonce)) ?? keys).key(`staged/${nonce}`, name, type, version);
 
 const hasActive = (principal: Principal, type: number): boolean =>
   activeKeysOf(principal).some((key) => key.type === type);
@@ -77,7 +79,7 @@ export const stage = (owned: OwnedPrincipal, input: NamespaceInput): OwnedPrinci
   if (isUsable) return owned;
   return withKeyState(
     owned,
-    { staged: { version, type, nonce: input.nonce(), repeatsActive: true } },
+    { staged: { version, type, nonce: taggedNonce(realm.keys.tag, input.nonce()), repeatsActive: true } },
     prepared.keys,
   );
 };

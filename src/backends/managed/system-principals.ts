@@ -1,10 +1,11 @@
 import type { Redacted } from "effect";
 import { ENCRYPTION_TYPES, typeNumber } from "../../kerberos/encryption-types.ts";
-import { keyFromPassword, sameKeys } from "../../kerberos/keys.ts";
+import { keyFromPassword, sameKey, sameKeys } from "../../kerberos/keys.ts";
 import { isEditedByHand } from "../../kerberos/principal-codec.ts";
 import { blankPrincipal, type KerberosKey, type Principal } from "../../kerberos/principal.ts";
-import type { RealmKeys } from "../../kerberos/realm-keys.ts";
+import { type GenerationKeys, generationsInUse, type RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { Change } from "../../lifecycle/change.ts";
+import { activeKeysOf, versionOf } from "../../lifecycle/state.ts";
 import type { Hosts } from "./names.ts";
 
 /** The string attribute that marks the principals a server makes for itself. */
@@ -22,44 +23,79 @@ export const systemPrincipal = (mark: Mark, name: string, keys: ReadonlyArray<Ke
   attributes: { [SYSTEM_ATTRIBUTE]: mark },
 });
 
-const derived = (keys: RealmKeys, mark: Mark, name: string, types: ReadonlyArray<number>): Principal =>
-  systemPrincipal(
-    mark,
-    name,
-    types.map((type) => keys.key("system", name, type, 1)),
-  );
+const derivedKeys = (
+  keys: GenerationKeys,
+  name: string,
+  types: ReadonlyArray<number>,
+): ReadonlyArray<KerberosKey> =>
+  types.map((type) => ({ ...keys.key("system", name, type, 1), version: keys.versionOf(name) }));
 
 export const ADMIN = "admin/admin";
 
 export const adminPassword = (keys: RealmKeys): Redacted.Redacted<string> => keys.password("admin");
 
-/** Every realm has these. It is slow, since the administrator's keys come from a password. */
-export const realmPrincipals = (keys: RealmKeys): ReadonlyArray<Principal> => {
-  const admin = { realm: keys.realm, name: ADMIN, password: adminPassword(keys), version: 1 };
+/** It is slow, since the keys come from a password. */
+export const adminPrincipal = (keys: RealmKeys): Principal => {
+  const admin = { realm: keys.realm, name: ADMIN, password: adminPassword(keys), version: keys.generation };
   const adminKeys = ALL_TYPES.map((type) => keyFromPassword({ ...admin, type }));
-  return [
-    ...[`krbtgt/${keys.realm}`, "kadmin/admin", "kadmin/changepw"].map((name) =>
-      derived(keys, "realm", name, ALL_TYPES),
-    ),
-    { ...systemPrincipal("fixed", admin.name, adminKeys), service: false },
-  ];
+  return { ...systemPrincipal("fixed", ADMIN, adminKeys), service: false };
 };
 
+export const serviceNames = (realm: string): ReadonlyArray<string> => [
+  `krbtgt/${realm}`,
+  "kadmin/admin",
+  "kadmin/changepw",
+];
+
+/** Every realm has these. Its services keep an older generation's keys until the tickets under them have ended. */
+export const realmPrincipals = (keys: RealmKeys, admin = adminPrincipal(keys)): ReadonlyArray<Principal> => {
+  const generations = generationsInUse(keys).filter((one) => one === keys || one.ticketsEnd !== undefined);
+  const service = (name: string): Principal =>
+    systemPrincipal(
+      "realm",
+      name,
+      generations.flatMap((one) => derivedKeys(one, name, ALL_TYPES)),
+    );
+  return [...serviceNames(keys.realm).map(service), admin];
+};
+
+// A client logs in with its keytab's highest version of the type that the KDC names. Successive generations differ
+// in the type, so a keytab that has both logs in before and after the switch.
+const POD_KEY_TYPES = [typeNumber("aes256-cts-hmac-sha384-192"), typeNumber("aes256-cts-hmac-sha1-96")];
+
 /** What the pods on `hosts` log in as: for the readiness probe, and for propagation. */
-export const podPrincipals = (keys: RealmKeys, hosts: ReadonlyArray<string>): ReadonlyArray<Principal> =>
+export const podPrincipals = (keys: GenerationKeys, hosts: ReadonlyArray<string>): ReadonlyArray<Principal> =>
   ["krb-operator/probe", ...hosts.flatMap((host) => [`host/${host}`, `kiprop/${host}`])].map((name) =>
-    derived(keys, "fixed", name, ALL_TYPES.slice(0, 1)),
+    systemPrincipal("fixed", name, derivedKeys(keys, name, [POD_KEY_TYPES[keys.generation % 2]!])),
+  );
+
+/** The hosts that a database has `podPrincipals` for. */
+export const podHostsIn = (principals: Iterable<Principal>): ReadonlyArray<string> =>
+  [...principals].flatMap(
+    (principal) => (markOf(principal) && /^host\/(.+)/.exec(principal.name)?.[1]) || [],
   );
 
 /** Whether the server uses `name`, now or after scaling. */
 export const reserves = (hosts: Hosts, name: string): boolean =>
   name.startsWith("host/") && name.endsWith(`.${hosts.peers}`);
 
-const markOf = (principal: Principal): string | undefined => principal.attributes[SYSTEM_ATTRIBUTE];
+export const markOf = (principal: Principal): string | undefined => principal.attributes[SYSTEM_ATTRIBUTE];
+
+/** The keys that tickets may still be under. Those that were made by hand go with the generation before them. */
+const unexpired = (before: Principal, desired: Principal): ReadonlyArray<KerberosKey> =>
+  before.keys.filter(({ version }) => version >= desired.keys.at(-1)!.version);
+
+/** The desired active keys, in front of the older ones that are still needed. None that was dropped by hand comes back. */
+export const keysAfterSwitch = (before: Principal, desired: Principal): ReadonlyArray<KerberosKey> => {
+  const isOlder = ({ version }: KerberosKey): boolean => version < versionOf(desired);
+  const missed = desired.keys.filter((key) => isOlder(key) && key.version > versionOf(before));
+  return [...activeKeysOf(desired), ...missed, ...unexpired(before, desired).filter(isOlder)];
+};
 
 const repair = (before: Principal, desired: Principal): ReadonlyArray<Change> => {
-  const rekeyed = markOf(desired) === "realm" && (before.keys[0]?.version ?? 0) > 1;
-  const keepKeys = rekeyed || sameKeys(before, desired);
+  const isRolledByHand = markOf(desired) === "realm" && versionOf(before) > versionOf(desired);
+  const keys = isRolledByHand ? unexpired(before, desired) : keysAfterSwitch(before, desired);
+  const keepKeys = sameKeys(before, { ...before, keys });
   const pac = desired.pac ?? before.pac;
   if (
     keepKeys &&
@@ -71,7 +107,7 @@ const repair = (before: Principal, desired: Principal): ReadonlyArray<Change> =>
     return [];
   const after = {
     ...before,
-    keys: keepKeys ? before.keys : desired.keys,
+    keys: keepKeys ? before.keys : keys,
     enabled: desired.enabled,
     service: desired.service,
     passwordExpires: false,
@@ -131,7 +167,10 @@ export const describeUndoneEdit = (change: Change): string | undefined => {
     return markOf(after) === "realm" || after.name === ADMIN ? undone("was deleted") : undefined;
   const { before } = change;
   const edits = [
-    sameKeys(before, after) ? [] : "had its password or keys changed",
+    after.keys.every((key) => before.keys.some((one) => sameKey(key, one))) &&
+    versionOf(before) === versionOf(after)
+      ? []
+      : "had its password or keys changed",
     before.enabled === after.enabled
       ? []
       : before.enabled
@@ -141,5 +180,6 @@ export const describeUndoneEdit = (change: Change): string | undefined => {
     before.service === after.service ? [] : "had allow_svr changed",
     before.pac === after.pac ? [] : "had no_auth_data_required changed",
   ];
-  return isEditedByHand(before) ? undone(edits.flat().join(" and ")) : undefined;
+  const what = edits.flat().join(" and ");
+  return what && isEditedByHand(before) ? undone(what) : undefined;
 };

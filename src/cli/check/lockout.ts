@@ -18,7 +18,7 @@ export interface Selected {
 
 const isAsPublished = (keys: RealmKeys, secret: Secret): boolean => {
   const header = recordHeaderOf(secret);
-  const record = header && verifiedRecordOf(keys, secret, header);
+  const record = header && verifiedRecordOf(keys, secret, header)?.record;
   return record !== undefined && record.contents === contentsOf(keys, record.principals, secret.data ?? {});
 };
 

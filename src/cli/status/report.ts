@@ -83,6 +83,9 @@ export type UnreadServer = "Missing" | "Unknown";
 const krbServerReport = ({ status }: StoredKrbServer) => ({
   replicas: status?.replicas ?? 0,
   readyReplicas: status?.readyReplicas ?? 0,
+  rotation: status?.rotation,
+  failover: status?.failover,
+  backup: status?.backup,
 });
 
 const externalKdcReport = ({ spec, status }: StoredExternalKdc) => ({

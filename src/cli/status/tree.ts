@@ -1,5 +1,6 @@
 import { keyOf } from "../../kube/object.ts";
 import { table } from "../output.ts";
+import { EXPOSED_TITLE, exposedLines } from "./realm.ts";
 import type { ObjectReport, Readiness, Report, SecretReport, ServerReport } from "./report.ts";
 
 type Node = readonly [label: string, ...children: Node[]];
@@ -75,6 +76,21 @@ const unclaimedNodes = ({ unclaimed }: ServerReport): ReadonlyArray<Node> => {
   return [["Enabled, though no Principals asks for them", ...[...rows, ...more].map((line): Node => [line])]];
 };
 
+const realmNodes = ({ rotation, failover }: ServerReport): ReadonlyArray<Node> => {
+  const keys = joined(
+    rotation?.phase === "Staged" && "rotating",
+    rotation?.lastTime && `rotated ${rotation.lastTime}`,
+    rotation?.nextTime && `next rotation ${rotation.nextTime}`,
+    rotation?.message,
+  );
+  const exposed = rotation?.exposed && exposedLines(rotation.exposed).map((line): Node => [line]);
+  return [
+    ...(failover?.message ? [[`! Failover: ${failover.message}`] as const] : []),
+    ...(keys ? [[joined("Realm keys", keys)] as const] : []),
+    ...(exposed ? [[`! ${EXPOSED_TITLE}`, ...exposed] as const] : []),
+  ];
+};
+
 const KDC_TYPES = { mit: "MIT", activeDirectory: "Active Directory" };
 
 const serverNode = (server: ServerReport): Node => [
@@ -89,6 +105,7 @@ const serverNode = (server: ServerReport): Node => [
       ),
   ...problemNodes(server),
   ...warningNodes(server.warnings),
+  ...realmNodes(server),
   ...unclaimedNodes(server),
   ...server.principals.map(objectNode),
 ];

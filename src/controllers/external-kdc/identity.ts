@@ -1,10 +1,10 @@
-import { Effect } from "effect";
+import { Effect, Either } from "effect";
 import type { ExternalKdc, StoredExternalKdc } from "../../api/external-kdc.ts";
 import { keyOf } from "../../kube/object.ts";
 import { Stall } from "../../runtime/errors.ts";
 import { belongsTo } from "../../servers/objects/drift.ts";
 import { nameTaken } from "../../servers/objects/owned-objects.ts";
-import { ensureRealmKeys, realmSecretRef } from "../../servers/realm-secret.ts";
+import { ensureRealmSecret, realmKeysIn, realmSecretRef } from "../../servers/realm-secret.ts";
 import { EXTERNAL_KDC } from "../../servers/server.ts";
 import { Caches, getOwned } from "./caches.ts";
 import { namesOf } from "./names.ts";
@@ -28,10 +28,10 @@ const sameKeysAsBefore = Effect.fnUntraced(function* (server: ExternalKdc, earli
   const { name } = realmSecretRef(server);
   const remedy = `To give up its principals instead, delete this ExternalKdc and the ConfigMap ${listName}, and start again.`;
   const ifMissing = `The realm Secret ${name} is gone, and only it shows which principals in the KDC are ours. Restore it. ${remedy}`;
-  const keys = yield* ensureRealmKeys(EXTERNAL_KDC, secrets, server, {
-    realmId,
-    ifMissing: realmId !== undefined || list ? ifMissing : undefined,
-  });
+  const earlier = { realmId, ifMissing: realmId !== undefined || list ? ifMissing : undefined };
+  const { keys } = yield* ensureRealmSecret(EXTERNAL_KDC, secrets, server, earlier, (secret) =>
+    Either.map(realmKeysIn(server.spec.realm, secret), (keys) => ({ keys })),
+  );
   if ((realmId ?? keys.id) === keys.id) return keys;
   const message = `The Secret ${name} is not the realm Secret that this server's principals were made with. Restore that one. ${remedy}`;
   return yield* new Stall({ reason: "RealmMismatch", message });

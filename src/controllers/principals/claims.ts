@@ -1,6 +1,6 @@
-import { Duration, Effect, Either, Layer } from "effect";
+import { Array as Arr, Duration, Effect, Either, Layer } from "effect";
 import { millis } from "../../api/fields.ts";
-import { keyOf } from "../../kube/object.ts";
+import { keyOf, type ObjectKey } from "../../kube/object.ts";
 import type { Claim, ObjectState } from "../../lifecycle/input.ts";
 import { Claims, type ClaimsService } from "../../realm/claims.ts";
 import type { IndexedRealm, Realm } from "../../realm/realm.ts";
@@ -134,6 +134,12 @@ const makeClaims = Effect.gen(function* () {
     },
     publishedNames: ({ keys }) =>
       new Set(secrets.byIndex("realm", keys.id).flatMap((secret) => records.read(secret).namesIn(keys))),
+    secretsByGeneration: ({ keys }) => {
+      const byTag = new Map(keys.older.map(({ tag }) => [tag, Arr.empty<ObjectKey>()]));
+      for (const secret of secrets.byIndex("realm", keys.id))
+        for (const tag of records.read(secret).tags(keys)) byTag.get(tag)?.push(keyOf(secret.metadata));
+      return byTag;
+    },
     objectsUsing: (realm, namespace, name) => [
       ...(namespace === undefined ? [] : cluster.candidatesFor(namespace, name)),
       ...secretsWith(realm, name).flatMap(records.ownerKeysOf),

@@ -59,7 +59,7 @@ const local =
 const secretsOfKrbServer = ({ metadata, spec: stored }: StoredKrbServer): ReadonlyArray<ObjectKey> => {
   const spec = Either.getOrUndefined(decodeKrbServerSpec(stored));
   return [
-    ...["realm", "admin", "kdc"].map((suffix) => `${metadata.name}-${suffix}`),
+    ...["realm", "realm-state", "admin", "kdc"].map((suffix) => `${metadata.name}-${suffix}`),
     ...(spec?.realmSecretRef ? [spec.realmSecretRef.name] : []),
     ...(spec?.trusts ?? []).map((trust) => trust.passwordSecretRef.name),
   ].map((name) => `${metadata.namespace}/${name}`);

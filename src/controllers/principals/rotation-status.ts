@@ -2,7 +2,7 @@ import type { RotationStatus } from "../../api/principals.ts";
 import type { OwnedResult } from "../../lifecycle/result.ts";
 import type { SwitchWait } from "../../lifecycle/rotation.ts";
 import { timestamp } from "../../runtime/conditions.ts";
-import type { Requests } from "./spec/requests.ts";
+import type { Requests } from "../../api/requests.ts";
 
 const MAX_NAMES = 5;
 

@@ -18,7 +18,7 @@ import { bind, previousFields } from "./previous-status.ts";
 import { nextStepAt, rotationEvents, rotationStatus } from "./rotation-status.ts";
 import type { ParsedSpec } from "./spec/parse.ts";
 import { type Plan, problemOf } from "./spec/plan.ts";
-import { type Requests, requestsOf } from "./spec/requests.ts";
+import { type Requests, requestsOf } from "../../api/requests.ts";
 
 const MAX_PROBLEMS = 20;
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Rollout } from "../../lifecycle/input.ts";
-import { digest, type NeededKeys } from "./needed-keys.ts";
+import { digest, type NeededKeys, presentId } from "./needed-keys.ts";
 import type { PodKeys } from "./pod-keys.ts";
 import type { Workload } from "./workload.ts";
 
@@ -32,7 +32,8 @@ const assumedIds = ({ seenAt, metadata }: Workload, needed: NeededKeys): Readonl
 const idsInPods = (workload: Workload, needed: NeededKeys): ReadonlyArray<string> => {
   const { keys } = workload.podKeys ?? {};
   if (!keys) return assumedIds(workload, needed);
-  return Object.hasOwn(keys, needed.principal) ? keys[needed.principal]!.split(" ") : idsOf(needed);
+  if (!Object.hasOwn(keys, needed.principal)) return idsOf(needed);
+  return keys[needed.principal]!.split(" ").map((id) => presentId(needed, id));
 };
 
 const lacksKey = (workload: Workload, needed: NeededKeys): boolean => {

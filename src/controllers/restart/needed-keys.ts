@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { Redacted } from "effect";
 import type { KerberosKey } from "../../kerberos/principal.ts";
-import type { RealmKeys } from "../../kerberos/realm-keys.ts";
+import type { GenerationKeys, RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { SecretCopy } from "../../lifecycle/input.ts";
 
 /** The keys of one principal that a program must have read. Older keys are not among them, since they only go away. */
@@ -14,6 +14,8 @@ export interface NeededKeys {
   /** When the active key replaced another. Absent for the principal's first key. */
   readonly replacedAt?: number;
   readonly staged?: { readonly id: string; readonly since: number };
+  /** By the id that an older generation of the realm Secret gave a key, the one that it has now. */
+  readonly renamed?: ReadonlyMap<string, string>;
 }
 
 // Ids are short, so that those of the largest Secret fit into an annotation. Workloads store them, so a change
@@ -25,8 +27,17 @@ export const digest = (text: string, length: number): string =>
   createHash("sha256").update(text).digest("base64url").slice(0, length);
 
 /** It is keyed, so it does not help to guess a password. */
-const idOf = (keys: RealmKeys, { version, type, value }: KerberosKey): string =>
+const idOf = (keys: GenerationKeys, { version, type, value }: KerberosKey): string =>
   keys.mac("pod-keys", `${version}`, `${type}`, Redacted.value(value)).slice(0, KEY_ID_LENGTH);
+
+const renamedIds = (keys: RealmKeys, all: ReadonlyArray<KerberosKey>): ReadonlyMap<string, string> =>
+  new Map(all.flatMap((key) => keys.older.map((older) => [idOf(older, key), idOf(keys, key)] as const)));
+
+/** An id that a workload has stored, as the active generation gives it. So a rotation of the realm restarts nothing. */
+export const presentId = ({ renamed }: NeededKeys, stored: string): string => {
+  const id = renamed?.get(stored.slice(0, KEY_ID_LENGTH));
+  return id === undefined ? stored : id + stored.slice(KEY_ID_LENGTH);
+};
 
 /** Undefined for a principal that is in no keytab. A staged key keeps its id when the KDC switches to it. */
 export const neededKeysOf = (keys: RealmKeys, name: string, copy: SecretCopy): NeededKeys | undefined => {
@@ -41,6 +52,7 @@ export const neededKeysOf = (keys: RealmKeys, name: string, copy: SecretCopy): N
     keytabs: copy.keytabs ?? [],
     active: idOf(keys, active),
     replacedAt: keyedAt > claimedAt ? keyedAt : undefined,
+    renamed: keys.older.length > 0 ? renamedIds(keys, inKeytab) : undefined,
   };
   const staged = copy.keyState.staged && find(copy.keyState.staged);
   if (!staged || copy.stagedSince === undefined) return needed;

@@ -5,6 +5,8 @@ import { RealmRegistry } from "../../realm/registry.ts";
 import { type NeededKeys, neededKeysOf } from "./needed-keys.ts";
 
 interface SecretKeys {
+  /** Of the realm's keys that the ids were made with. */
+  readonly revision: string;
   readonly needed: ReadonlyArray<NeededKeys>;
   /** The Principals that writes the Secret, while one of its keys is staged. */
   readonly rotating: ReadonlyArray<ObjectKey>;
@@ -18,13 +20,18 @@ const makeFollowedSecrets = Effect.map(Effect.all([Claims, RealmRegistry]), ([cl
   const read = (key: ObjectKey): SecretKeys | "Missing" | "Unverified" => {
     const secret = claims.publishedSecret(key);
     if (!secret) return "Missing";
-    if (versions.has(secret)) return versions.get(secret)!;
     const keys = registry.handles().find(({ realm }) => realm.keys.id === secret.realmId)?.realm.keys;
+    const known = versions.get(secret);
+    if (known && (!keys || keys.masterOnly || known.revision === keys.revision)) return known;
     const copies = keys && secret.copies(keys);
     if (!copies) return "Unverified";
     const needed = [...copies].flatMap(([name, copy]) => neededKeysOf(keys, name, copy) ?? []);
     const staged = [...copies.values()].find((copy) => copy.stagedSince !== undefined);
-    versions.set(secret, { needed, rotating: staged ? [`${staged.namespace}/${staged.owner}`] : [] });
+    versions.set(secret, {
+      revision: keys.revision,
+      needed,
+      rotating: staged ? [`${staged.namespace}/${staged.owner}`] : [],
+    });
     return versions.get(secret)!;
   };
 

@@ -3,6 +3,7 @@ import { Effect, Layer } from "effect";
 import type { Kadmin } from "../../backends/managed/kadmin/kadmin.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import type { Kube } from "../../kube/kube.ts";
+import type { Claims } from "../../realm/claims.ts";
 import type { RealmRegistry } from "../../realm/registry.ts";
 import { runController } from "../../runtime/controller.ts";
 import type { Events } from "../../runtime/events.ts";
@@ -14,6 +15,7 @@ import { Caches } from "./caches.ts";
 import { PrimarySessions } from "./database/sessions.ts";
 import { reconcile } from "./reconcile.ts";
 import { KdcTemplate } from "./render/kdc-template.ts";
+import { Requeues } from "./requeues.ts";
 
 export interface ServerOptions extends CacheScope {
   /** The image for a KrbServer without `spec.image`. */
@@ -27,7 +29,7 @@ const CONCURRENCY = 16;
 /** The KrbServer controller. Runs until interrupted. */
 export const runServerController = (
   options: ServerOptions,
-): Effect.Effect<never, KubeError, Kube | Kadmin | RealmRegistry | Events | FileSystem> =>
+): Effect.Effect<never, KubeError, Kube | Kadmin | RealmRegistry | Claims | Events | FileSystem> =>
   Effect.gen(function* () {
     const { servers, owned } = yield* Caches;
     return yield* runController({
@@ -36,7 +38,7 @@ export const runServerController = (
       triggers: [
         ...eachCache(owned).map((cache) => keysFrom(cache, serverKeysOf(KRB_SERVER))),
         secretReaders(servers, options),
-        (yield* PrimarySessions).requeues,
+        (yield* Requeues).stream,
       ],
       concurrency: CONCURRENCY,
       reconcile: (key) => reconcile(key, options.clusterDomain),
@@ -47,6 +49,6 @@ export const runServerController = (
         KdcTemplate.layer(options.kdcImage),
         OwnedObjects.layer(KRB_SERVER),
         PrimarySessions.layer,
-      ).pipe(Layer.provideMerge(Caches.layer(options))),
+      ).pipe(Layer.provideMerge(Layer.merge(Caches.layer(options), Requeues.Default))),
     ),
   );

@@ -19,6 +19,7 @@ const deleteRealm = Effect.fnUntraced(function* (server: StoredKrbServer) {
   for (const { metadata } of yield* (yield* Kube).list(volumeClaims.kind, { namespace, labelSelector })) {
     yield* volumeClaims.delete(metadata, { uid: metadata.uid });
   }
+  yield* deleteOwned(secrets, server, names.realmState);
   yield* deleteOwned(secrets, server, names.realm);
 });
 

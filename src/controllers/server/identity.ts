@@ -1,13 +1,23 @@
-import { Clock, Effect } from "effect";
+import { Clock, Effect, Either } from "effect";
 import type { KrbServer } from "../../api/krb-server.ts";
 import { Kadmin } from "../../backends/managed/kadmin/kadmin.ts";
-import { namesOf, REALM_ID_ANNOTATION } from "../../backends/managed/names.ts";
+import {
+  GENERATION_ANNOTATION,
+  type Hosts,
+  namesOf,
+  REALM_ID_ANNOTATION,
+} from "../../backends/managed/names.ts";
 import { type Kdc, targetOf } from "../../backends/managed/pods.ts";
-import type { RealmKeys } from "../../kerberos/realm-keys.ts";
+import { generationsIn, type RealmSecrets, stateSecretRef } from "../../backends/managed/realm-secret.ts";
+import type { Generations } from "../../kerberos/generations.ts";
+import { generationOfDatabase, masterKeysIn, stashed } from "../../kerberos/master-keys.ts";
+import { keysOf, type RealmKeys } from "../../kerberos/realm-keys.ts";
+import type { Secret } from "../../kube/kind.ts";
 import { Stall, Wait } from "../../runtime/errors.ts";
-import { ensureRealmKeys, realmSecretRef } from "../../servers/realm-secret.ts";
+import { ensureRealmSecret, realmSecretRef } from "../../servers/realm-secret.ts";
 import { KRB_SERVER } from "../../servers/server.ts";
 import { Caches, getOwned, kdcsOf, type OwnedCaches, possibleKdcsOf } from "./caches.ts";
+import type { ServerRealm } from "./database/realm.ts";
 
 /** After this long, a pod that has not started is taken to be broken. */
 const START_MS = 60_000;
@@ -24,16 +34,75 @@ const deployedRealmId = (owned: OwnedCaches, server: KrbServer): string | undefi
     .map(({ set }) => set?.spec?.template.metadata?.annotations?.[REALM_ID_ANNOTATION])
     .find((id) => id !== undefined);
 
-/** Returns the keys that derive from the realm Secret. A new server gets that Secret created. */
-export const ensureRealmSecret = Effect.fnUntraced(function* (server: KrbServer) {
+/** The generation of the master key that the pods mount. Undefined until they have one. */
+export const deployedGeneration = (owned: OwnedCaches, server: KrbServer): number | undefined => {
+  const secret = getOwned(owned.secrets, server, namesOf(server.metadata.name).kdc);
+  return secret && Number(secret.metadata.annotations?.[GENERATION_ANNOTATION] ?? 1);
+};
+
+/** A realm with what its Secret stores. */
+export interface StoredRealm extends ServerRealm {
+  readonly generations: Generations;
+  readonly secrets: RealmSecrets;
+}
+
+export const readRealmSecret = (
+  owned: OwnedCaches,
+  server: KrbServer,
+  realm: Secret,
+): Either.Either<Omit<StoredRealm, "hosts">, string> => {
+  const state = server.spec.realmSecretRef && getOwned(owned.secrets, server, stateSecretRef(server).name);
+  const secrets = { realm, state };
+  return Either.map(
+    generationsIn(server.spec.realm, secrets, deployedGeneration(owned, server)),
+    (generations) => ({
+      server,
+      secrets,
+      generations,
+      keys: keysOf(server.spec.realm, generations),
+    }),
+  );
+};
+
+/** Reads the realm Secret. A new server gets that Secret created. */
+export const ensureRealm = Effect.fnUntraced(function* (server: KrbServer, hosts: Hosts) {
   const { owned } = yield* Caches;
   const leftover = findLeftover(owned, server);
-  return yield* ensureRealmKeys(KRB_SERVER, owned.secrets, server, {
+  const earlier = {
     realmId: deployedRealmId(owned, server),
     ifMissing:
       leftover &&
       `The realm Secret ${realmSecretRef(server).name} is gone, but ${leftover} was made from it. Restore the Secret. To start a new realm instead, delete this KrbServer and its volume claims.`,
+  };
+  const read = (secret: Secret) => readRealmSecret(owned, server, secret);
+  const realm: StoredRealm = {
+    ...(yield* ensureRealmSecret(KRB_SERVER, owned.secrets, server, earlier, read)),
+    hosts,
+  };
+  return realm;
+});
+
+export const secretOutdated = ({ server, keys }: ServerRealm, generation: number): Stall =>
+  new Stall({
+    reason: "RealmSecretOutdated",
+    message: `The realm has rotated to generation ${generation}, but the Secret ${realmSecretRef(server).name} is a copy from generation ${keys.generation}. Put the later Secret back, or restore a backup with --replace.`,
   });
+
+/**
+ * Fails if the realm Secret has gone back to before a rotation, so that the KDCs keep the keys that they run on. After
+ * a restore, the primary's database has gone back with it.
+ */
+export const checkSecretIsCurrent = Effect.fnUntraced(function* (realm: ServerRealm) {
+  const { server, keys } = realm;
+  const { owned } = yield* Caches;
+  const deployed = deployedGeneration(owned, server) ?? 0;
+  if (deployed <= stashed(keys).generation || deployedRealmId(owned, server) !== keys.id) return;
+  const target = targetOf(kdcsOf(owned, server)[0]);
+  const entry =
+    target &&
+    (yield* Effect.scoped(Effect.flatMap((yield* Kadmin).openReadOnly(target), (pod) => pod.masterEntry)));
+  if (!entry || generationOfDatabase(entry) > keys.generation || !masterKeysIn(entry, [stashed(keys).master]))
+    yield* secretOutdated(realm, deployed);
 });
 
 export const realmMismatch = (server: KrbServer, { name }: Kdc): Stall =>

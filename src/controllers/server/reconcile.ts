@@ -15,12 +15,13 @@ import { mostPressing, READY } from "../../servers/status.ts";
 import { Caches, getOwned, kdcsOf, podsOf } from "./caches.ts";
 import { reconcileDatabase } from "./database/reconcile.ts";
 import { finalize } from "./finalize.ts";
-import { checkRealmUnchanged, ensureRealmSecret } from "./identity.ts";
+import { checkRealmUnchanged, checkSecretIsCurrent, ensureRealm } from "./identity.ts";
 import { ensureObjects } from "./objects/ensure.ts";
 import { closeRealm, registerFailure, registerRealm } from "./realm-state.ts";
 import { KdcTemplate } from "./render/kdc-template.ts";
 import { replaceOutdatedPods, rolloutProblem } from "./rollout/rollout.ts";
-import { pausedReadiness, writeStatus } from "./status.ts";
+import { reconcileRotation } from "./rotation/reconcile.ts";
+import { pausedReadiness, type Progress, writeStatus } from "./status.ts";
 import { decodeServer, validate } from "./validate.ts";
 
 /** One pass over one KrbServer. Whether it succeeds or fails, the outcome goes into the status. */
@@ -35,13 +36,26 @@ export const reconcile = Effect.fnUntraced(function* (key: ObjectKey, clusterDom
   const decoded = decodeServer(stored);
   const spec = Either.getOrUndefined(decoded)?.spec;
   const hosts = hostsOf(stored.metadata, clusterDomain);
-  const report = (readiness: Readiness | undefined) =>
-    readiness ? writeStatus(stored, spec, hosts, readiness) : Effect.void;
-  const reportError = (error: PassError) => report(judge(error).readiness);
+  const report = (readiness: Readiness | undefined, progress: Progress = {}) =>
+    readiness ? writeStatus(stored, spec, hosts, readiness, progress) : Effect.void;
+  const reportError = (error: PassError, progress?: Progress) => report(judge(error).readiness, progress);
 
   if (stored.metadata.deletionTimestamp) return yield* Effect.tapError(finalize(stored, spec), reportError);
-  yield* report(yield* Effect.tapError(reconcileRealm(key, stored, decoded, hosts), reportError));
+  const { readiness, problem, progress } = yield* Effect.tapError(
+    reconcileRealm(key, stored, decoded, hosts),
+    reportError,
+  );
+  yield* problem
+    ? Effect.zipRight(reportError(problem, progress), Effect.fail(problem))
+    : report(readiness, progress);
 });
+
+/** How a pass ends that could use the realm, or had no need to. */
+interface Outcome {
+  readonly readiness?: Readiness;
+  readonly problem?: PassError;
+  readonly progress?: Progress;
+}
 
 /** Applies the spec unless the server is paused or invalid, and gives the RealmRegistry the realm's state. */
 const reconcileRealm = Effect.fnUntraced(function* (
@@ -58,14 +72,16 @@ const reconcileRealm = Effect.fnUntraced(function* (
 
   const onFailure = (error: PassError) => registerFailure(key, active, hosts, error);
   const server = yield* Effect.tapError(Either.flatMap(decoded, validate), onFailure);
-  if (paused) return yield* Effect.as(closeRealm(key, { _tag: "Paused" }), paused);
+  if (paused) return yield* Effect.as(closeRealm(key, { _tag: "Paused" }), { readiness: paused } as Outcome);
 
-  const { realm, problem } = yield* addFinalizer((yield* Caches).servers, stored, FINALIZER).pipe(
-    Effect.zipRight(applySpec(server, hosts)),
-    Effect.tapError(onFailure),
-  );
+  const { realm, storedRealm, problem } = yield* addFinalizer(
+    (yield* Caches).servers,
+    stored,
+    FINALIZER,
+  ).pipe(Effect.zipRight(applySpec(server, hosts)), Effect.tapError(onFailure));
   yield* registerRealm(key, { _tag: "Available", realm });
-  return problem ? yield* Effect.fail(problem) : READY;
+  const rotation = yield* reconcileRotation(storedRealm, stored.status?.rotation);
+  return { readiness: READY, problem, progress: { rotation } } as Outcome;
 });
 
 /**
@@ -77,8 +93,10 @@ const applySpec = Effect.fnUntraced(function* (server: KrbServer, hosts: Hosts) 
   // A cache that is forbidden to list would make every object look missing.
   for (const cache of eachCache(owned)) yield* cache.failure(server.metadata.namespace) ?? Effect.void;
 
-  const keys = yield* ensureRealmSecret(server);
+  const storedRealm = yield* ensureRealm(server, hosts);
+  const { keys } = storedRealm;
   yield* checkRealmUnchanged(server, keys);
+  yield* checkSecretIsCurrent(storedRealm);
 
   const objects = (yield* KdcTemplate).render(server, keys, hosts);
   const { service, primary, statefulSets, others } = yield* ensureObjects(server, objects, hosts);
@@ -95,5 +113,9 @@ const applySpec = Effect.fnUntraced(function* (server: KrbServer, hosts: Hosts) 
   const unready = kdcs.find(({ pod }) => !isReady(pod));
   const rollout = unready ? yield* diagnose(unready) : rolloutProblem(kdcs, podsOf(owned, server).length);
   const failures = Arr.getLefts([primary, service, ...others, replaced]);
-  return { realm, problem: mostPressing([...failures, ...problems, ...Arr.fromNullable(rollout)]) };
+  return {
+    realm,
+    storedRealm,
+    problem: mostPressing([...failures, ...problems, ...Arr.fromNullable(rollout)]),
+  };
 });

@@ -1,5 +1,10 @@
 import { Effect } from "effect";
-import { type KrbServer, type KrbServerSpec, type StoredKrbServer } from "../../api/krb-server.ts";
+import {
+  type KrbServer,
+  type KrbServerSpec,
+  type KrbServerStatus,
+  type StoredKrbServer,
+} from "../../api/krb-server.ts";
 import { KDC_LABEL, RESTORING_ANNOTATION } from "../../api/names.ts";
 import { versionWarnings } from "../../backends/managed/kadmin/mit-version.ts";
 import type { Hosts } from "../../backends/managed/names.ts";
@@ -21,11 +26,15 @@ export const pausedReadiness = ({ metadata, spec }: KrbServer, wasReady: boolean
   return spec.suspend ? suspended(wasReady) : undefined;
 };
 
+/** What a pass has found out beside readiness. A field that it did not get to stays as it is. */
+export type Progress = Pick<KrbServerStatus, "rotation">;
+
 export const writeStatus = Effect.fnUntraced(function* (
   stored: StoredKrbServer,
   spec: KrbServerSpec | undefined,
   hosts: Hosts,
   readiness: Readiness,
+  progress: Progress,
 ) {
   const { servers, owned } = yield* Caches;
   const pods = podsOf(owned, stored);
@@ -41,7 +50,12 @@ export const writeStatus = Effect.fnUntraced(function* (
     readyReplicas: pods.filter(isReady).length,
     selector: `${KDC_LABEL}=${stored.metadata.name}`,
     address: hosts.service,
+    rotation: progress.rotation,
   };
-  yield* report(servers, stored, readiness, fields, ["backup"]);
+  yield* report(servers, stored, readiness, fields, [
+    "backup",
+    "failover",
+    ...(progress.rotation ? [] : ["rotation"]),
+  ]);
   yield* sendNewWarnings(KRB_SERVER, stored, warnings);
 });

@@ -6,10 +6,13 @@ import {
   type KrbServerSpec,
   type StoredKrbServer,
 } from "../../api/krb-server.ts";
+import { parseRotation } from "../../realm/rotation-settings.ts";
 import type { Stall } from "../../runtime/errors.ts";
 import { invalidSpec, validator } from "../../servers/validate.ts";
 
-const specProblem = ({ realm, trusts = [], external }: KrbServerSpec): string | undefined => {
+const specProblem = ({ realm, trusts = [], external, rotation }: KrbServerSpec): string | undefined => {
+  const schedule = parseRotation(rotation);
+  if (Either.isLeft(schedule)) return `spec.rotation.${schedule.left}`;
   const own = trusts.findIndex((trust) => trust.realm === realm);
   if (own >= 0) return `spec.trusts[${own}].realm must be another realm than this one`;
   return external?.loadBalancerIP !== undefined && !isIP(external.loadBalancerIP)

@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { generateIdentity, identityToRecipient } from "age-encryption";
+import { Decrypter, generateIdentity, identityToRecipient } from "age-encryption";
+import { Either, Redacted } from "effect";
 import { afterAll } from "vitest";
+import { decodeBackup } from "../../../src/backup/format.ts";
 import { cli, tryCli } from "./cli.ts";
 import type { Namespace } from "./namespace.ts";
 import { succeeded } from "./process.ts";
@@ -45,4 +47,13 @@ export async function restore({ name }: Namespace, file: string, flags = ["--rep
   ]);
   succeeded("restore", outcome);
   return outcome.stderr;
+}
+
+/** What the holder of the file and its identity knows. */
+export async function openBackup(file: string) {
+  const decrypter = new Decrypter();
+  decrypter.addIdentity(identity);
+  return Either.getOrThrow(
+    decodeBackup(Redacted.make(Buffer.from(await decrypter.decrypt(readFileSync(file))))),
+  );
 }

@@ -29,7 +29,7 @@ it("a version 1 backup always opens", () => {
   const password = Redacted.make("wonderland");
   const key = keyFromPassword({ realm: "BARE.EXAMPLE", name: "alice", password, type: 18, version: 1 });
   expect(backup.realm).toBe("BARE.EXAMPLE");
-  expect(Redacted.value(backup.seed).toString()).toBe("a seed that is only for this test");
+  expect(Redacted.value(backup.generations.active.seed).toString()).toBe("a seed that is only for this test");
   expect(sameKey(backup.principals.get("alice").keys[0], key)).toBe(true);
 });
 
@@ -78,9 +78,10 @@ describe("the content", () => {
 
   it.each([
     ["another kind of file", "hello\n", "not a backup by krb-operator"],
-    ["a later format", text.replace("backup 1", "backup 2"), "needs a newer krb-operator"],
+    ["a later format", text.replace("backup 1", "backup 3"), "needs a newer krb-operator"],
     ["a dump cut at a line's end", text.replace(/[^\n]*\n$/, ""), "cut short or altered"],
-    ["a broken header", text.replace('"seed"', '"deed"'), "cut short or altered"],
+    ["a broken header", text.replace('"realm"', '"ream"'), "cut short or altered"],
+    ["no seed", text.replace('"seed"', '"deed"'), "needs at least 32 random bytes under the key seed"],
     [
       "another realm's name",
       text.replace("BARE.EXAMPLE", "OTHER.EXAMPLE"),

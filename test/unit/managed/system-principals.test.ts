@@ -43,7 +43,7 @@ describe("a server's own principals", () => {
     const rolled = [randomKey(18, 2)];
     expect(plan({ [KRBTGT]: { keys: rolled } }).changes).toEqual([]);
     const [change]: any = plan({ [KRBTGT]: { keys: rolled, enabled: false } }).changes;
-    expect(change.after.keys).toBe(rolled);
+    expect(change.after.keys).toEqual(rolled);
     expect(change.after.enabled).toBe(true);
   });
 

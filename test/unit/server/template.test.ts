@@ -1,6 +1,7 @@
 import { Either, Redacted } from "effect";
 import { describe, expect, test } from "vitest";
-import { newRealmSecret } from "../../../src/backends/managed/realm-secret.ts";
+import { firstGeneration } from "../../../src/kerberos/generations.ts";
+import { ownSecretFor } from "../../../src/backends/managed/realm-secret.ts";
 import { realmKeysIn } from "../../../src/servers/realm-secret.ts";
 import { makesOutdatedClaims } from "../../../src/controllers/server/objects/storage.ts";
 import { decodeServer, validate } from "../../../src/controllers/server/validate.ts";
@@ -59,7 +60,7 @@ describe("the objects of a server", () => {
   });
 
   test("a new realm Secret gives the keys of its seed", () => {
-    const secret = newRealmSecret(server(), Redacted.make(Buffer.alloc(32, 7)));
+    const secret = ownSecretFor(server(), {}, firstGeneration(Redacted.make(Buffer.alloc(32, 7))));
     expect(Either.getOrThrow(realmKeysIn("EXAMPLE.COM", secret)).id).toBe(keys.id);
   });
 });

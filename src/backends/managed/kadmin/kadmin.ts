@@ -1,6 +1,7 @@
 import { FileSystem } from "@effect/platform/FileSystem";
 import { Clock, Context, Effect, Either, Layer, Redacted, type Scope } from "effect";
 import { buildRecords, type Dump, dumpOf, readDump } from "../../../kerberos/dump.ts";
+import { type Entry, parseEntry } from "../../../kerberos/entry.ts";
 import type { Principal } from "../../../kerberos/principal.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import { storageProblem } from "../../../kerberos/storable.ts";
@@ -12,6 +13,7 @@ import { SESSION_COMMAND } from "../../pod/channel.ts";
 import { makeConnection } from "../../pod/connection.ts";
 import { templatePath } from "../../../kerberos/templates.ts";
 import { type Call, type KadminError, kadminError } from "./error.ts";
+import type { MasterKeyChange } from "./master-key-change.ts";
 import { podDatabase } from "./pod-database.ts";
 import { FAILURES, isRequestFailure, startProtocol } from "./protocol.ts";
 import { type Freshness, type LogPosition, parseFreshness, parseLogHeader } from "./update-log.ts";
@@ -31,6 +33,14 @@ export interface ReadOnlySession {
   readonly volume: Call<Volume>;
   /** Needs a filled volume, as does `position`. `readDump` checks and decodes it. */
   readonly dump: Call<Dump>;
+  /** The same, but also of a database that the pod's master key does not open. */
+  readonly dumpUnopened: Call<Dump>;
+  /** The entry K/M, which can be read without a master key. Undefined if there is no database that has it. */
+  readonly masterEntry: Call<Entry | undefined>;
+  /** The SHA-256 of the master key's file and the keytab, as the pod has them mounted. */
+  readonly mountedKeys: Call<string>;
+  /** Whether that keytab logs in at the pod's own KDC. */
+  readonly logsIn: Call<boolean>;
   readonly position: Call<LogPosition>;
   readonly freshness: Call<Freshness>;
   /** Reads the whole database of a filled volume. */
@@ -47,7 +57,11 @@ export interface Session extends ReadOnlySession, PrincipalStore {
   /** What was wrong with this realm's database when the session was opened. */
   readonly fault: DatabaseFault | undefined;
   /** Fills an empty volume with `principals` written over `base`, and loads the snapshot. */
-  readonly fill: (principals: ReadonlyArray<Principal>, base?: Dump, replicaEpoch?: number) => Call<void>;
+  readonly fill: (
+    principals: ReadonlyArray<Principal>,
+    rest?: Partial<Omit<Contents, "principals">>,
+  ) => Call<void>;
+  readonly masterKey: MasterKeyChange;
   /** Like `isFull`, but on a full volume it also frees the space that is reserved for revocations. */
   readonly updateReserve: Call<boolean>;
   /** Moves the database to a folder, whose path it gives. Open a new session to fill the volume. */
@@ -93,6 +107,18 @@ const connectTo = Effect.fnUntraced(function* (connect: Connect, script: Buffer,
   const readOnly: ReadOnlySession = {
     volume: call("volume", SHORT, Effect.map(ask("realm_id"), parseVolume)),
     dump: Effect.map(call("dump", LONG, protocol.ask({ name: "dump" })), Redacted.make),
+    dumpUnopened: Effect.map(call("dump", LONG, protocol.ask({ name: "dump_unopened" })), Redacted.make),
+    masterEntry: call(
+      "examine",
+      LONG,
+      Effect.map(ask("master_entry"), (line) => parseEntry(line.trimEnd())),
+    ),
+    mountedKeys: call(
+      "volume",
+      SHORT,
+      Effect.map(ask("mounted_keys"), (text) => text.slice(0, 64)),
+    ),
+    logsIn: call("examine", SHORT, Effect.map(ask("logs_in"), Boolean)),
     position: call("position", SHORT, Effect.flatMap(ask("log_header"), parseLogHeader)),
     freshness: call("position", SHORT, Effect.flatMap(ask("freshness"), parseFreshness)),
     checkDatabase: call("examine", LONG, Effect.map(ask("check_database"), parseFault)),
@@ -163,8 +189,13 @@ const openSession = Effect.fnUntraced(function* (
     refresh: call("inventory", SHORT, ifLoaded(database.refresh)),
     apply: (changes) =>
       call("batch", 30_000 + changes.length * MS_PER_CHANGE, ifLoaded(database.apply(changes))),
-    fill: (principals, base, replicaEpoch) => {
-      const request = loadRequest("fill", { keys, principals, base, replicaEpoch });
+    masterKey: {
+      switchTo: (principals) => call("batch", LONG, ifLoaded(database.masterKey.switchTo(principals))),
+      reencrypt: call("batch", LONG, ifLoaded(database.masterKey.reencrypt)),
+      purge: call("batch", LONG, ifLoaded(database.masterKey.purge)),
+    },
+    fill: (principals, rest) => {
+      const request = loadRequest("fill", { keys, ...rest, principals });
       return call("seed", LONG, Effect.zipRight(Effect.flatMap(request, protocol.ask), load));
     },
   } satisfies Session;

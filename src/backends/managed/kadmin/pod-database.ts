@@ -1,5 +1,6 @@
 import { Clock, Effect, Either } from "effect";
 import { dumpOf } from "../../../kerberos/dump.ts";
+import { nameOfLine } from "../../../kerberos/entry.ts";
 import { MANAGED_POLICY_LINE } from "../../../kerberos/policies.ts";
 import { principalCodec } from "../../../kerberos/principal-codec.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
@@ -8,6 +9,7 @@ import { refused, type PrincipalStore, type WriteResult } from "../../../realm/b
 import { type Command, commandLine, NAME_EXISTS } from "../../pod/command.ts";
 import { addPlaceholder } from "./commands.ts";
 import { type Call, kadminError } from "./error.ts";
+import { type MasterKeyChange, masterKeyChange } from "./master-key-change.ts";
 import { batchSize, inventoryBytes } from "./metrics.ts";
 import { isRequestFailure, type Protocol } from "./protocol.ts";
 import { Snapshot } from "./snapshot.ts";
@@ -24,6 +26,7 @@ export interface PodDatabase extends PrincipalStore {
   readonly load: Call<void>;
   /** While the volume is found full, only revocations are written. */
   readonly updateReserve: Call<boolean>;
+  readonly masterKey: MasterKeyChange;
 }
 
 /** Reads and writes the primary's principals, in a session that has the lock. */
@@ -191,7 +194,24 @@ export const podDatabase = (protocol: Protocol, keys: RealmKeys): PodDatabase =>
     return names;
   });
 
+  const masterKey = masterKeyChange(keys, codec, {
+    principals: snapshot.principals,
+    update: ensureExact,
+    load: (lines) =>
+      Effect.gen(function* () {
+        yield* protocol.ask({ name: "update", payload: dumpOf(lines) });
+        countWrites(lines.length);
+        for (const line of lines) snapshot.recordWrite(codec.shortName(nameOfLine(line)), line);
+      }),
+    // If the work fails the session ends, which also lets kadmind start again.
+    withoutKadmind: (work) =>
+      protocol
+        .ask({ name: "stop_kadmind" })
+        .pipe(Effect.zipRight(work), Effect.zipLeft(protocol.ask({ name: "resume_kadmind" }))),
+  });
+
   return {
+    masterKey,
     principals: snapshot.principals,
     load: Effect.all([updateReserve, refresh, protocol.startKadmin]),
     updateReserve,

@@ -51,7 +51,7 @@ export const stillApplies = (change: Change, now: Principal | undefined): boolea
  * MIT logs an entry's keys for replicas only when their number or their versions change. So other keys
  * under the same versions go in twice, the first time with the last key doubled.
  */
-const replicatedLines = (before: string | undefined, after: string): Array<string> => {
+export const replicatedLines = (before: string | undefined, after: string): Array<string> => {
   const [old, entry] = [parseEntry(before ?? ""), parseEntry(after)];
   if (!old || !entry || old.keys.length !== entry.keys.length) return [after];
   const unnoticed =

@@ -81,7 +81,7 @@ const currentItem = (
     ? (staticPassword ?? knownPassword(realm.keys, name, keyState))
     : undefined;
   // When a person changes their own password, the Secret with the first one stays as it is.
-  const unchanged = isPerson && before?.life.nonce === keyState.nonce ? before : undefined;
+  const unchanged = isPerson && before?.life.keyedAt === keyState.keyedAt ? before : undefined;
   return {
     recorded: {
       name,
@@ -116,9 +116,11 @@ export const refreshedItem = (
   context: ItemContext,
 ): SecretItem | undefined => {
   const { keys } = context.realm;
-  const unchanged = existing.verify(keys)?.intact ? unchangedItem(existing, recorded) : undefined;
+  const verified = existing.verify(keys);
+  const unchanged = verified?.unedited ? unchangedItem(existing, recorded) : undefined;
   const owned = publishable(context, recorded.name);
-  if (!owned) return unchanged;
+  // Signing what a leaked generation signed would make a forgery genuine.
+  if (!owned) return verified?.intact ? unchanged : undefined;
   const { password } = unchanged ?? {};
   const stillWorks =
     password && matchesSpec(keys, owned, { _tag: "Static", publishesPassword: true, password });

@@ -1,9 +1,10 @@
 import { Either } from "effect";
 import { decodeKeytab } from "../../../kerberos/keytab.ts";
 import type { KerberosKey } from "../../../kerberos/principal.ts";
-import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
+import type { GenerationKeys, RealmKeys } from "../../../kerberos/realm-keys.ts";
 import type { Secret } from "../../../kube/kind.ts";
 import type { SecretCopy } from "../../../lifecycle/input.ts";
+import { tagsIn } from "../../../lifecycle/state.ts";
 import {
   contentsOf,
   type RecordedPrincipal,
@@ -18,7 +19,10 @@ import {
 export interface VerifiedRecord {
   readonly record: SecretRecord;
   readonly principals: ReadonlyMap<string, RecordedPrincipal>;
+  readonly signer: GenerationKeys;
   /** Whether the keytabs and passwords are still those that the record was written for. */
+  readonly unedited: boolean;
+  /** Whether its keys can be trusted: it is unedited, and the generation that signed it has not leaked. */
   readonly intact: boolean;
 }
 
@@ -27,6 +31,7 @@ export class KeytabSecret {
   // Null stands for a record that was read and is not valid.
   #stated?: RecordHeader | SecretRecord | null;
   #verified?: VerifiedRecord | null;
+  #verifiedWith?: string;
   #keytabs?: Map<string, ReadonlyMap<string, ReadonlyArray<KerberosKey>>>;
 
   constructor(readonly secret: Secret) {}
@@ -53,12 +58,17 @@ export class KeytabSecret {
   verify(keys: RealmKeys): VerifiedRecord | undefined {
     const { header, secret } = this;
     if (keys.masterOnly || header?.realmId !== keys.id) return undefined;
-    if (this.#verified === undefined) {
-      const record = verifiedRecordOf(keys, secret, header) ?? null;
-      this.#verified = record && {
-        record,
+    if (this.#verifiedWith !== keys.revision) {
+      this.#verifiedWith = keys.revision;
+      const signed = verifiedRecordOf(keys, secret, header);
+      if (!signed) return void (this.#verified = null);
+      const { record, signer } = signed;
+      const unedited = record.contents === contentsOf(signer, record.principals, secret.data ?? {});
+      this.#verified = {
+        ...signed,
         principals: new Map(record.principals.map((principal) => [principal.name, principal])),
-        intact: record.contents === contentsOf(keys, record.principals, secret.data ?? {}),
+        unedited,
+        intact: unedited && !signer.leaked,
       };
     }
     return this.#verified ?? undefined;
@@ -67,6 +77,14 @@ export class KeytabSecret {
   /** The principals that the realm's record lists. */
   namesIn(keys: RealmKeys): ReadonlyArray<string> {
     return [...(this.verify(keys)?.principals.keys() ?? [])];
+  }
+
+  /** The tags of the generations that it would lose something without. */
+  tags(keys: RealmKeys): ReadonlySet<string | undefined> {
+    const verified = this.verify(keys);
+    if (!verified?.unedited) return new Set();
+    const states = verified.intact ? verified.record.principals.flatMap(({ life }) => tagsIn(life)) : [];
+    return new Set([verified.signer.tag, ...states]);
   }
 
   /** The principal's keys as its keytab has them, in the order in which they were written. */

@@ -23,7 +23,10 @@ export class RecordIndex {
   readonly #realms = new Map<string, KnownRealm>();
   readonly #decoded = new WeakMap<Secret, KeytabSecret>();
   readonly #readable = new WeakSet<Secret>();
-  readonly #indexed = new WeakSet<Secret>();
+  /** The revision of the realm's keys with which each deflated record was last checked. */
+  readonly #checkedWith = new WeakMap<Secret, string>();
+  /** A generation that verified a record may be dropped, and the index must still find the same values to remove. */
+  readonly #names = new WeakMap<Secret, ReadonlyArray<string>>();
 
   /** The cache must then index its `deflated` Secrets again. */
   addRealm(realm: KnownRealm): void {
@@ -48,7 +51,9 @@ export class RecordIndex {
 
   /** Whether a deflated record was checked with its realm's keys, so that indexing it again would add nothing. */
   isIndexed(secret: Secret): boolean {
-    return this.#indexed.has(secret);
+    if (this.#names.has(secret)) return true;
+    const revision = this.#checkedWith.get(secret);
+    return revision !== undefined && revision === this.#realms.get(this.read(secret).realmId!)?.keys.revision;
   }
 
   #headerOf(secret: Secret): RecordHeader | SecretRecord | undefined {
@@ -69,10 +74,16 @@ export class RecordIndex {
     principal: (secret) => {
       const header = this.#headerOf(secret);
       if (!header) return [];
+      const valuesOf = ({ principals }: SecretRecord) =>
+        principals.map(({ name }) => `${header.realmId}/${name}`);
+      if ("principals" in header) return valuesOf(header);
       const keys = this.#realms.get(header.realmId)?.keys;
-      if (keys && !("principals" in header)) this.#indexed.add(secret);
-      const record = "principals" in header ? header : keys && this.read(secret).verify(keys)?.record;
-      return record?.principals.map(({ name }) => `${header.realmId}/${name}`) ?? [];
+      if (keys && !this.#names.has(secret)) {
+        this.#checkedWith.set(secret, keys.revision);
+        const record = this.read(secret).verify(keys)?.record;
+        if (record) this.#names.set(secret, valuesOf(record));
+      }
+      return this.#names.get(secret) ?? [];
     },
   };
 }

@@ -1,7 +1,7 @@
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { Option, Schema } from "effect";
 import { RECORD_ANNOTATION } from "../../../api/names.ts";
-import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
+import { type GenerationKeys, generationsInUse, type RealmKeys } from "../../../kerberos/realm-keys.ts";
 import type { Secret } from "../../../kube/kind.ts";
 
 const Text = Schema.optional(Schema.String);
@@ -18,6 +18,7 @@ const RecordedPrincipal = Schema.Struct({
     claimedAt: Schema.Number,
     source: Schema.Literal("random", "generated", "static", "adopted", "initial"),
     keyedAt: Schema.Number,
+    generation: Text,
     nonce: Text,
     sealed: Text,
     proof: Text,
@@ -37,6 +38,7 @@ const RecordedPrincipal = Schema.Struct({
     ),
     handled: Texts,
     imported: True,
+    leaked: Schema.optional(Schema.Number),
     disabled: True,
     pac: Schema.optional(Schema.Boolean),
   }),
@@ -167,21 +169,22 @@ export const unlessCopied = <H extends RecordHeader>(
 export const recordHeaderOf = (secret: Secret): RecordHeader | SecretRecord | undefined =>
   unlessCopied(statedHeaderOf(secret), secret);
 
-/** The record, if `keys` wrote it for this Secret. No long one is parsed before its MAC is checked. */
+/** The record and the generation that signed it, if the realm wrote it. No long one is parsed before its MAC is checked. */
 export const verifiedRecordOf = (
   keys: RealmKeys,
   secret: Secret,
   header: RecordHeader | SecretRecord,
-): SecretRecord | undefined => {
+): { readonly record: SecretRecord; readonly signer: GenerationKeys } | undefined => {
   const envelope = envelopeOf(secret);
   if (!envelope) return undefined;
   const { form, mac, body } = envelope;
-  if (form === "Deflated") {
-    return keys.mac("record/2", body) === mac ? decodeRecord(textOf(envelope, VERIFIED_LIMIT)) : undefined;
-  }
-  const json = textOf(envelope, budgetOf(secret));
-  if (json === undefined || keys.mac("record", json) !== mac) return undefined;
-  return "principals" in header ? header : decodeRecord(json);
+  const [purpose, signed] =
+    form === "Deflated" ? ["record/2", body] : ["record", textOf(envelope, budgetOf(secret))];
+  const signer = signed && generationsInUse(keys).find((one) => one.mac(purpose, signed) === mac);
+  if (!signer) return undefined;
+  if (form === "Plain" && "principals" in header) return { record: header, signer };
+  const record = decodeRecord(form === "Deflated" ? textOf(envelope, VERIFIED_LIMIT) : signed);
+  return record && { record, signer };
 };
 
 /** The whole record as stated, for a reader that lacks its realm's keys. It may be forged, and slow to read. */
@@ -197,7 +200,7 @@ export const dataKeysOf = (principals: ReadonlyArray<RecordedPrincipal>): Readon
   new Set(principals.flatMap(({ keytabs = [], passwords = [] }) => [...keytabs, ...passwords]));
 
 export const contentsOf = (
-  keys: RealmKeys,
+  keys: GenerationKeys,
   principals: ReadonlyArray<RecordedPrincipal>,
   data: Readonly<Record<string, string>>,
 ): string =>

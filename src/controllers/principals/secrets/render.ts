@@ -7,13 +7,14 @@ import {
   RECORD_ANNOTATION,
 } from "../../../api/names.ts";
 import { Principalss, type PrincipalsSpec, type StoredPrincipals } from "../../../api/principals.ts";
+import { type Requests, requestsOf } from "../../../api/requests.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import type { Secret } from "../../../kube/kind.ts";
 import type { OwnerReference } from "../../../kube/object.ts";
 import type { Realm } from "../../../realm/realm.ts";
 import { ownerReference } from "../../../runtime/owners.ts";
 import type { ParsedSpec } from "../spec/parse.ts";
-import { handledRequestsOf, type Requests, requestsOf } from "../spec/requests.ts";
+import { handledRequestsOf } from "../spec/requests.ts";
 import { base64, dataOf, nextKeytabsIn, nextKeytabsOf } from "./data.ts";
 import type { SecretItem } from "./items.ts";
 import type { KeytabSecret } from "./keytab-secret.ts";

@@ -84,13 +84,16 @@ export const writeFor = (
 /**
  * For a Secret whose entries are not being served: the write that gives it the KDC's keys, if one of its keytabs
  * would no longer log in. With `followsRotation` it gets a staged key too, so that the switch can go ahead.
+ * After a rotation of the realm it gets a record of the new generation.
  */
 export const keyUpdateFor = (
   existing: KeytabSecret,
   followsRotation: boolean,
   context: ItemContext,
 ): SecretWrite | undefined => {
-  const verified = existing.verify(context.realm.keys);
+  const { realm } = context;
+  const verified = existing.verify(realm.keys);
+  if (!verified?.unedited) return undefined;
   const isStale = (recorded: RecordedPrincipal): boolean => {
     const owned = recorded.keytabs && publishable(context, recorded.name);
     const active = owned?.principal.keys[0];
@@ -101,13 +104,17 @@ export const keyUpdateFor = (
     const logsIn = keys[0] !== undefined && sameKey({ ...keys[0], version: active.version }, active);
     return !logsIn || !keys.some((key) => sameKey(key, active));
   };
-  if (!verified?.intact || !verified.record.principals.some(isStale)) return undefined;
-  const items = verified.record.principals.map(
-    (recorded) =>
-      (isStale(recorded) ? refreshedItem(existing, recorded, context) : undefined) ??
-      unchangedItem(existing, recorded),
+  const isOutdated = (recorded: RecordedPrincipal): boolean =>
+    isStale(recorded) ||
+    ((!verified.intact || recorded.life.generation !== realm.keys.tag) &&
+      publishable(context, recorded.name) !== undefined);
+  const needsSignature = verified.intact && verified.signer.tag !== realm.keys.tag && !realm.revokesOnly;
+  if (!needsSignature && !verified.record.principals.some(isOutdated)) return undefined;
+  const items = verified.record.principals.flatMap((recorded) =>
+    verified.intact && !isOutdated(recorded)
+      ? unchangedItem(existing, recorded)
+      : (refreshedItem(existing, recorded, context) ?? []),
   );
-  const { realm } = context;
   const updated = withItems(existing.secret, realm.keys, verified.record, items);
   const isPermitted = ({ recorded, keys }: SecretItem): boolean =>
     !recorded.keytabs ||

@@ -1,25 +1,7 @@
 import { createHash } from "node:crypto";
-import { REKEY_ANNOTATION, ROTATE_ANNOTATION } from "../../../api/names.ts";
 import type { StoredPrincipals } from "../../../api/principals.ts";
+import { type Requests, requestsOf } from "../../../api/requests.ts";
 import type { KeytabSecret } from "../secrets/keytab-secret.ts";
-
-/** The texts of the rotate and rekey annotations. */
-export interface Requests {
-  readonly rotate?: string;
-  readonly rekey?: string;
-}
-
-const MAX_TEXT = 256;
-
-const shortened = (text: string | undefined): string | undefined =>
-  text === undefined || text.length <= MAX_TEXT
-    ? text || undefined
-    : createHash("sha256").update(text).digest("hex");
-
-export const requestsOf = ({ metadata: { annotations } }: StoredPrincipals): Requests => ({
-  rotate: shortened(annotations?.[ROTATE_ANNOTATION]),
-  rekey: shortened(annotations?.[REKEY_ANNOTATION]),
-});
 
 /**
  * The texts that were last handled, from the status, or else from a Secret that this same object wrote. With

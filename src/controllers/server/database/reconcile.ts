@@ -1,20 +1,22 @@
 import { Effect } from "effect";
 import type { KrbServer } from "../../../api/krb-server.ts";
 import { type Kdc, realmIdOf, targetOf } from "../../../backends/managed/pods.ts";
+import { generationOf, switchedPrincipals } from "../../../backends/managed/system-switch.ts";
 import { isReady } from "../../../servers/pods/pod.ts";
 import { keyOf } from "../../../kube/object.ts";
 import { Stall } from "../../../runtime/errors.ts";
 import { diagnose } from "../../../servers/pods/diagnosis.ts";
 import { Caches, getOwned, kdcsOf } from "../caches.ts";
 import { realmMismatch } from "../identity.ts";
+import { closeRealm } from "../realm-state.ts";
 import { realmOf, type ServerRealm } from "./realm.ts";
 import { fillEmptyDatabase, inspectDatabase, reapplyRevocations } from "./recovery.ts";
 import { PrimarySessions } from "./sessions.ts";
 import { desiredSystemPrincipals, syncSystemPrincipals } from "./system-sync.ts";
 
 /**
- * Opens the primary's database, fills it if it is empty, damaged or outdated, and keeps the system principals
- * in it. The realm that it returns can be used despite the `problems`.
+ * Opens the primary's database, fills it if it is empty, damaged or outdated, switches it to the active generation,
+ * and keeps the system principals in it. The realm that it returns can be used despite the `problems`.
  */
 export const reconcileDatabase = Effect.fnUntraced(function* (realm: ServerRealm) {
   const { server, keys } = realm;
@@ -32,12 +34,15 @@ export const reconcileDatabase = Effect.fnUntraced(function* (realm: ServerRealm
   }
 
   const open = sessions.open(server, target, keys);
-  let session = yield* open;
+  // Principals that are Ready stay so while a session is replaced on purpose.
+  const reopen = Effect.zipRight(closeRealm(key, { _tag: "Paused" }), open);
+  const inUse = sessions.get(key);
+  let session = yield* inUse?.registered && inUse.keys.tag !== keys.tag ? reopen : open;
   const { volume } = session;
   if (volume._tag === "Filled" && volume.realmId !== keys.id) return yield* realmMismatch(server, primary);
   const found =
     volume._tag === "Filled" ? yield* inspectDatabase(realm, session, primary, replicas) : undefined;
-  if (found?.wasSetAside) session = yield* Effect.zipRight(sessions.close(key), open);
+  if (found?.wasReplaced) session = yield* Effect.zipRight(sessions.close(key), open);
 
   const isFull = yield* session.kadmin.updateReserve;
   const system = yield* desiredSystemPrincipals(realm, session.principalCache);
@@ -47,6 +52,12 @@ export const reconcileDatabase = Effect.fnUntraced(function* (realm: ServerRealm
   } else if (!isReady(primary.pod)) {
     // A broken principal or database may be why it is not ready, so do not wait for the next inventory.
     yield* session.backend.refresh;
+  }
+  if (generationOf(session.backend.principals) < keys.generation) {
+    if (isFull) return yield* volumeFull(server, primary);
+    yield* session.kadmin.masterKey.switchTo((present) => switchedPrincipals(keys, present, system.desired));
+    // Its kadmin.local knows only the master keys that it started with.
+    session = yield* reopen;
   }
   if (!session.verified) {
     yield* reapplyRevocations(realm, session);

@@ -12,6 +12,7 @@ import {
   RETRY_MS,
 } from "../../../backends/managed/replicas/volumes.ts";
 import { planSystem } from "../../../backends/managed/system-principals.ts";
+import { switchedPrincipals } from "../../../backends/managed/system-switch.ts";
 import { readDump } from "../../../kerberos/dump.ts";
 import type { Principal } from "../../../kerberos/principal.ts";
 import { nameOf } from "../../../lifecycle/change.ts";
@@ -19,12 +20,13 @@ import { RealmRegistry } from "../../../realm/registry.ts";
 import { Stall, Wait } from "../../../runtime/errors.ts";
 import { Events, warnAndLog } from "../../../runtime/events.ts";
 import { realmMismatch } from "../identity.ts";
+import { convertDatabase, masterKeyStateOf } from "./older-generation.ts";
 import { realmOf, type ServerRealm } from "./realm.ts";
 import type { PrimarySession } from "./sessions.ts";
 
 /**
  * Sets the primary's database aside if it is damaged, or older than a replica's. The volume is then empty,
- * and only a new session can fill it. Each replica is compared once in a session, and again while it is not
+ * and only a new session can fill it. One from before a rotation is converted. Each replica is compared once in a session, and again while it is not
  * ready, since refusing an older database makes a replica unready.
  */
 export const inspectDatabase = Effect.fnUntraced(function* (
@@ -38,12 +40,19 @@ export const inspectDatabase = Effect.fnUntraced(function* (
     const message = `The database of ${primary.name} ${finding}. Its files are kept in ${folder}, and the realm is filled again.`;
     const reason = as === "damaged" ? "DatabaseDamaged" : "DatabaseOutdated";
     yield* warnAndLog(KrbServers, realm.server, reason, message);
-    return { wasSetAside: true, fullReplicas: [] };
+    return { wasReplaced: true, fullReplicas: [] };
   });
 
   const { fault } = session.kadmin;
   if (fault?._tag === "Damaged") return yield* setAside("damaged", `is damaged (${fault.cause})`);
-  if (fault) {
+  const keyState = yield* masterKeyStateOf(realm, session, primary);
+  if (keyState === "Dropped") {
+    return yield* setAside(
+      "outdated",
+      "is from before a rotation, and the realm Secret no longer has its master key. Only a backup can bring back its hand-made principals and people's passwords",
+    );
+  }
+  if (fault && keyState !== "Older") {
     const message = `The database of ${primary.name} cannot be read (${fault.cause}). Repair that, or restore a backup with --replace, or delete the pod and its volume claim to have it filled again.`;
     return yield* new Stall({ reason: "DatabaseUnreadable", message });
   }
@@ -66,8 +75,9 @@ export const inspectDatabase = Effect.fnUntraced(function* (
     const message = `The primary waits a moment for ${unknown.kdc.name}, which may have a fresher database.`;
     return yield* new Wait({ reason: "WaitingForReplicas", message, wakeAt: now + RETRY_MS });
   }
+  if (keyState === "Older") yield* convertDatabase(realm, session, primary, own.epoch);
   return {
-    wasSetAside: false,
+    wasReplaced: keyState === "Older",
     fullReplicas: volumes.filter(({ isFull }) => isFull).map(({ kdc }) => kdc),
   };
 });
@@ -106,7 +116,9 @@ export const fillEmptyDatabase = Effect.fnUntraced(function* (
   const own = planSystem(base, system, []).changes.flatMap((change) =>
     change._tag === "Remove" ? [] : [change.after],
   );
-  yield* session.kadmin.fill([...recorded, ...own], dump, source?.freshness.epoch);
+  const switched = dump ? switchedPrincipals(realm.keys, base, system) : [];
+  const contents = { keys: realm.keys, base: dump, replicaEpoch: source?.freshness.epoch };
+  yield* session.kadmin.fill([...recorded, ...own, ...switched], contents);
   session.volume = { _tag: "Filled", realmId: realm.keys.id };
 
   const copied = source ? `${base.size} principals from ${source.kdc.name} and ` : "";

@@ -3,12 +3,14 @@ import type { KrbServer } from "../../../api/krb-server.ts";
 import { type Hosts, namesOf } from "../../../backends/managed/names.ts";
 import { realmIdOf, targetOf } from "../../../backends/managed/pods.ts";
 import { isReady } from "../../../servers/pods/pod.ts";
-import { realmKeysIn, realmSecretRef } from "../../../servers/realm-secret.ts";
+import { realmSecretRef } from "../../../servers/realm-secret.ts";
 import { ADMIN } from "../../../backends/managed/system-principals.ts";
 import { decodeKeytab } from "../../../kerberos/keytab.ts";
+import { stashed } from "../../../kerberos/master-keys.ts";
 import { masterOnlyKeys } from "../../../kerberos/realm-keys.ts";
 import { keyOf } from "../../../kube/object.ts";
 import { Caches, getOwned, primaryOf } from "../caches.ts";
+import { deployedGeneration, readRealmSecret } from "../identity.ts";
 import { realmOf } from "./realm.ts";
 import { PrimarySessions } from "./sessions.ts";
 import { disableIfDenied } from "./system-sync.ts";
@@ -18,14 +20,16 @@ import { disableIfDenied } from "./system-sync.ts";
  * session, from that Secret if it matches, or else from the master key that the pods mount.
  */
 const keysInUse = Effect.fnUntraced(function* (server: KrbServer, realmId: string) {
-  const { secrets } = (yield* Caches).owned;
+  const { owned } = yield* Caches;
+  const { secrets } = owned;
   const { realm } = server.spec;
   const open = (yield* PrimarySessions).get(keyOf(server.metadata))?.keys;
   if (open?.id === realmId) return open;
 
   const secret = Either.getOrUndefined(yield* Effect.either(secrets.refresh(keyOf(realmSecretRef(server)))));
-  const derived = secret && Either.getOrUndefined(realmKeysIn(realm, secret));
-  if (derived?.id === realmId) return derived;
+  const derived = secret && Either.getOrUndefined(readRealmSecret(owned, server, secret))?.keys;
+  const isCurrent = derived && stashed(derived).generation >= (deployedGeneration(owned, server) ?? 0);
+  if (isCurrent && derived.id === realmId) return derived;
 
   const stash = getOwned(secrets, server, namesOf(server.metadata.name).kdc)?.data?.["stash"] ?? "";
   const master = Either.getOrUndefined(decodeKeytab(Buffer.from(stash, "base64")))?.[0]?.key;

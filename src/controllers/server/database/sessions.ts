@@ -1,4 +1,4 @@
-import { Clock, Context, Effect, ExecutionStrategy, Exit, Layer, Mailbox, Scope } from "effect";
+import { Clock, Context, Effect, ExecutionStrategy, Exit, Layer, Scope } from "effect";
 import { managedBackend } from "../../../backends/managed/backend.ts";
 import { Kadmin, type Session, type Target, type Volume } from "../../../backends/managed/kadmin/kadmin.ts";
 import { MAX_REPLICAS } from "../../../backends/managed/names.ts";
@@ -7,6 +7,7 @@ import { Kube } from "../../../kube/kube.ts";
 import { keyOf, type KubeObject, type ObjectKey } from "../../../kube/object.ts";
 import { Backend, type BackendService } from "../../../realm/backend.ts";
 import { Caches, getOwned, primaryOf, replicasOf } from "../caches.ts";
+import { Requeues } from "../requeues.ts";
 import { makePrincipalCache, type PrincipalCache } from "./system-sync.ts";
 
 /** An open kadmin session with a server's primary, and what passes remember for as long as it lasts. */
@@ -15,7 +16,8 @@ export interface PrimarySession {
   readonly backend: BackendService;
   readonly scope: Scope.CloseableScope;
   readonly openedAt: number;
-  readonly keys: RealmKeys;
+  /** The latest of the one generation that the session is for. */
+  keys: RealmKeys;
   readonly podUid: string | undefined;
   readonly principalCache: PrincipalCache;
   /** Read only once, since the session's lock keeps anyone else from filling or emptying it. */
@@ -31,12 +33,16 @@ export interface PrimarySession {
 /** Keeps a session that ends as soon as it is opened from causing a busy loop. */
 const MIN_LIFE_MS = 1000;
 
+/** A session with only the master key ends once the rest is back. */
+export const isSameGeneration = (a: RealmKeys, b: RealmKeys): boolean =>
+  a.id === b.id && a.tag === b.tag && a.masterOnly === b.masterOnly;
+
 const make = Effect.gen(function* () {
   const kadmin = yield* Kadmin;
   const services = Context.add(Context.make(Kadmin, kadmin), Kube, yield* Kube);
   const { owned } = yield* Caches;
   const parent = yield* Effect.scope;
-  const requeues = yield* Mailbox.make<ObjectKey>();
+  const requeues = yield* Requeues;
   // Not an RcMap or a ScopedCache: those open a resource from its key alone, and this takes a pod and keys.
   const sessions = new Map<ObjectKey, PrimarySession>();
 
@@ -52,7 +58,7 @@ const make = Effect.gen(function* () {
     yield* close(key);
     yield* Effect.logInfo(reason.message);
     yield* Effect.sleep(Math.max(0, session.openedAt + MIN_LIFE_MS - (yield* Clock.currentTimeMillis)));
-    yield* requeues.offer(key);
+    yield* requeues.now(key);
   });
 
   const connect = Effect.fnUntraced(function* (server: KubeObject, target: Target, keys: RealmKeys) {
@@ -61,7 +67,7 @@ const make = Effect.gen(function* () {
       primary: () => primaryOf(owned, server),
       replicas: () => replicasOf(owned, server, MAX_REPLICAS),
     };
-    const layer = managedBackend(session, kdcs, Effect.asVoid(requeues.offer(keyOf(server.metadata))));
+    const layer = managedBackend(session, kdcs, requeues.now(keyOf(server.metadata)));
     return {
       kadmin: session,
       backend: Context.get(yield* Effect.provide(Layer.build(layer), services), Backend),
@@ -75,9 +81,8 @@ const make = Effect.gen(function* () {
     const key = keyOf(server.metadata);
     const podUid = getOwned(owned.pods, server, target.pod)?.metadata.uid;
     const existing = sessions.get(key);
-    // A session keeps the keys it was opened with, so one with only the master key ends once the rest is back.
-    const hasSameKeys = existing?.keys.id === keys.id && existing.keys.masterOnly === keys.masterOnly;
-    if (hasSameKeys && existing.podUid === podUid) return existing;
+    if (existing && isSameGeneration(existing.keys, keys) && existing.podUid === podUid)
+      return Object.assign(existing, { keys });
     yield* close(key);
     const scope = yield* Scope.fork(parent, ExecutionStrategy.sequential);
     const connected = yield* Scope.extend(connect(server, target, keys), scope).pipe(
@@ -95,8 +100,6 @@ const make = Effect.gen(function* () {
     open,
     close,
     get: (key: ObjectKey) => sessions.get(key),
-    /** Servers whose session was lost, whose database someone else changed, or whose volume filled up. */
-    requeues: Mailbox.toStream(requeues),
   };
 });
 

@@ -2,6 +2,7 @@ import { Cache, Clock, Data, Effect, Either, type Redacted } from "effect";
 import { type KrbServer, KrbServers, type Trust } from "../../../api/krb-server.ts";
 import {
   ADMIN,
+  adminPrincipal,
   describeUndoneEdit,
   planSystem,
   podPrincipals,
@@ -29,7 +30,7 @@ export const makePrincipalCache = Effect.fnUntraced(function* (keys: RealmKeys) 
   const lookup = (trust: TrustInput) => Effect.sync(() => trustPrincipals(keys.realm, trust, trust.password));
   const trusts = yield* Cache.make({ capacity: CACHED_TRUSTS, timeToLive: Infinity, lookup });
   return {
-    realm: yield* Effect.cached(Effect.sync(() => realmPrincipals(keys))),
+    admin: yield* Effect.cached(Effect.sync(() => adminPrincipal(keys))),
     trust: (trust: TrustInput) => trusts.get(Data.struct(trust)),
   };
 });
@@ -52,7 +53,7 @@ export const desiredSystemPrincipals = Effect.fnUntraced(function* (
 ) {
   const { secrets } = (yield* Caches).owned;
   const desired = [
-    ...(yield* cache.realm).map((principal) => disableIfDenied(server, principal)),
+    ...realmPrincipals(keys, yield* cache.admin).map((principal) => disableIfDenied(server, principal)),
     ...podPrincipals(keys, [hosts.primary, ...hosts.replicas].slice(0, server.spec.replicas)),
   ];
   const keep: Array<string> = [];
@@ -76,7 +77,7 @@ export const desiredSystemPrincipals = Effect.fnUntraced(function* (
 const unreadableKeys = (names: ReadonlyArray<string>): Stall =>
   new Stall({
     reason: "KeyUnreadable",
-    message: `The keys of ${names.slice(0, 3).join(", ")} cannot be decrypted. If a master key of a SHA-2 type was added, run kdb5_util use_mkey 1 and kdb5_util update_princ_encryption in the primary's pod. Otherwise delete them with kadmin.local, and they are made again.`,
+    message: `The keys of ${names.slice(0, 3).join(", ")} cannot be decrypted. If a master key of a SHA-2 type was added, run kdb5_util use_mkey with the version before it, and kdb5_util update_princ_encryption in the primary's pod. Otherwise delete them with kadmin.local, and they are made again.`,
   });
 
 /** Writes the system principals, and returns a problem for each that could not be written. */

@@ -4,7 +4,8 @@ import type { Hosts } from "../../../backends/managed/names.ts";
 import { podPrincipals } from "../../../backends/managed/system-principals.ts";
 import { encodeKeytab } from "../../../kerberos/keytab.ts";
 import { capathsSection } from "../../../kerberos/krb5-conf.ts";
-import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
+import { stashed } from "../../../kerberos/master-keys.ts";
+import { type GenerationKeys, MASTER, type RealmKeys } from "../../../kerberos/realm-keys.ts";
 
 /** The files of templates/config, which have `${name}` placeholders, and of templates/scripts, by name. */
 export type FileTemplates = Record<"config" | "scripts", Readonly<Record<string, string>>>;
@@ -48,14 +49,20 @@ export const kdcFiles = (
   };
 };
 
+/** During a rotation the keytab has two generations, since each KDC switches at a slightly different time. */
+const generationsInKeytab = (keys: RealmKeys): ReadonlyArray<GenerationKeys> => {
+  if (keys.next) return [keys.next, keys];
+  return keys.step === "Switch" ? [keys, keys.older[0]!] : [keys];
+};
+
 /** The secret files of /etc/kdc, as base64. */
-export const kdcKeytabs = (keys: RealmKeys, hosts: Hosts): Record<string, string> => {
+export const kdcKeytabs = (keys: RealmKeys, hosts: Hosts): Record<"stash" | "keytab", string> => {
   const { realm } = keys;
-  const entries = podPrincipals(keys, [hosts.primary, ...hosts.replicas]).flatMap((principal) =>
-    principal.keys.map((key) => ({ realm, name: principal.name, key })),
-  );
+  const entries = generationsInKeytab(keys)
+    .flatMap((generation) => podPrincipals(generation, [hosts.primary, ...hosts.replicas]))
+    .flatMap((principal) => principal.keys.map((key) => ({ realm, name: principal.name, key })));
   return {
-    stash: encodeKeytab([{ realm, name: "K/M", key: keys.master }]).toString("base64"),
+    stash: encodeKeytab([{ realm, name: MASTER, key: stashed(keys).master }]).toString("base64"),
     keytab: encodeKeytab(entries).toString("base64"),
   };
 };

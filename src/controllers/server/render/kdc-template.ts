@@ -2,9 +2,10 @@ import { FileSystem } from "@effect/platform/FileSystem";
 import { Context, Effect, Layer, Redacted } from "effect";
 import type { KrbServer } from "../../../api/krb-server.ts";
 import { KDC_LABEL } from "../../../api/names.ts";
-import { type Hosts, namesOf } from "../../../backends/managed/names.ts";
+import { GENERATION_ANNOTATION, type Hosts, namesOf } from "../../../backends/managed/names.ts";
 import { adminPassword } from "../../../backends/managed/system-principals.ts";
 import { readManifestSpec } from "../../../backends/manifests.ts";
+import { stashed } from "../../../kerberos/master-keys.ts";
 import { templatePath } from "../../../kerberos/templates.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import type { ConfigMap, PodDisruptionBudget, Secret, Service, StatefulSet } from "../../../kube/kind.ts";
@@ -68,8 +69,14 @@ const renderer =
     const files = kdcFiles(templates, server.spec, hosts);
     const workload = { server, hosts, image, realmId: keys.id, configHash: configHashOf(files) };
     const password = Buffer.from(Redacted.value(adminPassword(keys))).toString("base64");
+    const { generation } = stashed(keys);
+    const noted = generation > 1 ? { [GENERATION_ANNOTATION]: `${generation}` } : undefined;
     return {
-      kdcSecret: { metadata: meta(names.kdc), type: "Opaque", data: kdcKeytabs(keys, hosts) },
+      kdcSecret: {
+        metadata: ownedMetadata(KRB_SERVER, server, names.kdc, noted),
+        type: "Opaque",
+        data: kdcKeytabs(keys, hosts),
+      },
       kdcConfig: { metadata: meta(names.kdc), data: files },
       admin: { metadata: meta(names.admin), type: "Opaque", data: { krb5_pass: password } },
       clientConfig: (data) => ({ metadata: meta(names.clientConfig), data }),

@@ -384,7 +384,7 @@ spec:
                           message: must be a duration in d, h, m and s, such as 90s, 5m, 1h30m or 30d
                         - rule: "!self.matches('^(0+[dhms])+$')"
                           message: must be longer than zero
-                      description: How long the primary may be down before it is replaced.
+                      description: How long the primary may be down before it is replaced. Less than 10s counts as 10s.
                   description: Replaces a primary that is down, and its volume, from the freshest replica. It needs 2 or more replicas.
                 backup:
                   type: object

@@ -92,6 +92,19 @@ realm_id() {
   [[ ! -e $DATA/realm-id ]] || { cat "$DATA/realm-id" && echo; }
 }
 
+# confirm_primary SECONDS: lets the primary serve for so long, or with 0 for good. Prints the realm's id.
+confirm_primary() {
+  if (($1 == 0)); then
+    rm -f "$FAILOVER_AFTER"
+  else
+    store_confirmation "$EPOCHSECONDS" && printf '%-19s\n' "$1" 1<>"$FAILOVER_AFTER"
+  fi && realm_id
+}
+
+reaches_primary() {
+  ! primary_is_up || echo yes
+}
+
 mit_version() {
   klist -V || echo unknown
 }
@@ -262,7 +275,7 @@ while read -r request size arguments; do
     lock | realm_id | mit_version | log_header | freshness | primary_freshness | check_space | \
       update_reserve | dump | inventory | update | fill | replace | check_database | repair_update_log | \
       repair_lockouts | set_aside | mark_verified | serves_unverified | mark_unready | stop_kadmind | \
-      resume_kadmind | mounted_keys | logs_in | dump_unopened | master_entry)
+      resume_kadmind | mounted_keys | logs_in | dump_unopened | master_entry | confirm_primary | reaches_primary)
       # shellcheck disable=SC2086 # The arguments are meant to be split into words.
       "$request" $arguments </dev/null 2>"$work/errors"
       status=$? errors=

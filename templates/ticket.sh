@@ -163,9 +163,16 @@ read_ticket() {
   life=$((($(date -d "${times[2]} ${times[3]}" +%s) - $(date -d "${times[0]} ${times[1]}" +%s)) * 1000))
 }
 
-due=0 life=240000 delay=500 reported=''
+# Whether the keytab has lost every key that it had at the last login. After a rekey of the realm the KDC refuses
+# that login's ticket, and the new keytab is the only sign of it.
+was_rekeyed() {
+  [[ $highest_at_login && $KEYTAB -nt ticket ]] && read_keytab "$KEYTAB" && ((lowest > highest_at_login))
+}
+
+due=0 life=240000 delay=500 reported='' highest_at_login=''
 while :; do
   read_clock
+  if was_rekeyed; then due=0 highest_at_login=''; fi
   if ((now < due)); then
     # The application may have run kdestroy, or kinit as another user, or the Secret may have a new krb5.conf.
     if [[ -e ticket && (! -s $TICKET || ! -O $TICKET || ${SHARED_CONFIG:-$CONFIG} -ot $CONFIG) ]]; then publish_ticket; fi
@@ -174,6 +181,7 @@ while :; do
     wait $!
   elif log_in && problem="the ticket cannot be written to $TICKET" && mv -f new ticket && publish_ticket; then
     read_ticket
+    highest_at_login=$highest
     log "Logged in as $PRINCIPAL with ${used##*/}, for $((life / 1000)) s."
     # Replicas spread out, and each has half of the ticket's life or more to ride out an outage.
     due=$((now + 200 + life * (350 + SRANDOM % 130) / 1000)) delay=500 reported=''

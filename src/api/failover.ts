@@ -2,7 +2,10 @@ import { Schema } from "effect";
 import { optional, PositiveDuration, required } from "./fields.ts";
 
 export const Failover = Schema.Struct({
-  after: required(PositiveDuration, "How long the primary may be down before it is replaced."),
+  after: required(
+    PositiveDuration,
+    "How long the primary may be down before it is replaced. Less than 10s counts as 10s.",
+  ),
 });
 
 export const FailoverStatus = Schema.Struct({

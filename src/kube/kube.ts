@@ -37,6 +37,8 @@ export interface DeleteOptions {
   readonly resourceVersion?: string;
   /** Keep what the object owns. */
   readonly orphan?: boolean;
+  /** With 0, a pod is removed at once, whether or not its containers have ended. */
+  readonly gracePeriodSeconds?: number;
 }
 
 export interface ServedKind extends Kind {
@@ -163,7 +165,11 @@ const makeClient = (connection: Connection, options: KubeOptions): KubeClient =>
     patchStatus: (kind, ref, body) => patch(kind, ref, body, "status"),
     delete: <A extends KubeObject>(kind: Kind<A>, ref: Ref, only: DeleteOptions = {}) => {
       const preconditions = { uid: only.uid, resourceVersion: only.resourceVersion };
-      const body = { preconditions, propagationPolicy: only.orphan ? "Orphan" : "Background" };
+      const body = {
+        preconditions,
+        propagationPolicy: only.orphan ? "Orphan" : "Background",
+        gracePeriodSeconds: only.gracePeriodSeconds,
+      };
       return Effect.map(unlessAbsent(json<A>({ ...locate("delete", kind, ref), body })), (answer) =>
         answer?.kind === kind.kind ? answer : undefined,
       );

@@ -3,6 +3,8 @@
 set -u
 # shellcheck source=volume.sh
 source /etc/kdc/volume.sh
+# shellcheck source=fence.sh
+source /etc/kdc/fence.sh
 
 # The last time at which this replica was in sync with the primary, or found the primary down. A pod of
 # release 1 that has been given these scripts still writes the file under this name.
@@ -40,8 +42,9 @@ wait_until_verified() {
   fi
 }
 
-# keep_running WAIT COMMAND...: runs the command once WAIT returns, and again when it ends or the database's
-# files are replaced. The container stays up meanwhile, so the operator can still reach a damaged volume.
+# keep_running WAIT COMMAND...: runs the command once WAIT returns, and again when it ends, the database's
+# files are replaced, or a primary is no longer confirmed. The container stays up meanwhile, so the operator can
+# still reach a damaged volume.
 keep_running() {
   local daemon='' idle_pipe
   # Nothing is ever written to this pipe, so a read with a timeout is a pause that starts no process.
@@ -49,10 +52,12 @@ keep_running() {
   trap '[[ $daemon ]] && kill "$daemon" && kill -CONT "$daemon" && wait "$daemon"; exit 0' TERM
   while true; do
     "$1"
+    wait_until_confirmed
     open_database_files || sleep 1
     "${@:2}" 5<&- 6<&- 7<&- &
     daemon=$!
-    while read -r -t 0.2 -u "$idle_pipe" || kill -0 "$daemon" 2>/dev/null && files_are_unchanged; do :; done
+    while read -r -t 0.2 -u "$idle_pipe" || kill -0 "$daemon" 2>/dev/null && files_are_unchanged &&
+      is_confirmed; do :; done
     kill -KILL "$daemon" 2>/dev/null
     wait "$daemon"
     echo "The server ended with status $?, and is started again"
@@ -74,11 +79,6 @@ restart_kdc_if_master_key_changed() {
   local pid hash
   { read -r pid && read -r hash; } <"$KDC_STARTED" && [[ $hash != "$(sha256sum </etc/kdc/stash)" ]] &&
     [[ $(<"/proc/$pid/comm") == krb5kdc ]] && kill "$pid"
-} 2>/dev/null
-
-# Whether the primary's KDC takes a login, and its kadmind listens for replicas.
-primary_is_up() {
-  KRB5_CONFIG=/etc/kdc/primary.conf log_in 2 && timeout 2 bash -c ": <>/dev/tcp/$PRIMARY/2121"
 } 2>/dev/null
 
 record_in_sync() {

@@ -7,4 +7,5 @@ source /etc/kdc/common.sh
 exec > >(exec grep --line-buffered -Ev -e ': closing down fd [0-9]+$' \
   -e ': (NEEDED_PREAUTH:|ISSUE: authtime [0-9]+, etypes \{[^}]*\},) kiprop/\S+ for kiprop/') 2>&1
 
+confirm_by_dns &
 keep_running wait_until_verified run_kdc

@@ -17,6 +17,10 @@ UNREADY_MARK=/tmp/benched
 # kadmind runs with a shared lock on this file, so it cannot while a session has the exclusive one.
 # shellcheck disable=SC2034 # It is used by kadmind.sh and session.sh.
 KADMIND_LOCK=/tmp/kadmind.lock
+# For fence.sh: spec.failover.after in seconds, and the time at which the pod last knew itself to be the primary.
+# shellcheck disable=SC2034 # It is used by fence.sh and session.sh.
+FAILOVER_AFTER=/tmp/failover-after
+CONFIRMED_AT=/tmp/confirmed-at
 KEYTAB=/etc/kdc/keytab
 # LMDB reports no error when it reads zeros for an entry, but the entry's line in a dump then ends like this.
 ZEROED_ENTRY=$'\t0\t0\t-1;$'
@@ -24,6 +28,16 @@ ZEROED_ENTRY=$'\t0\t0\t-1;$'
 # log_in TIMEOUT-SECONDS
 log_in() {
   timeout "$1" kinit -c MEMORY:probe -k -t "$KEYTAB" krb-operator/probe
+}
+
+# Whether the primary's KDC takes a login, and its kadmind listens for replicas.
+primary_is_up() {
+  KRB5_CONFIG=/etc/kdc/primary.conf log_in 2 && timeout 2 bash -c ": <>/dev/tcp/$PRIMARY/2121"
+} 2>/dev/null
+
+# Writes in place and at a fixed length, so that a reader never finds the file empty.
+store_confirmation() {
+  printf '%-19s\n' "$1" 1<>"$CONFIRMED_AT"
 }
 
 # Prints the update log's header, MIT's kdb_hlog_t, as 32-bit words. Counted from 0, words 3 and 4 are the oldest

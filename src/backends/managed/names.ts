@@ -20,6 +20,7 @@ export const namesOf = (server: string) =>
   ({
     service: server,
     peers: `${server}-peers`,
+    kdcs: `${server}-kdcs`,
     external: `${server}-external`,
     primary: server,
     replica: `${server}-replica`,
@@ -49,6 +50,8 @@ export interface Hosts {
   readonly services: string;
   readonly service: string;
   readonly peers: string;
+  /** Has the address of each ready KDC. */
+  readonly kdcs: string;
   readonly primary: string;
   /** One for each replica that the server can ever have, in order. */
   readonly replicas: ReadonlyArray<string>;
@@ -61,6 +64,7 @@ export const hostsOf = ({ name, namespace }: Ref, clusterDomain: string): Hosts 
     services,
     service: `${name}.${namespace}.${services}`,
     peers,
+    kdcs: `${namesOf(name).kdcs}.${namespace}.${services}`,
     primary: `${primaryPod(name)}.${peers}`,
     replicas: replicaPods(name, MAX_REPLICAS).map((pod) => `${pod}.${peers}`),
   };

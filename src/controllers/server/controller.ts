@@ -13,6 +13,7 @@ import { OwnedObjects } from "../../servers/objects/owned-objects.ts";
 import { KRB_SERVER, serverKeysOf } from "../../servers/server.ts";
 import { Caches } from "./caches.ts";
 import { PrimarySessions } from "./database/sessions.ts";
+import { PrimaryMonitor } from "./failover/monitor.ts";
 import { reconcile } from "./reconcile.ts";
 import { KdcTemplate } from "./render/kdc-template.ts";
 import { Requeues } from "./requeues.ts";
@@ -48,7 +49,7 @@ export const runServerController = (
       Layer.mergeAll(
         KdcTemplate.layer(options.kdcImage),
         OwnedObjects.layer(KRB_SERVER),
-        PrimarySessions.layer,
+        Layer.provideMerge(PrimaryMonitor.Default, PrimarySessions.layer),
       ).pipe(Layer.provideMerge(Layer.merge(Caches.layer(options), Requeues.Default))),
     ),
   );

@@ -8,6 +8,7 @@ import { RealmRegistry } from "../../realm/registry.ts";
 import { type PassError, Stall } from "../../runtime/errors.ts";
 import { openForRevocation } from "./database/revocation-only.ts";
 import { PrimarySessions } from "./database/sessions.ts";
+import { PrimaryMonitor } from "./failover/monitor.ts";
 
 /** Sets a state that has a realm, which lets the Principals controller use the open session. */
 export const registerRealm = Effect.fnUntraced(function* (key: ObjectKey, state: RealmState) {
@@ -32,7 +33,10 @@ export const registerFailure = Effect.fnUntraced(function* (
   // A failed request to the API server says nothing about a KDC whose session is still in use.
   const isInUse = (yield* PrimarySessions).get(key)?.registered;
   if (error instanceof KubeError && (error.status === 409 || isInUse)) return;
-  const realm = server && (yield* openForRevocation(server, hosts));
+  const { unlessCutOff } = yield* PrimaryMonitor;
+  const realm =
+    server &&
+    (yield* Effect.orElseSucceed(unlessCutOff(server)(openForRevocation(server, hosts)), () => undefined));
   const state: RealmState = { _tag: "Unavailable", cause: error.message, realm };
   if (realm) return yield* registerRealm(key, state);
   yield* error instanceof Stall ? closeRealm(key, state) : (yield* RealmRegistry).setState(key, state);

@@ -14,6 +14,8 @@ import { diagnose } from "../../servers/pods/diagnosis.ts";
 import { mostPressing, READY } from "../../servers/status.ts";
 import { Caches, getOwned, kdcsOf, podsOf } from "./caches.ts";
 import { reconcileDatabase } from "./database/reconcile.ts";
+import { PrimaryMonitor } from "./failover/monitor.ts";
+import { planFailover, replacePrimary } from "./failover/reconcile.ts";
 import { finalize } from "./finalize.ts";
 import { checkRealmUnchanged, checkSecretIsCurrent, ensureRealm } from "./identity.ts";
 import { ensureObjects } from "./objects/ensure.ts";
@@ -29,6 +31,7 @@ export const reconcile = Effect.fnUntraced(function* (key: ObjectKey, clusterDom
   const stored = (yield* Caches).servers.get(key);
   if (!stored || stored.metadata.deletionTimestamp) {
     yield* closeRealm(key, { _tag: "Deleted" });
+    yield* (yield* PrimaryMonitor).stop(key);
     (yield* OwnedObjects).forget(key);
   }
   if (!stored) return;
@@ -69,6 +72,7 @@ const reconcileRealm = Effect.fnUntraced(function* (
   const active = paused ? undefined : readable;
   // Grants and denials come first, so that no failure below can delay a revocation.
   if (active) yield* (yield* RealmRegistry).updateAccess(key, active);
+  else yield* (yield* PrimaryMonitor).stop(key);
 
   const onFailure = (error: PassError) => registerFailure(key, active, hosts, error);
   const server = yield* Effect.tapError(Either.flatMap(decoded, validate), onFailure);
@@ -80,7 +84,8 @@ const reconcileRealm = Effect.fnUntraced(function* (
     FINALIZER,
   ).pipe(Effect.zipRight(applySpec(server, hosts)), Effect.tapError(onFailure));
   yield* registerRealm(key, { _tag: "Available", realm });
-  const rotation = yield* reconcileRotation(storedRealm, stored.status?.rotation);
+  const { unlessCutOff } = yield* PrimaryMonitor;
+  const rotation = yield* unlessCutOff(server)(reconcileRotation(storedRealm, stored.status?.rotation));
   return { readiness: READY, problem, progress: { rotation } } as Outcome;
 });
 
@@ -98,14 +103,17 @@ const applySpec = Effect.fnUntraced(function* (server: KrbServer, hosts: Hosts) 
   yield* checkRealmUnchanged(server, keys);
   yield* checkSecretIsCurrent(storedRealm);
 
-  const objects = (yield* KdcTemplate).render(server, keys, hosts);
+  const failover = yield* planFailover(server);
+  const objects = (yield* KdcTemplate).render(server, keys, hosts, failover?.avoidedNode);
   const { service, primary, statefulSets, others } = yield* ensureObjects(server, objects, hosts);
+  yield* replacePrimary(server, failover, Either.getOrUndefined(primary));
   const replaced = yield* Effect.either(replaceOutdatedPods(server, keys.id, statefulSets));
   // No client reaches a realm that has no Service.
   if (!getOwned(owned.services, server, objects.service.metadata.name)) yield* service;
 
   // If the primary's StatefulSet could not be written, that is the likelier cause of a failure here.
-  const { realm, problems } = yield* Effect.mapError(reconcileDatabase({ server, keys, hosts }), (error) =>
+  const database = (yield* PrimaryMonitor).unlessCutOff(server)(reconcileDatabase({ server, keys, hosts }));
+  const { realm, problems } = yield* Effect.mapError(database, (error) =>
     Either.isLeft(primary) ? primary.left : error,
   );
 

@@ -1,5 +1,6 @@
 import { millis } from "../../api/fields.ts";
 import type { KrbServerSpec } from "../../api/krb-server.ts";
+import { rotationWarnings } from "../../api/months.ts";
 import { keyPath } from "../../kerberos/client-settings.ts";
 import type { Pod } from "../../kube/kind.ts";
 import { broadGrants, forbiddenTypes, months, type Warning, warningsOf } from "../../servers/warnings.ts";
@@ -45,6 +46,13 @@ const externalAccess: Check = ({ external, replicas }) => {
     : [];
 };
 
+const upkeep: Check = ({ failover, replicas, rotation }) => [
+  ...(failover && replicas < 2
+    ? ["spec.failover has no effect without a replica. Set spec.replicas to 2 or more."]
+    : []),
+  ...rotationWarnings(rotation, "spec.rotation"),
+];
+
 /** For pods whose namespace refused the default fsGroup, and then assigned none. */
 export const podWarnings = (
   { storage, pod }: KrbServerSpec,
@@ -65,4 +73,5 @@ export const specWarnings = warningsOf([
   forbiddenTypes,
   unusablePaths,
   externalAccess,
+  upkeep,
 ]);

@@ -9,6 +9,7 @@ import { createNamespace, type Namespace } from "../support/namespace.ts";
 import { changeServer, createRealm, inKdc, replacePod } from "../support/realm.ts";
 import { loginAt, podsOf, serves, servingOf } from "../support/replicas.ts";
 import { waitReady } from "../support/status.ts";
+import { signalPollLoop } from "../support/volume.ts";
 
 let ns: Namespace;
 let client: Client;
@@ -71,16 +72,6 @@ describe.concurrent("two KDCs", () => {
   let server: Manifest;
   let keytab: Manifest;
 
-  const signal = (name: string, pattern: string) =>
-    inKdc(
-      ns,
-      "two-replica-0",
-      'for status in $(grep -lzP "$2" /proc/[0-9]*/status); do kill -"$1" "${status//[^0-9]/}"; done',
-      name,
-      pattern,
-    );
-  /** The loop that starts kpropd is a child of process 1. */
-  const POLL_LOOP = "(?s)^Name:\\tbash\\n.*\\nPPid:\\t1\\n";
   /** kpropd runs only for a moment in each second, so this tries until it has stopped one, with its children. */
   const FREEZE_KPROPD = `while ((SECONDS < 30)); do
     for file in /proc/[0-9]*/stat; do
@@ -109,12 +100,12 @@ describe.concurrent("two KDCs", () => {
   );
 
   test.sequential("a replica that cannot tell that it is behind is taken out by the operator", async () => {
-    await signal("STOP", POLL_LOOP);
+    await signalPollLoop(ns, "two-replica-0", "STOP");
     // As when it is cut off from the primary, its own check finds nothing wrong.
     await inKdc(ns, "two-replica-0", "echo $((EPOCHSECONDS + 1000)) >/tmp/current");
     await kadminLocal(server, "addprinc -pw by-hand carol");
     await eventually(async () => expect(await servingOf(ns, "two")).toEqual(["two-0"]));
-    await signal("CONT", POLL_LOOP);
+    await signalPollLoop(ns, "two-replica-0", "CONT");
     await eventually(async () => expect(await servingOf(ns, "two")).toHaveLength(2));
     await loginAt(ns, "two-replica-0", "carol", "by-hand");
   });

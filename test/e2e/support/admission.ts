@@ -6,20 +6,24 @@ import type { Namespace } from "./namespace.ts";
 const PROBE = "admission-probe";
 
 /**
- * Makes the API server refuse each create and update of these resources in the namespace for which the CEL
+ * Makes the API server refuse each create and update, or else the `operations`, of these resources in the namespace for which the CEL
  * expression is false. Waits until that is in force, and gives a function that ends it.
  */
-export async function requireOnWrite(namespace: Namespace, resources: string[], expression: string) {
+export async function requireOnWrite(
+  namespace: Namespace,
+  resources: string[],
+  expression: string,
+  operations: string[] = [],
+) {
   const metadata = { name: namespace.name };
-  const rule = {
-    apiGroups: ["*"],
-    apiVersions: ["*"],
-    operations: ["CREATE", "UPDATE"],
-    resources: [...new Set([...resources, "configmaps"])],
-  };
+  const rule = { apiGroups: ["*"], apiVersions: ["*"] };
+  const resourceRules = [
+    { ...rule, operations: ["CREATE", "UPDATE"], resources: ["configmaps"] },
+    { ...rule, operations: operations.length > 0 ? operations : ["CREATE", "UPDATE"], resources },
+  ];
   const namespaceSelector = { matchLabels: { "kubernetes.io/metadata.name": namespace.name } };
   const validations = [
-    { expression: `object.metadata.name != '${PROBE}'` },
+    { expression: `request.name != '${PROBE}'` },
     {
       expression: `!(request.resource.resource in ${JSON.stringify(resources)}) || (${expression})`,
       message: "refused by policy",
@@ -27,7 +31,7 @@ export async function requireOnWrite(namespace: Namespace, resources: string[], 
   ];
   const kinds = {
     ValidatingAdmissionPolicy: {
-      matchConstraints: { namespaceSelector, resourceRules: [rule] },
+      matchConstraints: { namespaceSelector, resourceRules },
       validations,
     },
     ValidatingAdmissionPolicyBinding: { policyName: namespace.name, validationActions: ["Deny"] },

@@ -58,3 +58,22 @@ export async function freeze(namespace: Namespace, pod: string, program: string)
       expect(states).not.toContain("T");
     }, deadlineMs);
 }
+
+/** The operator does not overwrite a database that it cannot account for, so the next primary never becomes ready. */
+export async function keepFromRunning(namespace: Namespace, pod: string): Promise<void> {
+  await inKdc(namespace, pod, `rm ${DATA}/realm-id`);
+  await namespace.remove("Pod", pod);
+}
+
+/** The loop that starts kpropd is a child of process 1. */
+const POLL_LOOP = "(?s)^Name:\\tbash\\n.*\\nPPid:\\t1\\n";
+
+/** Stops or continues a replica's polls for updates. */
+export const signalPollLoop = (namespace: Namespace, pod: string, signal: "STOP" | "CONT") =>
+  inKdc(
+    namespace,
+    pod,
+    'for status in $(grep -lzP "$2" /proc/[0-9]*/status); do kill -"$1" "${status//[^0-9]/}"; done',
+    signal,
+    POLL_LOOP,
+  );

@@ -41,6 +41,10 @@ export interface ReadOnlySession {
   readonly mountedKeys: Call<string>;
   /** Whether that keytab logs in at the pod's own KDC. */
   readonly logsIn: Call<boolean>;
+  /** For a replica: whether it can log in at the primary, and connect to its kadmind. */
+  readonly reachesPrimary: Call<boolean>;
+  /** Lets a primary serve for so long without another confirmation, or with 0 for good. */
+  readonly confirmPrimary: (forMs: number) => Call<Volume>;
   readonly position: Call<LogPosition>;
   readonly freshness: Call<Freshness>;
   /** Reads the whole database of a filled volume. */
@@ -119,6 +123,9 @@ const connectTo = Effect.fnUntraced(function* (connect: Connect, script: Buffer,
       Effect.map(ask("mounted_keys"), (text) => text.slice(0, 64)),
     ),
     logsIn: call("examine", SHORT, Effect.map(ask("logs_in"), Boolean)),
+    reachesPrimary: call("position", SHORT, Effect.map(ask("reaches_primary"), Boolean)),
+    confirmPrimary: (forMs) =>
+      call("volume", SHORT, Effect.map(ask("confirm_primary", Math.floor(forMs / 1000)), parseVolume)),
     position: call("position", SHORT, Effect.flatMap(ask("log_header"), parseLogHeader)),
     freshness: call("position", SHORT, Effect.flatMap(ask("freshness"), parseFreshness)),
     checkDatabase: call("examine", LONG, Effect.map(ask("check_database"), parseFault)),

@@ -142,6 +142,9 @@ export const ensureObjects = Effect.fnUntraced(function* (
     server.spec.replicas > 1
       ? ensure(disruptionBudgets, server, objects.disruptionBudget)
       : deleteOwned(disruptionBudgets, server, objects.disruptionBudget.metadata.name),
+    server.spec.replicas > 1
+      ? ensure(services, server, objects.kdcs, keepAllocated)
+      : deleteOwned(services, server, objects.kdcs.metadata.name),
     ensureExternalService(server, objects.external),
     ensureClientConfig(server, objects, hosts),
     expandVolumes(server),

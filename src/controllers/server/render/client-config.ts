@@ -64,7 +64,7 @@ export const clusterKrb5Conf = (server: KrbServer, hosts: Hosts, keyType?: numbe
     server,
     hosts,
     {
-      kdcs: [`${hosts.service}:88`],
+      kdcs: [`${hosts.service}:88`, ...(server.spec.replicas > 1 ? [`${hosts.kdcs}:8088`] : [])],
       kpasswd: `${hosts.service}:464`,
       kadmin: `${hosts.service}:749`,
     },

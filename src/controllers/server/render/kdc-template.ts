@@ -24,6 +24,7 @@ export interface KdcObjects {
   readonly clientConfig: (data: Readonly<Record<string, string>>) => ConfigMap;
   readonly service: Service;
   readonly peers: Service;
+  readonly kdcs: Service;
   readonly external: Service;
   /** Both StatefulSets still lack the defaults of pod-defaults.ts. */
   readonly primary: StatefulSet;
@@ -31,7 +32,8 @@ export interface KdcObjects {
   readonly disruptionBudget: PodDisruptionBudget;
 }
 
-type Render = (server: KrbServer, keys: RealmKeys, hosts: Hosts) => KdcObjects;
+/** `avoidedNode` is one that the primary must not run on. */
+type Render = (server: KrbServer, keys: RealmKeys, hosts: Hosts, avoidedNode?: string) => KdcObjects;
 
 const readTemplates = Effect.gen(function* () {
   const fs = yield* FileSystem;
@@ -44,6 +46,7 @@ const readTemplates = Effect.gen(function* () {
     statefulSet: readManifestSpec<StatefulSet>("statefulset"),
     service: readManifestSpec<Service>("service"),
     peers: readManifestSpec<Service>("peers"),
+    kdcs: readManifestSpec<Service>("kdcs"),
     disruptionBudget: readManifestSpec<PodDisruptionBudget>("disruption-budget"),
     config: readFolder("config"),
     scripts: readFolder("scripts"),
@@ -61,7 +64,7 @@ export class KdcTemplate extends Context.Tag("KdcTemplate")<KdcTemplate, { reado
 
 const renderer =
   (templates: Effect.Effect.Success<typeof readTemplates>, defaultImage: string): Render =>
-  (server, keys, hosts) => {
+  (server, keys, hosts, avoidedNode) => {
     const { image = defaultImage, external } = server.spec;
     const names = namesOf(server.metadata.name);
     const meta = (name: string) => ownedMetadata(KRB_SERVER, server, name);
@@ -82,13 +85,14 @@ const renderer =
       clientConfig: (data) => ({ metadata: meta(names.clientConfig), data }),
       service: { metadata: meta(names.service), spec: { ...templates.service, selector } },
       peers: { metadata: meta(names.peers), spec: { ...templates.peers, selector } },
+      kdcs: { metadata: meta(names.kdcs), spec: { ...templates.kdcs, selector } },
       external: {
         metadata: ownedMetadata(KRB_SERVER, server, names.external, external?.annotations),
         spec: externalServiceSpec({ ...templates.service, selector }, external),
       },
       primary: {
         metadata: meta(names.primary),
-        spec: statefulSetSpec(templates.statefulSet, "primary", workload),
+        spec: statefulSetSpec(templates.statefulSet, "primary", { ...workload, avoidedNode }),
       },
       replica: {
         metadata: meta(names.replica),

@@ -23,6 +23,7 @@ interface Workload {
   readonly realmId: string;
   /** A hash of the files in /etc/kdc, so that changing one replaces the pods. */
   readonly configHash: string;
+  readonly avoidedNode?: string;
 }
 
 /** A replica runs no kadmind, and is probed more often, since it can fall behind. */
@@ -33,17 +34,43 @@ const asReplica = (kdc: Container): Container => ({
   readinessProbe: { ...kdc.readinessProbe, periodSeconds: 5 },
 });
 
-const podSpec = (base: PodSpec, role: Role, { server, hosts, image, realmId }: Workload): PodSpec => {
+/** A node must match one of the terms, so each of them excludes it. */
+const avoiding = (node: string, affinity: PodSpec["affinity"] = {}): PodSpec["affinity"] => {
+  const terms = affinity.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [
+    {},
+  ];
+  const nodeSelectorTerms = terms.map((term) => ({
+    ...term,
+    matchFields: [...(term.matchFields ?? []), { key: "metadata.name", operator: "NotIn", values: [node] }],
+  }));
+  const required = { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } };
+  return { ...affinity, nodeAffinity: { ...affinity.nodeAffinity, ...required } };
+};
+
+const podSpec = (
+  base: PodSpec,
+  role: Role,
+  { server, hosts, image, realmId, avoidedNode }: Workload,
+): PodSpec => {
+  const settings = podSettings(base, server);
+  const labelSelector = { matchLabels: { [KDC_LABEL]: server.metadata.name } };
+  // The scheduler ignores all spread constraints on a node that has no zone, so this keeps the KDCs apart there.
+  const apart = { weight: 100, podAffinityTerm: { labelSelector, topologyKey: "kubernetes.io/hostname" } };
+  const affinity = {
+    podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [apart] },
+    ...settings.affinity,
+  };
   const { pod = {}, storage } = server.spec;
   const files = { name: namesOf(server.metadata.name).kdc };
   const containers = role === "primary" ? base.containers : base.containers.slice(0, 1).map(asReplica);
   return {
     ...base,
     shareProcessNamespace: role === "primary" ? base.shareProcessNamespace : undefined,
-    ...podSettings(base, server),
+    ...settings,
+    affinity: avoidedNode ? avoiding(avoidedNode, affinity) : affinity,
     topologySpreadConstraints: base.topologySpreadConstraints?.map((constraint) => ({
       ...constraint,
-      labelSelector: { matchLabels: { [KDC_LABEL]: server.metadata.name } },
+      labelSelector,
     })),
     volumes: [
       ...(base.volumes ?? []),

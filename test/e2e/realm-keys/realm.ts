@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { expect } from "vitest";
 import { eventually } from "../support/eventually.ts";
 import { GROUP, secret, secretText } from "../support/manifests.ts";
+import type { Namespace } from "../support/namespace.ts";
 import { annotate, waitRotation } from "../support/rotation.ts";
 import { createWorkbench } from "../support/workbench.ts";
 
@@ -12,8 +13,8 @@ export const OBJECTS = ["app", "passwords", "paused", "retained"];
 const published = { secret: { type: "KeytabAndPassword" } };
 
 /** A server `krb` with a principal of every kind. Alice has changed her first password, and Bob has not. */
-export async function createFullRealm(prefix: string, spec: object = {}) {
-  const bench = await createWorkbench(prefix, spec);
+export async function createFullRealm(where: string | Namespace, spec: object = {}) {
+  const bench = await createWorkbench(where, spec);
   const { ns, client, kadmin } = bench;
   const [app, passwords] = await Promise.all([
     bench.publish("app", ["app", "HTTP/web"]),

@@ -5,12 +5,12 @@ import { eventually } from "./eventually.ts";
 import { kadminLocal } from "./exec.ts";
 import { REVOKED } from "./kinit.ts";
 import { krbServer, principals } from "./manifests.ts";
-import { createNamespace } from "./namespace.ts";
+import { createNamespace, type Namespace } from "./namespace.ts";
 import { waitReady } from "./status.ts";
 
-/** A namespace with a ready server called `krb`, and a client pod. */
-export async function createWorkbench(prefix: string, spec: object = {}) {
-  const ns = await createNamespace(prefix);
+/** A ready server called `krb` and a client pod, in that namespace or in a new one with that prefix. */
+export async function createWorkbench(where: string | Namespace, spec: object = {}) {
+  const ns = typeof where === "string" ? await createNamespace(where) : where;
   const [server, client] = await Promise.all([
     ns.apply(krbServer("krb", spec)).then(waitReady),
     createClient(ns),

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { GROUP } from "../../e2e/support/manifests.ts";
+import { rotated, withoutOlder } from "../support/generations.ts";
 import { POD_KEYS, startShop } from "./workloads.ts";
 
 test("a label, on the workload or on its Secret, restarts nothing", async () => {
@@ -135,4 +136,24 @@ test("only labelled workloads are listed, and a label that names no keytab Secre
     const selectors = shop.cluster.api(kind).calls.map(({ argument }) => argument.labelSelector);
     expect(new Set(selectors)).toEqual(new Set([`${GROUP}/restart`]));
   }
+});
+
+test("a rotation of the realm restarts nothing, also while a key is staged, and its rekey restarts once", async () => {
+  const shop = await startShop({ server: { tickets: { maxLifetime: "1m" } } });
+  await shop.ask(["shop"], "1h");
+  const app = await shop.addWorkload("app");
+  await shop.request("rotate");
+  await app.rollOut();
+
+  const second = rotated(shop.server().first);
+  await shop.server().setGenerations(second);
+  await shop.ask(["shop"], "0s");
+  await shop.operator().advance("2 minutes");
+  await shop.server().setGenerations(withoutOlder(second));
+  await shop.operator().advance("1 minute");
+  expect([shop.version(), app.restarts(), app.logsIn()]).toEqual([2, 1, true]);
+
+  await shop.server().setGenerations(rotated(withoutOlder(second), true));
+  await app.rollOut();
+  expect([shop.version(), app.restarts(), app.logsIn()]).toEqual([3, 2, true]);
 });

@@ -95,6 +95,7 @@ export async function startShop({
     ask,
     addWorkload,
     operator: () => operator,
+    server: () => server,
     rotation: () => operator.status("auth/shop").rotation,
     version: (principal = "shop") => kdc.entries.get(principal)!.keys[0].version,
     request: (request: "rotate" | "rekey", text = "now") => operator.annotate("auth/shop", request, text),

@@ -10,7 +10,8 @@ import { principalsLayer, runPrincipalsController } from "../../../src/controlle
 import { restartLayer, runRestartController } from "../../../src/controllers/restart/controller.ts";
 import { realmOf } from "../../../src/controllers/server/database/realm.ts";
 import { decodeKeytab } from "../../../src/kerberos/keytab.ts";
-import { realmKeys } from "../../../src/kerberos/realm-keys.ts";
+import { firstGeneration, type Generations } from "../../../src/kerberos/generations.ts";
+import { keysOf } from "../../../src/kerberos/realm-keys.ts";
 import type { RealmState } from "../../../src/realm/realm.ts";
 import { RealmRegistry } from "../../../src/realm/registry.ts";
 import { Rollouts } from "../../../src/realm/rollouts.ts";
@@ -87,7 +88,8 @@ export async function startOperator(
     const external = kdc instanceof MemoryExternalKdc ? kdc : undefined;
     const ref = { ...(external && { kind: "ExternalKdc" as const }), name, namespace: "auth" };
     const key = serverKey(ref.kind ?? "KrbServer", ref);
-    const keys = realmKeys(kdc.realm, Redacted.make(Buffer.alloc(32, seed)));
+    const first = firstGeneration(Redacted.make(Buffer.alloc(32, seed)));
+    let keys = keysOf(kdc.realm, first);
     let backend = kdc.connect(keys);
     const realm = (more: object = {}) => {
       const { metadata, spec } = cluster.get(ref.kind ?? "KrbServer", `auth/${name}`);
@@ -107,10 +109,16 @@ export async function startOperator(
     /** Opens a new connection to the KDC, as after its pod was replaced. */
     const reconnect = () => ((backend = kdc.connect(keys)), setState({ _tag: "Available", realm: realm() }));
 
+    /** As after the realm's own keys were switched. */
+    const setGenerations = (generations: Generations) => (
+      (keys = keysOf(kdc.realm, generations)),
+      reconnect()
+    );
+
     /** Whether the Secret's keytab logs in as the principal. */
     const logsIn = (secret: string, principal: string) => kdc.logsIn(principal, keytab(secret, principal));
     await setSpec(spec);
-    return { key, ref, kdc, keys, realm, setState, setSpec, reconnect, logsIn };
+    return { key, ref, kdc, keys, first, realm, setState, setSpec, setGenerations, reconnect, logsIn };
   }
 
   /** The keys that a Secret's keytab has for a principal. */

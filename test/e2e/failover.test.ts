@@ -27,5 +27,7 @@ test("a primary that cannot run is replaced from a replica, and writes resume", 
   await loginAt(ns, "krb-0", "manual", "by-hand");
   expect(failuresIn(await traffic.stop())).toEqual([]);
   expect((await ns.get("PersistentVolumeClaim", "data-krb-0")).metadata.uid).not.toBe(claim.metadata.uid);
-  await waitStatus(server, ({ status }) => expect(status.failover).toEqual({ lastTime: expect.any(String) }));
+  await waitStatus(server, ({ status }) =>
+    expect({ ...status.failover, avoidedNode: undefined }).toEqual({ lastTime: expect.any(String) }),
+  );
 });

@@ -81,6 +81,11 @@ test("a primary whose node is cut off is replaced in time, and has stopped servi
   const node = nodeOf(old);
   await inKdc(ns, "krb-0", "kadmin.local addprinc -pw by-hand manual");
   await eventually(() => loginAt(ns, "krb-replica-0", "manual", "by-hand"));
+  const conf = secretText(app, "krb5.conf").replace(
+    /(^ +kdc = .*\n)+/m,
+    `    kdc = ${old.status.podIP}:8088\n`,
+  );
+  await clients[0]!.run("kinit -k -t krb5.keytab app", { secret: app, files: { "krb5.conf": conf } });
   const stop = await startClients();
 
   await cutOff(node);
@@ -105,10 +110,6 @@ test("a primary whose node is cut off is replaced in time, and has stopped servi
   await clients[0]!.run("kpasswd manual", { secret: app, stdin: "by-hand\nchanged again\nchanged again\n" });
 
   // The old pod still runs when its node returns, until the kubelet learns that it was deleted.
-  const conf = secretText(app, "krb5.conf").replace(
-    /( *kdc = .*\n)+/,
-    `    kdc = ${old.status.podIP}:8088\n`,
-  );
   const tries = `until [[ -e /tmp/back ]]; do timeout 1 kinit -k -t krb5.keytab app 2>&1 && echo SERVED; sleep 0.1; done; true`;
   const asked = clients[0]!.run(tries, { secret: app, files: { "krb5.conf": conf } });
   await reconnect(node);

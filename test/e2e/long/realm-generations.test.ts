@@ -85,7 +85,7 @@ test.concurrent("a backup from before a rekey brings no leaked key back", async 
   await waitSeeds(realm, "seed-2");
   await realm.expectLogins();
   expect(await leak.uses()).toMatchObject({ ticket: false, adminTicket: false });
-  expect(await leak.keysInUse()).toEqual(["manual", "static"]);
+  expect(await leak.keysInUse()).toEqual(["alice", "manual", "static"]);
 });
 
 test.concurrent(

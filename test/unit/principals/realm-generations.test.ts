@@ -156,6 +156,11 @@ describe("after a rekey of the realm", () => {
     kdc.setPassword("person", "their own");
     await server.setGenerations(rotated(server.first, true));
     expect(kdc.logsInByPassword("person", "their own")).toBe(true);
+    // `check` takes a higher version in the KDC to mean that the owner has changed the Secret's password.
+    const recorded = () => new KeytabSecret(realm.secret()).copyOf(server.realm().keys, "person")!.version;
+    expect([recorded(), realm.versions("person")]).toEqual([1, [2]]);
+    await realm.remove("Secret", "auth/app");
+    expect(recorded()).toBe(1);
     kdc.entries.clear();
     await server.reconnect();
     expect([first, realm.password("person")].map((one) => kdc.logsInByPassword("person", one))).toEqual([

@@ -2,7 +2,7 @@ import { Either, Redacted } from "effect";
 import { isAes } from "../../../kerberos/encryption-types.ts";
 import type { KerberosKey } from "../../../kerberos/principal.ts";
 import type { KeySpec, Password } from "../../../lifecycle/input.ts";
-import { knownPassword, matchesSpec } from "../../../lifecycle/passwords.ts";
+import { givesKey, knownPassword, matchesSpec } from "../../../lifecycle/passwords.ts";
 import type { PrincipalResult } from "../../../lifecycle/result.ts";
 import {
   canonical,
@@ -50,6 +50,14 @@ export const publishable = (
     : undefined;
 };
 
+/** A version below the KDC's tells a reader of the record that the person has chosen another password. */
+const firstPasswordVersion = ({ principal, state }: OwnedPrincipal, { keys }: Realm): number => {
+  const { name } = principal;
+  const version = versionOf(principal);
+  const password = version > 1 && knownPassword(keys, name, state.keyState);
+  return password && !givesKey(keys.realm, name, password, principal.keys[0]!) ? version - 1 : version;
+};
+
 /** The principal as the KDC has it, with its staged key. A static password cannot be derived, so it is passed in. */
 const currentItem = (
   owned: OwnedPrincipal,
@@ -85,7 +93,7 @@ const currentItem = (
   return {
     recorded: {
       name,
-      version: unchanged?.version ?? versionOf(principal),
+      version: unchanged?.version ?? (isPerson ? firstPasswordVersion(owned, realm) : versionOf(principal)),
       type: unchanged?.type ?? principal.keys[0]?.type ?? 0,
       service: principal.service,
       life: canonical(keyState),

@@ -388,10 +388,128 @@ spec:
                   description: Replaces a primary that is down, and its volume, from the freshest replica. It needs 2 or more replicas.
                 backup:
                   type: object
+                  required:
+                    - schedule
+                    - recipients
                   properties:
                     schedule:
                       type: string
-                      description: When to take a backup, as the five fields of cron.
+                      maxLength: 128
+                      description: When to take a backup, as the five fields of cron, such as "0 3 * * *".
+                      x-kubernetes-validations:
+                        - rule: self.matches("^[-@*?,#/A-Za-z0-9 \\t]+$")
+                          message: must be a cron schedule such as "0 2 * * SAT"
+                    timeZone:
+                      type: string
+                      maxLength: 64
+                      description: The schedule's time zone, such as Europe/Oslo. Without it, UTC.
+                      x-kubernetes-validations:
+                        - rule: self.matches("^[-+_/A-Za-z0-9]+$")
+                          message: must be a time zone such as Europe/Oslo
+                    recipients:
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 2048
+                        x-kubernetes-validations:
+                          - rule: self.matches("^age1[a-z0-9]+$")
+                            message: must be an age public key (age1...)
+                      maxItems: 16
+                      minItems: 1
+                      description: The age public keys to encrypt to. Each one's identity can restore.
+                    keep:
+                      default: 14
+                      type: integer
+                      minimum: 1
+                      maximum: 10000
+                      description: How many backups of this realm are kept.
+                    s3:
+                      type: object
+                      required:
+                        - endpoint
+                        - bucket
+                        - credentialsSecretRef
+                      properties:
+                        endpoint:
+                          type: string
+                          maxLength: 300
+                          description: The service's URL, without the bucket.
+                          x-kubernetes-validations:
+                            - rule: self.matches("^https?:\\/\\/([-.A-Za-z0-9]+|\\[[:.0-9A-Fa-f]+\\])(:[0-9]{1,5})?\\/?$")
+                              message: must be a URL without a path, such as https://s3.example.com or http://minio.storage.svc:9000
+                        region:
+                          default: us-east-1
+                          type: string
+                          maxLength: 64
+                          description: The region that requests are signed for.
+                          x-kubernetes-validations:
+                            - rule: self.matches("^[-_A-Za-z0-9]+$")
+                              message: must be a region such as eu-north-1
+                        bucket:
+                          type: string
+                          maxLength: 255
+                          description: A bucket that exists.
+                          x-kubernetes-validations:
+                            - rule: self.matches("^[A-Za-z0-9][-._A-Za-z0-9]*$")
+                              message: must be a bucket's name, such as backups
+                        prefix:
+                          type: string
+                          maxLength: 512
+                          description: What each object's key begins with. End it in / for a folder.
+                          x-kubernetes-validations:
+                            - rule: self.matches("^([-_A-Za-z0-9][-._A-Za-z0-9]*\\/)*[-._A-Za-z0-9]*$")
+                              message: must be a path of letters, digits, -, _ and . with no / at its start, such as prod/kerberos/
+                        credentialsSecretRef:
+                          type: object
+                          required:
+                            - name
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              description: A Secret in this namespace.
+                              x-kubernetes-validations:
+                                - rule: self.matches("^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")
+                                  message: must be a lower-case name of letters, digits, - and ., such as shop or db.example.com
+                          description: Has the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. No other credentials are ever used.
+                        caSecretRef:
+                          type: object
+                          required:
+                            - name
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              description: A Secret in this namespace.
+                              x-kubernetes-validations:
+                                - rule: self.matches("^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")
+                                  message: must be a lower-case name of letters, digits, - and ., such as shop or db.example.com
+                            key:
+                              default: ca.crt
+                              type: string
+                              maxLength: 253
+                              description: The key in its data.
+                              x-kubernetes-validations:
+                                - rule: self.matches("^\\.?[-_A-Za-z0-9][-._A-Za-z0-9]*$")
+                                  message: must be a key of letters, digits, -, _ and ., such as app.keytab or db_password
+                          description: The certificates, as PEM, that sign the service's. Without it, Node's built-in roots.
+                      description: A bucket of an S3-compatible service.
+                    persistentVolumeClaim:
+                      type: object
+                      required:
+                        - name
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 253
+                          description: A PersistentVolumeClaim in this namespace.
+                          x-kubernetes-validations:
+                            - rule: self.matches("^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")
+                              message: must be a lower-case name of letters, digits, - and ., such as shop or db.example.com
+                      description: A volume of yours, which a pod mounts for the time of each backup.
+                  x-kubernetes-validations:
+                    - rule: has(self.s3) != has(self.persistentVolumeClaim)
+                      message: must have exactly one of s3 and persistentVolumeClaim
                   description: Scheduled, encrypted backups of the database and the realm Secret.
                 trusts:
                   type: array
@@ -858,7 +976,19 @@ spec:
                   properties:
                     lastSuccessTime:
                       type: string
-                      description: When the last backup was stored.
+                      description: When the last backup that was stored was taken.
+                    lastName:
+                      type: string
+                      description: Its name, as restore --from takes it.
+                    nextTime:
+                      type: string
+                      description: When the next backup is due. It stays in the past until that is stored.
+                    message:
+                      type: string
+                      description: Why a backup that is due is not stored, or why old ones were not deleted.
+                    settingsHash:
+                      type: string
+                      description: Identifies the destination and the recipients. A change of either makes a backup due.
                   description: The state of scheduled backups, while spec.backup is set.
                 warnings:
                   type: array

@@ -6,16 +6,24 @@ export const DEFAULT_PROPAGATION_DELAY = "5m";
 export const RotationStrategy = Schema.Literal("Alternate", "KeepType");
 export type RotationStrategy = typeof RotationStrategy.Type;
 
+export const CronSchedule = matching(
+  /^[-@*?,#/A-Za-z0-9 \t]+$/,
+  128,
+  'a cron schedule such as "0 2 * * SAT"',
+);
+
+export const TimeZone = optional(
+  matching(/^[-+_/A-Za-z0-9]+$/, 64, "a time zone such as Europe/Oslo"),
+  "The schedule's time zone, such as Europe/Oslo. Without it, UTC.",
+);
+
 const Window = Schema.Struct({
   schedule: required(
-    matching(/^[-@*?,#/A-Za-z0-9 \t]+$/, 128, 'a cron schedule such as "0 2 * * SAT"'),
+    CronSchedule,
     'When the window opens, as the five fields of cron, such as "0 2 * * SAT".',
   ),
   duration: required(PositiveDuration, "How long it stays open."),
-  timeZone: optional(
-    matching(/^[-+_/A-Za-z0-9]+$/, 64, "a time zone such as Europe/Oslo"),
-    "The schedule's time zone, such as Europe/Oslo. Without it, UTC.",
-  ),
+  timeZone: TimeZone,
 });
 
 const every = optional(PositiveDuration, "The life of a key. Without it, keys rotate only on request.");

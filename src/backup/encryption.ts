@@ -6,7 +6,7 @@ export type AgeCredentials =
   | { readonly _tag: "Passphrase"; readonly passphrase: Redacted.Redacted<string> }
   | { readonly _tag: "Keys"; readonly keys: ReadonlyArray<Redacted.Redacted<string>> };
 
-// The library is loaded on demand, because the running operator never needs it.
+// The library is loaded on demand, because only backups need it.
 const library = Effect.promise(() => import("age-encryption"));
 
 const AGE_HEADER = "age-encryption.org/v1\n";

@@ -6,3 +6,6 @@ export class BackupError extends Data.TaggedError("BackupError")<{ readonly mess
     super({ message });
   }
 }
+
+/** A destination gave no answer at all, as opposed to a refusal. */
+export class UnreachableError extends BackupError {}

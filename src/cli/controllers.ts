@@ -2,6 +2,8 @@ import type { FileSystem } from "@effect/platform/FileSystem";
 import { Effect, Layer } from "effect";
 import { MANAGER } from "../api/names.ts";
 import { Kadmin } from "../backends/managed/kadmin/kadmin.ts";
+import { runBackupController } from "../controllers/backup/controller.ts";
+import { BackupIo } from "../controllers/backup/io.ts";
 import { KdcClients } from "../controllers/external-kdc/connection/clients.ts";
 import { runExternalKdcController } from "../controllers/external-kdc/controller.ts";
 import { principalsLayer, runPrincipalsController } from "../controllers/principals/controller.ts";
@@ -24,7 +26,10 @@ export const controllers = (
     Layer.provideMerge(principalsLayer(settings)),
     Layer.provideMerge(Layer.mergeAll(Kadmin.layer, KdcClients.layer, Events.layer(MANAGER))),
   );
-  const servers = Effect.raceFirst(runServerController(options), runExternalKdcController(options));
+  const servers = runServerController(options).pipe(
+    Effect.raceFirst(runExternalKdcController(options)),
+    Effect.raceFirst(Effect.provide(runBackupController(options), BackupIo.layer)),
+  );
   const withoutRestarts = Effect.raceFirst(runPrincipalsController, servers);
   return settings.restartWorkloads
     ? Effect.raceFirst(withoutRestarts, runRestartController).pipe(

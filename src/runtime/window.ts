@@ -7,39 +7,52 @@ export interface Window {
   readonly openFrom: (time: number) => number;
 }
 
-export interface WindowOptions {
-  /** The five fields of cron, which give the openings. */
+/** Times that recur. */
+export interface Schedule {
+  /** The first that is later than `time`. */
+  readonly after: (time: number) => number;
+}
+
+export interface ScheduleOptions {
+  /** The five fields of cron. */
   readonly schedule: string;
-  readonly duration: number;
   readonly timeZone?: string;
+}
+
+/** The schedule gives the openings. */
+export interface WindowOptions extends ScheduleOptions {
+  readonly duration: number;
 }
 
 const SCHEDULE =
   'schedule must be the five fields of cron (minute, hour, day, month and weekday), such as "0 2 * * SAT"';
 
 /** Left begins with the name of the field that is wrong. */
-export const parseWindow = ({
+export const parseSchedule = ({
   schedule,
-  duration,
   timeZone = "UTC",
-}: WindowOptions): Either.Either<Window, string> =>
+}: ScheduleOptions): Either.Either<Schedule, string> =>
   Either.gen(function* () {
     const cron = yield* Either.try({
       try: () => new Cron(schedule, { timezone: timeZone, mode: "5-part" }),
       catch: (error) => `${SCHEDULE} (${(error as Error).message.replace(/^CronPattern: |\.$/g, "")})`,
     });
-    const openingAfter = (time: number): number | undefined => cron.nextRun(new Date(time))?.getTime();
     const first = yield* Either.try({
-      try: () => openingAfter(0),
+      try: () => cron.nextRun(new Date(0)),
       catch: () => `timeZone must be a time zone such as Europe/Oslo, and ${timeZone} is none`,
     });
-    if (first === undefined) return yield* Either.left("schedule names a day that never comes");
+    if (!first) return yield* Either.left("schedule names a day that never comes");
+    return { after: (time: number) => cron.nextRun(new Date(time))!.getTime() };
+  });
 
+/** Left is as for `parseSchedule`. */
+export const parseWindow = (options: WindowOptions): Either.Either<Window, string> =>
+  Either.map(parseSchedule(options), (openings) => {
     // A search takes a third of a millisecond, and thousands of principals ask about nearly the same time.
-    let last = { after: 0, opening: first };
+    let last = { after: 0, opening: -Infinity };
     const openFrom = (time: number): number => {
-      const after = time - duration;
-      if (after < last.after || after >= last.opening) last = { after, opening: openingAfter(after)! };
+      const after = time - options.duration;
+      if (after < last.after || after >= last.opening) last = { after, opening: openings.after(after) };
       return Math.max(time, last.opening);
     };
     return { openFrom };

@@ -64,6 +64,12 @@ samba_image() {
   build samba "$(checksums "$ROOT/test/samba" | grep -v '\.yaml$')" "$ROOT/test/samba"
 }
 
+# An S3 server, for the tests of scheduled backups.
+minio_image() {
+  together debian_image minio_tools
+  build minio "$(cat "$HERE/minio.Dockerfile")" --file "$HERE/minio.Dockerfile" "$MINIO/env/bin"
+}
+
 # The KDC image, with a klist that reports MIT Kerberos 1.99.
 unknown_mit_image() {
   local base

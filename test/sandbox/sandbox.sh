@@ -17,11 +17,12 @@ USAGE='usage: npm run sandbox -- COMMAND
   examples               build and load the image of examples/Dockerfile, and print its name
   client-libraries       build and load the image of test/client-libraries, and print its name
   samba                  build and load the image of test/samba, and print its name
+  minio                  build and load an image with MinIO, an S3 server, and print its name
   active-directory NS    start a Samba domain controller in the namespace NS, with the ExternalKdc corp for it
   unknown-mit            build and load a KDC image that reports an unknown MIT version, and print its name
   release NAME           build the files and the command of a release, and print their folder
   release-images NAME    build and load the operator and KDC images of a release, and print their names
-  tool NAME              fetch kubectl, helm, prometheus, promtool, age, age-keygen or openssl, and print its path'
+  tool NAME              fetch kubectl, helm, prometheus, promtool, age, age-keygen, minio or openssl, and print its path'
 
 up() {
   local count=
@@ -70,6 +71,13 @@ samba() {
   image samba
 }
 
+minio() {
+  need_cluster
+  minio_image
+  load minio
+  image minio
+}
+
 unknown_mit() {
   need_cluster
   unknown_mit_image
@@ -92,6 +100,7 @@ tool() {
     kubectl | helm) kubernetes_tools ;;
     prometheus | promtool) prometheus_tools ;;
     age | age-keygen) age_tools ;;
+    minio) minio_tools ;;
     openssl) type -P openssl >/dev/null || debian_tools ;;
     *) fail "$USAGE" ;;
   esac
@@ -99,7 +108,7 @@ tool() {
 }
 
 case ${1:-} in
-  up | nodes | examples | samba | tool) "$@" ;;
+  up | nodes | examples | samba | minio | tool) "$@" ;;
   cut-off) cut_off "${2:-}" ;;
   reconnect) reconnect "${2:-}" ;;
   active-directory) active_directory "${2:-}" ;;

@@ -12,8 +12,9 @@ npm ls >/dev/null 2>&1 || npm ci
 deploy
 # Now, so that no test spends its time limit on the build.
 if ! is_elsewhere; then
-  together client_libraries_image samba_image
+  together client_libraries_image samba_image minio_image
   load client-libraries
   load samba
+  load minio
 fi
 npx vitest run --project long

@@ -19,9 +19,10 @@ prepare_cluster() {
   GOGC=300 deploy
   is_elsewhere && return
   # Now, so that no test spends its time limit on the build.
-  together examples_image samba_image all_release_images
+  together examples_image samba_image minio_image all_release_images
   load examples
   load samba
+  load minio
   each_release load_release
 }
 

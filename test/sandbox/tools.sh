@@ -11,10 +11,11 @@ RUNTIME=$CACHE/runtime-$(digest <<<"${RUNTIME_PACKAGES[*]} $(cat /etc/os-release
 KUBERNETES=$CACHE/kubernetes-$(digest <<<"${CONDA_PACKAGES[*]}")
 PROMETHEUS=$CACHE/prometheus
 AGE=$CACHE/age
+MINIO=$CACHE/minio
 # One version everywhere, since each release of shellcheck adds checks.
 SHELLCHECK_VERSION=0.11
 SHELLCHECK=$CACHE/shellcheck-$SHELLCHECK_VERSION
-export PATH=$KUBERNETES/env/bin:$SHELLCHECK/env/bin:$RUNTIME/usr/bin:$RUNTIME/usr/sbin:$PROMETHEUS/usr/bin:$AGE/usr/bin:$PATH:/usr/sbin:/sbin
+export PATH=$KUBERNETES/env/bin:$SHELLCHECK/env/bin:$RUNTIME/usr/bin:$RUNTIME/usr/sbin:$PROMETHEUS/usr/bin:$AGE/usr/bin:$MINIO/env/bin:$PATH:/usr/sbin:/sbin
 
 need() { command -v "$1" >/dev/null || fail "$1 is missing. $2"; }
 
@@ -87,3 +88,5 @@ age_tools() {
   [[ -e $AGE/.complete ]] || refresh_apt
   once "$AGE" "unpacking from Debian: age" unpack_debs age
 }
+
+minio_tools() { once "$MINIO" "fetching MinIO from conda-forge" conda_install --always-copy minio-server; }

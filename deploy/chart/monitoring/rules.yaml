@@ -51,6 +51,13 @@ groups:
         annotations:
           summary: A workload has been rolling for new keys for more than an hour.
           description: Its rotation waits, or after a rekey its old pods cannot log in. Run krb-operator status -A, and look for RolloutStuck events.
+      - alert: KrbBackupOverdue
+        expr: time() - max by (namespace) (krb_operator_next_backup_timestamp_seconds{job="krb-operator"} > 0) > 3600
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A backup has been due for more than an hour, and is not stored.
+          description: The KrbServer's status.backup has the cause and the last success. Run kubectl get events -A --field-selector reason=BackupFailed.
       - alert: KrbOperatorReconcileErrors
         expr: sum by (namespace, controller) (rate(controller_runtime_reconcile_errors_total{job="krb-operator"}[10m])) / sum by (namespace, controller) (rate(controller_runtime_reconcile_total{job="krb-operator"}[10m])) > 0.1
         for: 15m

@@ -22,6 +22,7 @@ export class FaultyProxy {
   readonly urls: string[] = [];
   /** How many requests or chunks each weather has harmed. */
   readonly harmed = { down: 0, stalled: 0, throttled: 0, forgetful: 0, silent: 0 };
+  #onRequest = (_line: string): void => {};
   #weather: Weather = "clear";
   #held: Array<() => void> = [];
   readonly #sockets = new Set<Duplex>();
@@ -47,6 +48,21 @@ export class FaultyProxy {
     if (weather !== "stalled") for (const deliver of this.#held.splice(0)) deliver();
   }
 
+  /** Resolves at the next request whose method and URL match, after `action`. One can wait at a time. */
+  seen(pattern: RegExp, action = () => {}): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onRequest = (line) => {
+        if (!pattern.test(line)) return;
+        this.#onRequest = () => {};
+        action();
+        resolve();
+      };
+    });
+  }
+
+  /** Turns `stalled` at that request. An exec starts, but gets no input and gives no output. */
+  stallAt = (pattern: RegExp): Promise<void> => this.seen(pattern, () => this.set("stalled"));
+
   close(): void {
     this.set("down");
     this.#server.close();
@@ -68,6 +84,7 @@ export class FaultyProxy {
   #forward({ method, url, headers: given }: http.IncomingMessage, back: Writable) {
     const { host: _, ...headers } = given;
     this.urls.push(url!);
+    this.#onRequest(`${method} ${url}`);
     const upstream = https.request(connection.server + url, { method, headers, agent: this.#agent });
     back.on("close", () => back.writableEnded || upstream.destroy());
     return upstream.on("error", () => back.destroy());

@@ -13,38 +13,24 @@ import { succeeded } from "./process.ts";
 const folder = mkdtempSync(join(tmpdir(), "backups-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-const identity = await generateIdentity();
+export const identity = await generateIdentity();
+export const recipient = await identityToRecipient(identity);
 writeFileSync(join(folder, "identity"), identity);
 
 /** Backs up the server `krb`, and gives the file, which lasts until the tests of this file have ended. */
 export async function backUp({ name }: Namespace): Promise<string> {
   const file = join(folder, randomUUID());
-  await cli([
-    "backup",
-    "krb",
-    "-n",
-    name,
-    "--recipient",
-    await identityToRecipient(identity),
-    "--output",
-    file,
-  ]);
+  await cli(["backup", "krb", "-n", name, "--recipient", recipient, "--output", file]);
   return file;
 }
 
+/** Runs `restore` for the server `krb`, whatever its exit code. */
+export const tryRestore = ({ name }: Namespace, ...flags: string[]) =>
+  tryCli(["restore", "krb", "-n", name, ...flags, "--identity", join(folder, "identity")]);
+
 /** Restores the server `krb`, and gives what the command said. */
-export async function restore({ name }: Namespace, file: string, flags = ["--replace"]): Promise<string> {
-  const outcome = await tryCli([
-    "restore",
-    "krb",
-    "-n",
-    name,
-    ...flags,
-    "--file",
-    file,
-    "--identity",
-    join(folder, "identity"),
-  ]);
+export async function restore(namespace: Namespace, file: string, flags = ["--replace"]): Promise<string> {
+  const outcome = await tryRestore(namespace, ...flags, "--file", file);
   succeeded("restore", outcome);
   return outcome.stderr;
 }

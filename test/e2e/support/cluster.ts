@@ -61,6 +61,9 @@ export const clientLibrariesImage = async () =>
 /** The image of test/samba. The sandbox builds and loads it on first use. */
 export const sambaImage = async () => (isSandbox ? sandbox("samba") : setting("KRB_TEST_SAMBA_IMAGE"));
 
+/** The image of test/sandbox/minio.Dockerfile. The sandbox builds and loads it on first use. */
+export const minioImage = async () => (isSandbox ? sandbox("minio") : setting("KRB_TEST_MINIO_IMAGE"));
+
 /** The image of test/sandbox/unknown-mit.Dockerfile. The sandbox builds and loads it on first use. */
 export const unknownMitImage = async () =>
   isSandbox ? sandbox("unknown-mit") : setting("KRB_TEST_UNKNOWN_MIT_IMAGE");

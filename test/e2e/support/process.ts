@@ -46,7 +46,7 @@ const tools = new Map<string, Promise<string>>();
 
 /** The path of a program, which is fetched on first use. Beside another cluster it is the one on PATH. */
 export async function tool(
-  name: "kubectl" | "helm" | "prometheus" | "promtool" | "age" | "age-keygen" | "openssl",
+  name: "kubectl" | "helm" | "prometheus" | "promtool" | "age" | "age-keygen" | "minio" | "openssl",
 ): Promise<string> {
   if (process.env.KRB_TEST_CONTEXT) return name;
   if (!tools.has(name)) tools.set(name, sandbox("tool", name));

@@ -90,6 +90,12 @@ export async function openRunbook(path: string, { variables = {}, files = {} }: 
       if (last < 0) throw new Error(`${path} has no block left under "${heading}"`);
       return follow(last + 1);
     },
+    /** Drops the next blocks, which must stand under this heading, where the test has taken the page's other way. */
+    skip(heading: string): void {
+      if (pending[0]?.heading !== heading)
+        throw new Error(`the next block of ${path} is not under "${heading}"`);
+      while (pending[0]?.heading === heading) pending.shift();
+    },
     /** Runs all that have not run yet. */
     toEnd: () => follow(pending.length),
   };

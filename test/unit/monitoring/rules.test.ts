@@ -52,13 +52,14 @@ test("promtool accepts the rules, as a file and as rendered", async () => {
     "deploy/chart/monitoring/rules.yaml",
     RULES,
   ]);
-  expect(said.match(/SUCCESS: 9 rules/g)).toHaveLength(2);
+  expect(said.match(/SUCCESS: 10 rules/g)).toHaveLength(2);
 });
 
 const PASSES = 'controller_runtime_reconcile_total{controller="principals"}';
 const ERRORS = 'controller_runtime_reconcile_errors_total{controller="principals"}';
 const CALLS = "krb_operator_kadmin_duration_seconds_count";
 const ROLLOUT = "krb_operator_oldest_rollout_timestamp_seconds{}";
+const BACKUP = "krb_operator_next_backup_timestamp_seconds{}";
 const [LAST, NEXT] = ["last", "next"].map((which) => `krb_operator_${which}_rotation_timestamp_seconds{}`);
 
 // Each value is a start and a step for each minute.
@@ -72,6 +73,7 @@ const HEALTHY = {
   'krb_operator_objects{kind="Principals", state="Stalled"}': "0+0",
   "krb_operator_rotations_staged{}": "0+0",
   [ROLLOUT]: "0+0",
+  [BACKUP]: "0+0",
   [LAST]: "0+0",
   [NEXT]: "0+0",
   [PASSES]: "0+100",
@@ -86,6 +88,8 @@ test.each([
     "nothing",
     { "krb_operator_rotations_staged{}": "4+0", [LAST]: "0+60", [NEXT]: "600+60", [ROLLOUT]: "1+60" },
   ],
+  ["nothing", { [BACKUP]: "600+60" }],
+  ["KrbBackupOverdue", { [BACKUP]: "600+0" }],
   ["KrbOperatorNoLeader", { "leader_election_master_status{}": "0+0" }],
   ["KrbServerNotReady", { 'krb_operator_objects{kind="KrbServer", state="Reconciling"}': "1+0" }],
   ["KrbExternalKdcNotReady", { 'krb_operator_objects{kind="ExternalKdc", state="Stalled"}': "1+0" }],

@@ -1,4 +1,3 @@
-import { X509Certificate } from "node:crypto";
 import { Effect, Either, Redacted } from "effect";
 import type { ActiveDirectory, ExternalKdc, Mit } from "../../../api/external-kdc.ts";
 import { decodeKeytab } from "../../../kerberos/keytab.ts";
@@ -6,6 +5,7 @@ import { parsePassword } from "../../../kerberos/names.ts";
 import type { KubeError } from "../../../kube/errors.ts";
 import { Secret } from "../../../kube/kind.ts";
 import { Kube } from "../../../kube/kube.ts";
+import { parseCertificates } from "../../../runtime/certificates.ts";
 import { Stall, Wait } from "../../../runtime/errors.ts";
 import { isKeytabSecret } from "../../../servers/realm-secret.ts";
 
@@ -51,25 +51,6 @@ export const parseUsername: Parser<string> = (bytes) =>
       () => "is empty",
     ),
   );
-
-const PEM_START = "-----BEGIN CERTIFICATE-----";
-
-/** Node's TLS skips what it cannot read, which would look like a fault of the domain controller's certificate. */
-export const parseCertificates: Parser<string> = (bytes) => {
-  const blocks = bytes.toString().split(PEM_START).slice(1);
-  if (blocks.length === 0)
-    return Either.left(
-      "has no certificate as PEM in UTF-8. Convert one that is DER with: openssl x509 -inform der -in FILE",
-    );
-  return Either.all(
-    blocks.map((block, at) =>
-      Either.try({
-        try: () => new X509Certificate(PEM_START + block).toString(),
-        catch: () => `has a damaged certificate, number ${at + 1}. Export it again`,
-      }),
-    ),
-  ).pipe(Either.map((certificates) => certificates.join("")));
-};
 
 const parseKeytab =
   (principal: string): Parser<Redacted.Redacted<Buffer>> =>

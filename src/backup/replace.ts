@@ -6,9 +6,9 @@ import { Kadmin, type Target } from "../backends/managed/kadmin/kadmin.ts";
 import { freshestOf } from "../backends/managed/replicas/fill-source.ts";
 import { dumpReplica, inspectReplicas } from "../backends/managed/replicas/volumes.ts";
 import { podHostsIn, podPrincipals, realmPrincipals } from "../backends/managed/system-principals.ts";
-import { switchedPrincipals } from "../backends/managed/system-switch.ts";
+import { overlaid, switchedPrincipals } from "../backends/managed/system-switch.ts";
 import { readDump } from "../kerberos/dump.ts";
-import { generationOfDatabase } from "../kerberos/master-keys.ts";
+import { statedGenerationOf } from "../kerberos/master-keys.ts";
 import { keysOf, type RealmKeys } from "../kerberos/realm-keys.ts";
 import type { KubeError } from "../kube/errors.ts";
 import { Kube } from "../kube/kube.ts";
@@ -61,7 +61,7 @@ const contentsFor = (server: FoundServer, primary: Target, backup: CheckedBackup
       );
     }
     const hosts = podHostsIn(backup.principals.values());
-    const switched = switchedPrincipals(keys, backup.principals, [
+    const switched = switchedPrincipals(keys, overlaid(backup.principals, principals), [
       ...realmPrincipals(keys),
       ...podPrincipals(keys, hosts),
     ]);
@@ -76,7 +76,7 @@ const contentsFor = (server: FoundServer, primary: Target, backup: CheckedBackup
 const generationsAfter = (server: FoundServer, primary: Target, backup: CheckedBackup) =>
   Effect.gen(function* () {
     const entry = yield* Effect.flatMap((yield* Kadmin).openReadOnly(primary), (pod) => pod.masterEntry);
-    const inUse = entry ? generationOfDatabase(entry) : backup.keys.generation;
+    const inUse = entry ? statedGenerationOf(entry) : backup.keys.generation;
     return restoredGenerations(server, yield* readRealmSecrets(server), backup, inUse);
   }).pipe(Effect.scoped);
 

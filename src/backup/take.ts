@@ -4,7 +4,7 @@ import type { KadminError } from "../backends/managed/kadmin/error.ts";
 import { Kadmin } from "../backends/managed/kadmin/kadmin.ts";
 import { generationsIn } from "../backends/managed/realm-secret.ts";
 import { realmSecretRef } from "../servers/realm-secret.ts";
-import { generationOfDatabase } from "../kerberos/master-keys.ts";
+import { statedGenerationOf } from "../kerberos/master-keys.ts";
 import { keysOf } from "../kerberos/realm-keys.ts";
 import type { KubeError } from "../kube/errors.ts";
 import type { Kube } from "../kube/kube.ts";
@@ -40,7 +40,7 @@ export const takeBackup = (
     const createdAt = new Date(yield* Clock.currentTimeMillis);
     const [dump, entry] = yield* Effect.all([session.dump, session.masterEntry]);
     // The Secret is read last. A rotation writes it first, so it then has every key that the dump needs.
-    const generations = yield* generationsAt(entry && generationOfDatabase(entry));
+    const generations = yield* generationsAt(entry && statedGenerationOf(entry));
     if (volume.realmId !== keysOf(realm, generations).id) {
       return yield* refuse("Its database does not belong to its realm Secret.");
     }

@@ -8,7 +8,7 @@ import * as Data from "./tagged-data.ts";
 const RFC_3962_TYPES = [17, 18];
 
 /** On K/M, where it can be read without any key: the generation that the database was last switched to. */
-export const GENERATION_ATTRIBUTE = "krb-operator/generation";
+const GENERATION_ATTRIBUTE = "krb-operator/generation";
 
 /** False for the SHA-2 types, which an administrator may have added. */
 export const isUsableMaster = ({ type }: KerberosKey): boolean => RFC_3962_TYPES.includes(type);
@@ -64,8 +64,35 @@ export const stashed = (keys: RealmKeys): GenerationKeys => (keys.step === "Swit
 export const neededMasters = (keys: RealmKeys): readonly [KerberosKey, ...Array<KerberosKey>] =>
   keys.step === "Switch" || keys.step === "Purge" ? [keys.master, keys.older[0]!.master] : [keys.master];
 
-export const generationOfDatabase = (masterEntry: Entry): number =>
-  Number(Data.stringsOf(masterEntry.data)[GENERATION_ATTRIBUTE] ?? 1);
+/** What the string attributes of K/M say. An administrator can change that, unlike its keys. */
+export const statedGeneration = (attributes: Readonly<Record<string, string>>): number =>
+  Number(/^[1-9]\d{0,3}$/.exec(attributes[GENERATION_ATTRIBUTE] ?? "")?.[0] ?? 1);
+
+export const statedGenerationOf = (masterEntry: Entry): number =>
+  statedGeneration(Data.stringsOf(masterEntry.data));
+
+/**
+ * The generation of a database with these master keys. The `stated` one counts only where they cannot tell: for a
+ * generation that the realm Secret lacks, and for a switch that was cut short, since it ends by stating the new one.
+ */
+export const switchedGeneration = (
+  keys: RealmKeys,
+  masters: ReadonlyArray<KerberosKey>,
+  stated: number,
+): number => {
+  const known = [...(keys.next ? [keys.next] : []), keys, ...keys.older];
+  const own = known.find(({ master }) => masters.some((key) => sameValue(key, master)));
+  if (!own) return stated;
+  if (stated > keys.generation && !sameValue(masters[0]!, own.master)) return stated;
+  return own === keys ? Math.min(stated, own.generation) : own.generation;
+};
+
+export const generationOfDatabase = (keys: RealmKeys, masterEntry: Entry): number =>
+  switchedGeneration(
+    keys,
+    masterKeysIn(masterEntry, ownMasterKeys(keys)) ?? [],
+    statedGenerationOf(masterEntry),
+  );
 
 /**
  * The line of K/M with exactly these master keys, of which the first is the active one. As after `kdb5_util

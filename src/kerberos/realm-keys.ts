@@ -42,7 +42,8 @@ export interface RealmKeys extends GenerationKeys {
   readonly older: ReadonlyArray<GenerationKeys>;
   readonly next?: GenerationKeys;
   readonly step?: Step;
-  readonly wasRekeyed: boolean;
+  /** Set once the realm has been rekeyed: a key that was set up to this time may have leaked. */
+  readonly leakedUntil?: number;
   /** Differs whenever a signature may be judged differently. */
   readonly revision: string;
 }
@@ -142,7 +143,7 @@ export const keysOf = (realm: string, { id, active, older, next, step, rekey }: 
     older: earlier,
     next: next && keys(next),
     step,
-    wasRekeyed: rekey !== undefined,
+    leakedUntil: rekey && (rekey.lockedOutAt ?? Infinity),
     revision: [current, ...earlier].map(({ tag, leaked }) => `${tag}/${leaked}`).join(),
   };
 };
@@ -165,5 +166,5 @@ export const masterOnlyKeys = (realm: string, id: string, master: KerberosKey): 
   };
   const functions = { mac: lacking, password: lacking, key: lacking, seal: lacking, unseal: lacking };
   const unknown = { generation: 0, tag: undefined, versionOf: lacking, older: [], revision: "" };
-  return { realm, id, master, masterOnly: true, leaked: false, wasRekeyed: false, ...unknown, ...functions };
+  return { realm, id, master, masterOnly: true, leaked: false, ...unknown, ...functions };
 };

@@ -5,7 +5,8 @@ import { type Failure, SERVER_NOT_READY } from "./failure.ts";
 import { toActiveGeneration, withProof } from "./generations.ts";
 import { withLaterImport } from "./imports.ts";
 import { type DecisionInput, inNamespace, type NamespaceInput } from "./input.ts";
-import { applyKeySpec, rekey, rememberRequests, retireOldKeys } from "./keys.ts";
+import { rekey, rememberRequests, retireOldKeys } from "./keys.ts";
+import { applyKeySpecAfterLeak } from "./leaked-passwords.ts";
 import { create, reclaim, takeOver, withRecordedState } from "./ownership.ts";
 import { applyPac } from "./pac.ts";
 import { recover } from "./recovery.ts";
@@ -114,7 +115,7 @@ const servedResult = (owned: OwnedPrincipal, input: NamespaceInput): OwnedResult
 /** What happens, in this order, to a principal that has a grant and an active claim. */
 const STEPS = [
   withLaterImport,
-  applyKeySpec,
+  applyKeySpecAfterLeak,
   withProof,
   rekey,
   rotate,

@@ -1,26 +1,34 @@
 import { type RealmKeys, taggedKeys } from "../kerberos/realm-keys.ts";
 import type { NamespaceInput, Password, RealmSettings } from "./input.ts";
 import { KEY_REPLACED, withNewKey } from "./keys.ts";
+import { carriedLeakedPassword } from "./leaked-passwords.ts";
 import { givesKey, knownPassword, matchesSpec, proofOf } from "./passwords.ts";
 import {
   activeKeysOf,
   type KeyState,
   type OwnedPrincipal,
+  taggedNonce,
   tagOfNonce,
+  tagsIn,
   versionOf,
   withKeyState,
 } from "./state.ts";
 
 /** Someone who had the leaked keys may have used up the 16 bits of a version, so one this high starts again. */
-const MAX_VERSION = 60_000;
+export const USED_UP_VERSION = 60_000;
 
-/** Whether the next decision brings the principal to the realm's active generation. */
-export const isOfOlderGeneration = ({ principal, state }: OwnedPrincipal, realm: RealmSettings): boolean =>
-  state.keyState.generation !== realm.keys.tag && !principal.unreadable && !realm.revokesOnly;
+/** Whether the next decision brings the principal to the realm's active generation, or drops a key that is lost. */
+export const isOfOlderGeneration = (
+  { principal, state: { keyState } }: OwnedPrincipal,
+  { keys, revokesOnly }: RealmSettings,
+): boolean =>
+  !principal.unreadable &&
+  !revokesOnly &&
+  (keyState.generation !== keys.tag || tagsIn(keyState).some((tag) => !taggedKeys(keys, tag)));
 
 /** A tag that the realm does not know counts too, so a forged state cannot escape a rekey. */
 export const hasLeaked = ({ generation }: KeyState, keys: RealmKeys): boolean =>
-  taggedKeys(keys, generation)?.leaked ?? keys.wasRekeyed;
+  taggedKeys(keys, generation)?.leaked ?? keys.leakedUntil !== undefined;
 
 /** The static password of an entry, if the active key is the one for it. */
 const staticPasswordOf = (owned: OwnedPrincipal, { claims, realm }: NamespaceInput): Password | undefined =>
@@ -44,6 +52,7 @@ const carriedOver = (owned: OwnedPrincipal, input: NamespaceInput): OwnedPrincip
     realm: { keys },
   } = input;
   const { keyState } = owned.state;
+  const { staged } = keyState;
   const password = knownPassword(keys, name, keyState);
   const isProven = password && matchesSpec(keys, owned, { _tag: "Random", publishesPassword: true });
   const proven = isProven ? password : staticPasswordOf(owned, input);
@@ -53,6 +62,7 @@ const carriedOver = (owned: OwnedPrincipal, input: NamespaceInput): OwnedPrincip
     !proven && keyState.source === "adopted" && input.claims.some(({ keySpec }) => keySpec._tag === "Static");
   return withKeyState(owned, {
     generation: keys.tag,
+    leakedPassword: carriedLeakedPassword(keyState, input),
     nonce: undefined,
     sealed: password && keys.seal(name, password),
     proof: proven
@@ -60,7 +70,11 @@ const carriedOver = (owned: OwnedPrincipal, input: NamespaceInput): OwnedPrincip
       : isChanged
         ? keyState.proof
         : undefined,
-    staged: keyState.staged && isDerivable(keyState.staged.nonce) ? keyState.staged : undefined,
+    // A staged key that can no longer be derived gives way to another, which the Secrets have yet to get.
+    staged:
+      staged && !isDerivable(staged.nonce)
+        ? { ...staged, nonce: taggedNonce(keys.tag, input.nonce()) }
+        : staged,
     transit: keyState.transit?.filter(([, , nonce]) => isDerivable(nonce)),
   });
 };
@@ -85,9 +99,15 @@ const withNewFirstPassword = (
 const afterLeak = (owned: OwnedPrincipal, input: NamespaceInput): OwnedPrincipal => {
   const { keyState } = owned.state;
   const { source, staged } = keyState;
-  const isUsedUp = Math.max(versionOf(owned.principal), staged?.version ?? 0) >= MAX_VERSION;
+  const isUsedUp = Math.max(versionOf(owned.principal), staged?.version ?? 0) >= USED_UP_VERSION;
   const active = activeKeysOf(owned.principal).map((key) => (isUsedUp ? { ...key, version: 1 } : key));
-  const dropped = { ...KEY_REPLACED, retiring: undefined, transit: undefined, staged: undefined };
+  const dropped = {
+    ...KEY_REPLACED,
+    retiring: undefined,
+    transit: undefined,
+    staged: undefined,
+    leakedPassword: undefined,
+  };
   const cleared = withKeyState(owned, { ...dropped, generation: input.realm.keys.tag }, active);
   if (source === "static" || source === "adopted")
     return withKeyState(cleared, { leaked: versionOf(cleared.principal) }, active.slice(0, 1));

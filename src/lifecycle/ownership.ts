@@ -1,9 +1,17 @@
 import { sameKey } from "../kerberos/keys.ts";
+import { keyChangeTime } from "../kerberos/principal-codec.ts";
 import { blankPrincipal, type Principal } from "../kerberos/principal.ts";
 import { withImport } from "./imports.ts";
 import { type CreatePermit, type DecisionInput, inNamespace, type NamespaceInput } from "./input.ts";
 import { applyKeySpec, chosenKeySpec, rememberRequests, withNewKey } from "./keys.ts";
-import { formerStateOf, type KeyState, type OwnedPrincipal, withKeyState } from "./state.ts";
+import {
+  formerStateOf,
+  type KeyState,
+  LEAKED_TAG,
+  type OwnedPrincipal,
+  versionOf,
+  withKeyState,
+} from "./state.ts";
 
 const claimed = (
   principal: Principal,
@@ -23,7 +31,11 @@ export const create = (permit: CreatePermit, input: NamespaceInput): OwnedPrinci
   const { principal, state } = claimed(blankPrincipal(input.name), permit.namespace, input.now, input);
   const held = withKeyState({ principal, state: { ...state, holder: permit.object } }, { pac: false });
   const blank = rememberRequests(held, input);
-  return applyKeySpec(permit.imported ? withImport(blank, permit.imported, input) : blank, input);
+  const created = applyKeySpec(permit.imported ? withImport(blank, permit.imported, input) : blank, input);
+  // While a rekey of the realm is under way, it may be an earlier principal that a lost volume took along.
+  const mayHaveLeaked =
+    created.state.keyState.source === "static" && input.realm.keys.older.some(({ leaked }) => leaked);
+  return mayHaveLeaked ? withKeyState(created, { leaked: versionOf(created.principal) }) : created;
 };
 
 /**
@@ -66,7 +78,10 @@ export const withRecordedState = (
     : undefined;
 };
 
-/** For a principal that an administrator gave to `namespace`. One that was made by hand keeps its keys. */
+/**
+ * For a principal that an administrator gave to `namespace`. One that was made by hand keeps its keys, unless
+ * they are from before a rekey of the realm.
+ */
 export const takeOver = (
   principal: Principal,
   namespace: string,
@@ -74,9 +89,12 @@ export const takeOver = (
 ): OwnedPrincipal | undefined => {
   // If the state was deleted along with the hand-over, the former owner's Secret still shows that there was one.
   const former = formerStateOf(principal) ?? input.copies.find((copy) => copy.namespace !== namespace);
-  return former
-    ? withNewOwner(principal, namespace, former.keyState, inNamespace(input, namespace))
-    : claimed(principal, namespace, input.now, input);
+  const inOwnNamespace = inNamespace(input, namespace);
+  if (former) return withNewOwner(principal, namespace, former.keyState, inOwnNamespace);
+  const owned = claimed(principal, namespace, input.now, input);
+  if (keyChangeTime(principal) > (input.realm.keys.leakedUntil ?? -Infinity)) return owned;
+  const source = chosenKeySpec(inOwnNamespace.claims)?._tag === "Static" ? "static" : "random";
+  return withKeyState(owned, { generation: LEAKED_TAG, source });
 };
 
 /** Whether the namespace was deleted, and another of its name made, since the principal was last served. */

@@ -42,6 +42,9 @@ export const sameStaged = (a: StagedKey | undefined, b: StagedKey | undefined): 
  */
 export type TransitKey = readonly [version: number, type: number, nonce: string, until: number];
 
+/** In place of a generation's tag, for a state that may be from a leak. No generation has it. */
+export const LEAKED_TAG = "leaked";
+
 /** What must survive the loss of the KDC's data, so Secrets' records store it too. */
 export interface KeyState {
   /** When its present namespace got the principal. Times are in milliseconds since 1970. */
@@ -67,6 +70,8 @@ export interface KeyState {
   readonly imported?: true;
   /** Keys up to this version were in the realm when it leaked, and only a person can replace them. */
   readonly leaked?: number;
+  /** A keyed hash of the static password that its entry had then. Any key that this gives has leaked too. */
+  readonly leakedPassword?: string;
   /** An entry has `disabled: true`. */
   readonly disabled?: true;
   /** Whether tickets for it are to have a PAC. Absent while it keeps what release 1 or an administrator gave it. */
@@ -155,6 +160,7 @@ export const canonical = (state: KeyState): KeyState => ({
   handled: unlessEmpty(state.handled),
   imported: state.imported,
   leaked: state.leaked,
+  leakedPassword: state.leakedPassword,
   disabled: state.disabled,
   pac: state.pac,
 });

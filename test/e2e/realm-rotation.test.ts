@@ -85,6 +85,7 @@ test("after a rekey, the old realm Secret and a backup give only what the status
     "addprinc -randkey kadmin/intruder",
     "cpw -randkey kadmin/admin",
   );
+  await kadmin("setstr K/M krb-operator/generation 99", `modprinc -kvno 65535 kadmin/changepw`);
   const leak = await leakFrom(realm);
   const forged = leak.forge(await ns.get("Secret", "app"), "forged");
   const before = await leak.uses();
@@ -112,6 +113,7 @@ test("after a rekey, the old realm Secret and a backup give only what the status
   await exposed([...kept, "bob"].sort());
   expect(printed).toMatch(/static +namespace \S+ +change its entry's password/);
   expect(await realm.standing("kadmin/intruder")).toBe("disabled");
+  expect([...new Set(await kdcVersions(server, "kadmin/changepw"))]).toEqual([3]);
   expect(await realm.standing("revoked")).toBe("disabled");
 
   // The object's pass reads the forged Secret, and deletes it if it takes it for its own.

@@ -101,7 +101,11 @@ export const checkSecretIsCurrent = Effect.fnUntraced(function* (realm: ServerRe
   const entry =
     target &&
     (yield* Effect.scoped(Effect.flatMap((yield* Kadmin).openReadOnly(target), (pod) => pod.masterEntry)));
-  if (!entry || generationOfDatabase(entry) > keys.generation || !masterKeysIn(entry, [stashed(keys).master]))
+  if (
+    !entry ||
+    generationOfDatabase(keys, entry) > keys.generation ||
+    !masterKeysIn(entry, [stashed(keys).master])
+  )
     yield* secretOutdated(realm, deployed);
 });
 

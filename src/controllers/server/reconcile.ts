@@ -15,7 +15,7 @@ import { mostPressing, READY } from "../../servers/status.ts";
 import { Caches, getOwned, kdcsOf, podsOf } from "./caches.ts";
 import { reconcileDatabase } from "./database/reconcile.ts";
 import { PrimaryMonitor } from "./failover/monitor.ts";
-import { planFailover, replacePrimary } from "./failover/reconcile.ts";
+import { pauseFailover, planFailover, replacePrimary } from "./failover/reconcile.ts";
 import { finalize } from "./finalize.ts";
 import { checkRealmUnchanged, checkSecretIsCurrent, ensureRealm } from "./identity.ts";
 import { ensureObjects } from "./objects/ensure.ts";
@@ -76,7 +76,10 @@ const reconcileRealm = Effect.fnUntraced(function* (
 
   const onFailure = (error: PassError) => registerFailure(key, active, hosts, error);
   const server = yield* Effect.tapError(Either.flatMap(decoded, validate), onFailure);
-  if (paused) return yield* Effect.as(closeRealm(key, { _tag: "Paused" }), { readiness: paused } as Outcome);
+  if (paused) {
+    yield* Effect.zipRight(closeRealm(key, { _tag: "Paused" }), pauseFailover(server));
+    return { readiness: paused } as Outcome;
+  }
 
   const { realm, storedRealm, problem } = yield* addFinalizer(
     (yield* Caches).servers,

@@ -1,9 +1,13 @@
 import { Redacted } from "effect";
 import { describe, expect, test } from "vitest";
+import { realmPrincipals } from "../../../src/backends/managed/system-principals.ts";
+import { switchedPrincipals } from "../../../src/backends/managed/system-switch.ts";
 import { KeytabSecret } from "../../../src/controllers/principals/secrets/keytab-secret.ts";
 import { withItems } from "../../../src/controllers/principals/secrets/render.ts";
 import { dependentsOf } from "../../../src/controllers/server/rotation/dependents.ts";
+import { exposedIn } from "../../../src/controllers/server/rotation/exposed.ts";
 import { sameKey } from "../../../src/kerberos/keys.ts";
+import { keysOf } from "../../../src/kerberos/realm-keys.ts";
 import { stateOf, toPrincipal } from "../../../src/lifecycle/state.ts";
 import { Claims } from "../../../src/realm/claims.ts";
 import { GROUP, principals, secretText } from "../../e2e/support/manifests.ts";
@@ -47,6 +51,10 @@ async function start(list: Array<string | object> = EVERY_KIND, spec: object = {
         ...one.principals,
         ...one.secrets,
       ]),
+    exposed: () =>
+      exposedIn(kdc.entries.values(), stateOf, { generation: 2, lockedOutAt: 0 })?.principals.map(
+        ({ name }) => name,
+      ) ?? [],
     /** Changes a principal's stored state, as an administrator can. */
     editState(name: string, keyState: object, more: object = {}) {
       const principal = { ...kdc.entries.get(name)!, ...more };
@@ -119,6 +127,19 @@ describe("after a rotation of the realm", () => {
     ]);
   });
 
+  test("a staged key whose seed was dropped is staged again, and gets its whole delay", async () => {
+    const realm = await start(["app"], { rotation: { propagationDelay: "1h" } });
+    await realm.annotate("auth/app", "rotate", "now");
+    const second = rotated(realm.server.first);
+    await realm.server.setGenerations(second);
+    await realm.advance("59 minutes");
+    await realm.server.setGenerations(withoutOlder(second));
+    await realm.advance("2 minutes");
+    expect([realm.versions("app"), realm.logsIn("auth/app", "app")]).toEqual([[1], true]);
+    await realm.advance("1 hour");
+    expect(realm.versions("app")[0]).toBe(2);
+  });
+
   test("the record of 1,000 published passwords still fits into a Secret's annotations", async () => {
     const realm = await start(
       Array.from({ length: 1000 }, (_, at) => ({ name: `user-${at}`, ...published })),
@@ -167,6 +188,75 @@ describe("after a rekey of the realm", () => {
       false,
       true,
     ]);
+  });
+
+  test.for(["before the rekey", "after it", "with the volume"])(
+    "a static key that is lost %s comes back as leaked",
+    async (when) => {
+      const realm = await start([fixed("static")]);
+      const { kdc, server } = realm;
+      if (when === "before the rekey") kdc.setPassword("static", "set by hand");
+      if (when === "with the volume") kdc.entries.clear();
+      await server.setGenerations(rotated(server.first, true));
+      if (when === "after it") kdc.setPassword("static", "set by hand");
+      await realm.advance("1 minute");
+      expect(kdc.logsInByPassword("static", "a password")).toBe(true);
+      expect(realm.exposed()).toEqual(["static"]);
+      await realm.ask([fixed("static", "another")]);
+      expect(realm.exposed()).toEqual([]);
+    },
+  );
+
+  test("a principal whose state was deleted does not keep its key", async () => {
+    const realm = await start(["app", fixed("static")]);
+    for (const name of ["app", "static"])
+      realm.kdc.edit(name, { attributes: { "krb-operator/namespace": "auth" } });
+    await realm.server.setGenerations(rotated(realm.server.first, true));
+    expect([realm.versions("app"), realm.logsIn("auth/app", "app"), realm.exposed()]).toEqual([
+      [2],
+      true,
+      ["static"],
+    ]);
+  });
+
+  test("a denied principal keeps its place in a retained Secret, and gets its new key there afterwards", async () => {
+    const realm = await start(["app", "denied", fixed("static")], { deletionPolicy: "Retain" });
+    const { server } = realm;
+    await realm.remove("Principals", "auth/app");
+    await server.setSpec({ deny: ["denied", "static"] });
+    await server.setGenerations(rotated(server.first, true));
+    expect(await realm.dependents()).toEqual([]);
+    await server.setSpec({ deny: [] });
+    await realm.advance("1 minute");
+    expect(["app", "denied", "static"].map((name) => realm.logsIn("auth/app", name))).toEqual([
+      true,
+      true,
+      true,
+    ]);
+    expect([realm.versions("denied"), realm.password("static")]).toEqual([[2], "a password"]);
+  });
+
+  test("no key that is to be replaced logs in once krbtgt has changed", async () => {
+    const realm = await start();
+    const { kdc, server } = realm;
+    const second = rotated(server.first, true);
+    const keys = keysOf("EXAMPLE.COM", second);
+    kdc.edit("K/M", { keys: [server.keys.master], attributes: { "krb-operator/generation": "2" } });
+    kdc.edit("kadmin/history", { keys: [randomKey(18, 1)] });
+    const written = switchedPrincipals(keys, kdc.entries, realmPrincipals(keys));
+    expect(written.slice(0, 4).map(({ name }) => name)).toEqual([
+      "random",
+      "generated",
+      "kadmin/history",
+      "krbtgt/EXAMPLE.COM",
+    ]);
+    for (const principal of written) kdc.edit(principal.name, principal);
+    expect([realm.logsIn("auth/app", "random"), kdc.entries.get("kadmin/history")!.enabled]).toEqual([
+      false,
+      false,
+    ]);
+    await server.setGenerations(second);
+    expect([realm.versions("random"), realm.logsIn("auth/app", "random")]).toEqual([[2], true]);
   });
 
   test("changing a static password drops its leaked key at once", async () => {

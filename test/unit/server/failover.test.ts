@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { afterMs, decideFailover } from "../../../src/controllers/server/failover/decide.ts";
+import { afterMs, decideFailover, whilePaused } from "../../../src/controllers/server/failover/decide.ts";
 import { timestamp } from "../../../src/runtime/conditions.ts";
 
 const AFTER = 60_000;
@@ -80,6 +80,13 @@ test("the wait outlasts a restart of the operator, but not a return of the prima
   const restarted = { status: { downSince: timestamp(DOWN) }, since: DOWN + AFTER };
   expect(decide(DOWN + AFTER, { ...restarted, wasNeverUp: true }).replacing).toBeDefined();
   expect(decide(DOWN + AFTER, restarted).replacing).toBeUndefined();
+  const primary = kdc("krb-0", "a", { ready: false, since: DOWN + AFTER - 2000 });
+  expect(decide(DOWN + AFTER, { ...restarted, wasNeverUp: true, primary }).replacing).toBeUndefined();
+});
+
+test("a pause starts the wait again, and calls off a failover that has deleted nothing", () => {
+  expect([decide(DOWN), begun].map((status) => whilePaused(status, kdc("krb-0", "a")))).toEqual([{}, {}]);
+  expect(whilePaused(begun, kdc("krb-0", "b", { uid: "next" }))).toBe(begun);
 });
 
 test("a failover is called off if the primary returns or the replicas go before anything is deleted", () => {

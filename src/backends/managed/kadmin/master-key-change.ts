@@ -1,5 +1,11 @@
 import { Array as Arr, Clock, Effect } from "effect";
-import { isUsableMaster, sameValue, withMasterKeys } from "../../../kerberos/master-keys.ts";
+import {
+  isUsableMaster,
+  sameValue,
+  statedGeneration,
+  switchedGeneration,
+  withMasterKeys,
+} from "../../../kerberos/master-keys.ts";
 import type { PrincipalCodec } from "../../../kerberos/principal-codec.ts";
 import type { Principal } from "../../../kerberos/principal.ts";
 import { MASTER, type RealmKeys } from "../../../kerberos/realm-keys.ts";
@@ -68,19 +74,20 @@ export const masterKeyChange = (
       const present = yield* masterEntry;
       const others = present.keys.filter((key) => isUsableMaster(key) && !sameValue(key, keys.master));
       // MIT takes the highest version for the newest, and one may have been added by hand since this was chosen.
-      const version = Math.max(keys.master.version, ...present.keys.map((key) => key.version + 1));
-      const line = withMasterKeys(
-        storedLine(present)!,
-        [{ ...keys.master, version }, ...others],
-        keys.generation,
+      const version = Math.max(keys.master.version, ...others.map((key) => key.version + 1));
+      const masters = [{ ...keys.master, version }, ...others] as const;
+      // The new generation is stated last, so a load that is cut short is repeated.
+      const from = switchedGeneration(keys, present.keys, statedGeneration(present.attributes));
+      const [first, last] = [from, keys.generation].map((generation) =>
+        withMasterKeys(storedLine(present)!, masters, generation),
       );
-      codec.readMasterKeys([line]);
+      codec.readMasterKeys([last!]);
       const now = yield* Clock.currentTimeMillis;
       const lines = desired(principals).flatMap((principal) => {
         const stored = storedLine(principals.get(principal.name));
         return replicatedLines(stored, codec.encode(principal, stored, now));
       });
-      yield* load([line, ...lines]);
+      yield* load([first!, ...lines, last!]);
     }).pipe(withoutKadmind);
 
   const reencrypt = Effect.gen(function* () {
@@ -98,8 +105,9 @@ export const masterKeyChange = (
     if (!(yield* reencrypt)) return false;
     const present = yield* masterEntry;
     const [others, [own]] = Arr.partition(present.keys, (key) => sameValue(key, keys.master));
+    if (!own) return yield* kadminError("The database lacks the master key of the active generation");
     // One that an administrator has added since is the newest, and is theirs to purge.
-    if (!own || others.length === 0 || others.some((key) => key.version > own.version)) return true;
+    if (others.length === 0 || others.some((key) => key.version > own.version)) return true;
     yield* load([withMasterKeys(storedLine(present)!, [own], keys.generation)]);
     return true;
   });

@@ -6,6 +6,7 @@ import { givesKey, knownPassword, matchesSpec } from "../../../lifecycle/passwor
 import type { PrincipalResult } from "../../../lifecycle/result.ts";
 import {
   canonical,
+  LEAKED_TAG,
   type OwnedPrincipal,
   sameStaged,
   type StagedKey,
@@ -127,8 +128,10 @@ export const refreshedItem = (
   const verified = existing.verify(keys);
   const unchanged = verified?.unedited ? unchangedItem(existing, recorded) : undefined;
   const owned = publishable(context, recorded.name);
-  // Signing what a leaked generation signed would make a forgery genuine.
-  if (!owned) return verified?.intact ? unchanged : undefined;
+  if (!owned && (!unchanged || verified?.intact)) return unchanged;
+  // It keeps its place in the Secret. Signing it as it is would make a forgery genuine.
+  if (!owned)
+    return { ...unchanged!, recorded: { ...recorded, life: { ...recorded.life, generation: LEAKED_TAG } } };
   const { password } = unchanged ?? {};
   const stillWorks =
     password && matchesSpec(keys, owned, { _tag: "Static", publishesPassword: true, password });

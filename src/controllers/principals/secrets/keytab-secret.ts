@@ -4,7 +4,7 @@ import type { KerberosKey } from "../../../kerberos/principal.ts";
 import type { GenerationKeys, RealmKeys } from "../../../kerberos/realm-keys.ts";
 import type { Secret } from "../../../kube/kind.ts";
 import type { SecretCopy } from "../../../lifecycle/input.ts";
-import { tagsIn } from "../../../lifecycle/state.ts";
+import { LEAKED_TAG, tagsIn } from "../../../lifecycle/state.ts";
 import {
   contentsOf,
   type RecordedPrincipal,
@@ -105,7 +105,7 @@ export class KeytabSecret {
   copyOf(keys: RealmKeys, name: string): SecretCopy | undefined {
     const verified = this.verify(keys);
     const recorded = verified?.intact && verified.principals.get(name);
-    if (!recorded) return undefined;
+    if (!recorded || recorded.life.generation === LEAKED_TAG) return undefined;
     const { namespace, owner } = verified.record;
     return {
       ...recorded,
@@ -120,6 +120,7 @@ export class KeytabSecret {
   /** The `copyOf` each of its principals. */
   copies(keys: RealmKeys): ReadonlyMap<string, SecretCopy> | undefined {
     if (!this.verify(keys)?.intact) return undefined;
-    return new Map(this.namesIn(keys).map((name) => [name, this.copyOf(keys, name)!]));
+    const all = this.namesIn(keys).map((name) => [name, this.copyOf(keys, name)] as const);
+    return new Map(all.flatMap(([name, copy]) => (copy ? [[name, copy] as const] : [])));
   }
 }

@@ -39,6 +39,7 @@ const RecordedPrincipal = Schema.Struct({
     handled: Texts,
     imported: True,
     leaked: Schema.optional(Schema.Number),
+    leakedPassword: Text,
     disabled: True,
     pac: Schema.optional(Schema.Boolean),
   }),

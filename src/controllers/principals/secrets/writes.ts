@@ -108,7 +108,7 @@ export const keyUpdateFor = (
     isStale(recorded) ||
     ((!verified.intact || recorded.life.generation !== realm.keys.tag) &&
       publishable(context, recorded.name) !== undefined);
-  const needsSignature = verified.intact && verified.signer.tag !== realm.keys.tag && !realm.revokesOnly;
+  const needsSignature = verified.signer.tag !== realm.keys.tag && !realm.revokesOnly;
   if (!needsSignature && !verified.record.principals.some(isOutdated)) return undefined;
   const items = verified.record.principals.flatMap((recorded) =>
     verified.intact && !isOutdated(recorded)

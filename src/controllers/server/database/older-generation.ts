@@ -1,11 +1,13 @@
-import { Clock, Effect, Either } from "effect";
+import { Array as Arr, Clock, Effect, Either } from "effect";
 import { KrbServers } from "../../../api/krb-server.ts";
 import { kadminError } from "../../../backends/managed/kadmin/error.ts";
 import { Kadmin } from "../../../backends/managed/kadmin/kadmin.ts";
 import { type Kdc, targetOf } from "../../../backends/managed/pods.ts";
-import { generationOf, switchedPrincipals } from "../../../backends/managed/system-switch.ts";
+import { generationOf, lockedOut, switchedPrincipals } from "../../../backends/managed/system-switch.ts";
 import { readDump } from "../../../kerberos/dump.ts";
 import { generationOfDatabase, masterKeysIn, ownMasterKeys, stashed } from "../../../kerberos/master-keys.ts";
+import type { Principal } from "../../../kerberos/principal.ts";
+import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import { keyOf } from "../../../kube/object.ts";
 import { Wait } from "../../../runtime/errors.ts";
 import { warnAndLog } from "../../../runtime/events.ts";
@@ -17,6 +19,7 @@ import { type PrimarySession, PrimarySessions } from "./sessions.ts";
 import { desiredSystemPrincipals } from "./system-sync.ts";
 
 const RETRY_MS = 1000;
+const BATCH = 500;
 
 /**
  * Why the pod's master key does not open the primary's database, if that is because it is from before a rotation.
@@ -31,7 +34,9 @@ export const masterKeyStateOf = Effect.fnUntraced(function* (
   const { keys, server } = realm;
   const { fault } = session.kadmin;
   const entry = fault && (yield* session.kadmin.masterEntry);
-  const generation = entry ? generationOfDatabase(entry) : generationOf(session.backend.principals);
+  const generation = entry
+    ? generationOfDatabase(keys, entry)
+    : generationOf(keys, session.backend.principals);
   if (generation > keys.generation) return yield* secretOutdated(realm, generation);
   if (!entry) return undefined;
   if (!masterKeysIn(entry, [stashed(keys).master])) {
@@ -49,6 +54,24 @@ export const masterKeyStateOf = Effect.fnUntraced(function* (
     message,
     wakeAt: (yield* Clock.currentTimeMillis) + RETRY_MS,
   });
+});
+
+/** Gives a running database the active generation's master key, and the realm's own principals their new keys. */
+export const switchDatabase = Effect.fnUntraced(function* (
+  keys: RealmKeys,
+  { kadmin, backend }: PrimarySession,
+  desired: ReadonlyArray<Principal>,
+) {
+  // The switch stops kadmind, so in a large realm this part of it is done beforehand. It repeats whatever is missing.
+  for (const batch of Arr.chunksOf(lockedOut(keys, backend.principals), BATCH).slice(1)) {
+    yield* backend.apply(
+      batch.flatMap((after) => {
+        const before = backend.principals.get(after.name);
+        return before ? { _tag: "Update" as const, before, after: { ...before, keys: after.keys } } : [];
+      }),
+    );
+  }
+  yield* kadmin.masterKey.switchTo((present) => switchedPrincipals(keys, present, desired));
 });
 
 /** Replaces an `Older` database by one with the same principals under the present keys. It ends the session. */

@@ -1,7 +1,7 @@
 import { Effect } from "effect";
 import type { KrbServer } from "../../../api/krb-server.ts";
 import { type Kdc, realmIdOf, targetOf } from "../../../backends/managed/pods.ts";
-import { generationOf, switchedPrincipals } from "../../../backends/managed/system-switch.ts";
+import { generationOf } from "../../../backends/managed/system-switch.ts";
 import { isReady } from "../../../servers/pods/pod.ts";
 import { keyOf } from "../../../kube/object.ts";
 import { Stall } from "../../../runtime/errors.ts";
@@ -9,6 +9,7 @@ import { diagnose } from "../../../servers/pods/diagnosis.ts";
 import { Caches, getOwned, kdcsOf } from "../caches.ts";
 import { realmMismatch } from "../identity.ts";
 import { closeRealm } from "../realm-state.ts";
+import { switchDatabase } from "./older-generation.ts";
 import { realmOf, type ServerRealm } from "./realm.ts";
 import { fillEmptyDatabase, inspectDatabase, reapplyRevocations } from "./recovery.ts";
 import { PrimarySessions } from "./sessions.ts";
@@ -53,9 +54,9 @@ export const reconcileDatabase = Effect.fnUntraced(function* (realm: ServerRealm
     // A broken principal or database may be why it is not ready, so do not wait for the next inventory.
     yield* session.backend.refresh;
   }
-  if (generationOf(session.backend.principals) < keys.generation) {
+  if (generationOf(keys, session.backend.principals) < keys.generation) {
     if (isFull) return yield* volumeFull(server, primary);
-    yield* session.kadmin.masterKey.switchTo((present) => switchedPrincipals(keys, present, system.desired));
+    yield* switchDatabase(keys, session, system.desired);
     // Its kadmin.local knows only the master keys that it started with.
     session = yield* reopen;
   }

@@ -12,7 +12,7 @@ import {
   RETRY_MS,
 } from "../../../backends/managed/replicas/volumes.ts";
 import { planSystem } from "../../../backends/managed/system-principals.ts";
-import { switchedPrincipals } from "../../../backends/managed/system-switch.ts";
+import { overlaid, switchedPrincipals } from "../../../backends/managed/system-switch.ts";
 import { readDump } from "../../../kerberos/dump.ts";
 import type { Principal } from "../../../kerberos/principal.ts";
 import { nameOf } from "../../../lifecycle/change.ts";
@@ -116,7 +116,7 @@ export const fillEmptyDatabase = Effect.fnUntraced(function* (
   const own = planSystem(base, system, []).changes.flatMap((change) =>
     change._tag === "Remove" ? [] : [change.after],
   );
-  const switched = dump ? switchedPrincipals(realm.keys, base, system) : [];
+  const switched = dump ? switchedPrincipals(realm.keys, overlaid(base, recorded), system) : [];
   const contents = { keys: realm.keys, base: dump, replicaEpoch: source?.freshness.epoch };
   yield* session.kadmin.fill([...recorded, ...own, ...switched], contents);
   session.volume = { _tag: "Filled", realmId: realm.keys.id };

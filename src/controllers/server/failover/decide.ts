@@ -44,8 +44,11 @@ export interface FailoverInput {
   readonly now: number;
 }
 
-const readySince = ({ pod }: Kdc): number =>
-  Date.parse(pod?.status?.conditions?.find(({ type }) => type === "Ready")?.lastTransitionTime ?? "") || 0;
+/** When the pod last became ready or unready, or else when it was made. */
+const lastTransition = ({ pod }: Kdc): number => {
+  const ready = pod?.status?.conditions?.find(({ type }) => type === "Ready");
+  return Date.parse(ready?.lastTransitionTime ?? pod?.metadata.creationTimestamp ?? "") || 0;
+};
 
 /** Whether nothing of the old primary has been deleted yet. */
 const isIntact = (
@@ -90,10 +93,14 @@ const whileReplacing = (
 };
 
 const whileDown = (input: FailoverInput): FailoverStatus => {
-  const { after, status, observation } = input;
+  const { after, status, primary, observation } = input;
   const { witnesses, since, wasNeverUp } = observation;
-  // The stored time outlasts a restart of the operator. It has whole seconds, and no wait may come out shorter.
-  const stored = wasNeverUp && status.downSince !== undefined ? Date.parse(status.downSince) : Infinity;
+  // The stored time outlasts a restart of the operator, unless the pod shows that it may have been up since.
+  const stored =
+    wasNeverUp && status.downSince !== undefined
+      ? Math.max(Date.parse(status.downSince), lastTransition(primary))
+      : Infinity;
+  // The status has whole seconds, and no wait may come out shorter.
   const downSince = Math.min(stored, Math.ceil(since / 1000) * 1000);
   const waiting = (message: string): FailoverStatus => ({
     ...status,
@@ -107,7 +114,7 @@ const whileDown = (input: FailoverInput): FailoverStatus => {
   if (witnesses.length === 0)
     return waiting("The primary is down, and is not replaced while no replica is ready.");
   // When a whole cluster starts again, the primary gets as long as it would have had beside a running replica.
-  const due = Math.max(downSince, Math.min(...witnesses.map(({ kdc }) => readySince(kdc)))) + after;
+  const due = Math.max(downSince, Math.min(...witnesses.map(({ kdc }) => lastTransition(kdc)))) + after;
   return observation.at >= due
     ? begin(input, downSince)
     : waiting(`The primary is down, and is replaced at ${timestamp(due)} unless it comes back.`);
@@ -137,4 +144,10 @@ export const decideFailover = (input: FailoverInput): FailoverStatus => {
   const isProven = observation.state === "Up" && observation.at >= observation.since + after;
   const unproven = isProven ? undefined : status.unproven;
   return withoutOldAvoidance(input, { ...status, downSince: undefined, message: undefined, unproven });
+};
+
+/** A suspended or restored server's wait starts again afterwards, and a failover that has deleted nothing is called off. */
+export const whilePaused = (status: FailoverStatus, primary: Kdc): FailoverStatus => {
+  if (status.replacing) return isIntact(primary, status.replacing) ? {} : status;
+  return { ...status, downSince: undefined, message: undefined };
 };

@@ -9,7 +9,7 @@ import { Events } from "../../../runtime/events.ts";
 import { mergePatch } from "../../../runtime/merge-patch.ts";
 import { revisionOf } from "../../../servers/pods/pod.ts";
 import { Caches, primaryOf } from "../caches.ts";
-import { afterMs, decideFailover } from "./decide.ts";
+import { afterMs, decideFailover, whilePaused } from "./decide.ts";
 import { PrimaryMonitor } from "./monitor.ts";
 
 /** It fails if the object has changed since it was read, so nothing is deleted on an outdated decision. */
@@ -49,6 +49,11 @@ const endFailover = Effect.fnUntraced(function* (server: KrbServer) {
   return yield* store(server, () => (isUnderWay ? status : isReleased ? undefined : {}));
 });
 
+export const pauseFailover = Effect.fnUntraced(function* (server: KrbServer) {
+  const primary = primaryOf((yield* Caches).owned, server);
+  yield* store(server, (status) => status && whilePaused(status, primary));
+});
+
 /** Decides whether the primary is to be replaced, and stores that in the status, which it returns. */
 export const planFailover = Effect.fnUntraced(function* (server: KrbServer) {
   const { failover, replicas } = server.spec;
@@ -86,7 +91,7 @@ export const replacePrimary = Effect.fnUntraced(function* (
   if (hasOldClaim && !pvc.metadata.deletionTimestamp)
     yield* owned.volumeClaims.delete(pvc.metadata, { uid: claimUid });
   if (pod && (pod.metadata.uid === podUid || (hasOldClaim && pod.spec?.nodeName))) {
-    // Only the kubelet can end a graceful deletion. The old primary has stopped serving by itself.
+    // Only the kubelet can end a graceful deletion. A pod that runs on regardless is stopped by its own fence.sh.
     yield* owned.pods.delete(pod.metadata, { uid: pod.metadata.uid, gracePeriodSeconds: 0 });
     yield* Effect.annotateLogs(Effect.logWarning(status.message), { reason: "FailedOver" });
   }

@@ -15,7 +15,7 @@ import { type RealmKeys, seedId } from "../../../kerberos/realm-keys.ts";
 import { timestamp } from "../../../runtime/conditions.ts";
 import { type Dependents, describeDependents } from "./dependents.ts";
 import { realmRequests, scheduledAt } from "./requests.ts";
-import { begin, MAX_OLDER, retire } from "./steps.ts";
+import { begin, MAX_OLDER, type Need, retire } from "./steps.ts";
 
 export interface RotationInput {
   readonly server: KrbServer;
@@ -109,9 +109,12 @@ export const decideAtRest = (
   // Only a stored state tells a spare seed from the active one, once the pods are gone.
   if (isUnrotated(generations) && seedKeysIn(secrets).length > 1)
     return { next: { ...generations, handled: [] } };
-  const isNeeded = (number: number): boolean =>
-    dependents.some((one) => one.keys.generation === number && describeDependents(one) !== "");
-  const retired = retire(generations, now, isNeeded);
+  const needOf = (number: number): Need => {
+    const found = dependents.find(({ keys }) => keys.generation === number);
+    if (!found || describeDependents(found) === "") return "None";
+    return found.hasPasswords ? "Passwords" : "Some";
+  };
+  const retired = retire(generations, now, needOf);
   if (retired !== generations) return { next: retired };
 
   const requests = realmRequests(server, generations);

@@ -9,6 +9,8 @@ export interface Dependents {
   readonly keys: GenerationKeys;
   readonly principals: ReadonlyArray<string>;
   readonly secrets: ReadonlyArray<string>;
+  /** Whether one of the principals is still wholly of this generation. */
+  readonly hasPasswords?: boolean;
 }
 
 export const dependentsOf = (
@@ -18,17 +20,20 @@ export const dependentsOf = (
   const { keys } = realm;
   if (keys.older.length === 0) return [];
   const principals = new Map(keys.older.map(({ tag }) => [tag, new Array<string>()]));
+  const wholly = new Set<string | undefined>();
   const leaked = keys.older.find((one) => one.leaked);
   for (const principal of realm.backend.principals.values()) {
     const keyState = principal.unreadable ? undefined : owners.stateOf(principal)?.keyState;
     if (!keyState) continue;
     // A rekey is not over while a state with a forged tag remains.
     const tags = leaked && hasLeaked(keyState, keys) ? [leaked.tag] : tagsIn(keyState);
+    wholly.add(tags[0]);
     for (const tag of new Set(tags)) principals.get(tag)?.push(principal.name);
   }
   const secrets = claims.secretsByGeneration(realm);
   return keys.older.map((one) => ({
     keys: one,
+    hasPasswords: wholly.has(one.tag),
     principals: principals.get(one.tag)!.toSorted(),
     secrets: secrets.get(one.tag)!.toSorted(),
   }));

@@ -10,7 +10,7 @@ import { type PrincipalState, versionOf } from "../../../lifecycle/state.ts";
 
 const MAX_LISTED = 200;
 
-/** Nobody can log in as these, or get a ticket for them. */
+/** MIT's own principals, whose keys give no access while they are disabled, as it makes them. */
 const INTERNAL = [MASTER, "kadmin/history"];
 
 const hashOf = ({ keys: [key] }: Principal): string =>
@@ -37,7 +37,7 @@ const exposureOf = (
   const mark = markOf(principal);
   if (mark)
     return mark === "trust" && trusts.includes(hashOf(principal)) ? { name, kind: "Trust" } : undefined;
-  return !INTERNAL.includes(name) && keyChangeTime(principal) <= lockedOutAt
+  return (principal.enabled || !INTERNAL.includes(name)) && keyChangeTime(principal) <= lockedOutAt
     ? { name, kind: "HandMade" }
     : undefined;
 };

@@ -3,6 +3,7 @@ import type { Generation, Generations } from "../../../kerberos/generations.ts";
 import type { Principal } from "../../../kerberos/principal.ts";
 import { MASTER } from "../../../kerberos/realm-keys.ts";
 import { serviceNames } from "../../../backends/managed/system-principals.ts";
+import { USED_UP_VERSION } from "../../../lifecycle/generations.ts";
 import { versionOf } from "../../../lifecycle/state.ts";
 
 // Each function gives the realm Secret's next state. That is stored first, and the pods and the database then follow
@@ -45,7 +46,8 @@ export const activate = (
   const nextVersion = (name: string): number => {
     const principal = principals.get(name);
     const highest = Math.max(principal ? versionOf(principal) : 0, active.versions?.[name] ?? active.number);
-    return Math.min(highest + 1, MAX_VERSION);
+    // Whoever had the leaked keys may have used the versions up, and a rekey keeps no older key to stay above.
+    return isRekey && highest >= USED_UP_VERSION ? generation.number : Math.min(highest + 1, MAX_VERSION);
   };
   const versions = Object.fromEntries(
     [MASTER, ...serviceNames(realm)].map((name) => [name, nextVersion(name)]),
@@ -78,6 +80,9 @@ export const switched = (
 
 export const finish = (generations: Generations): Generations => ({ ...generations, step: undefined });
 
+/** `Passwords` is for a principal that has yet to be brought to the active generation, and would lose its password. */
+export type Need = "None" | "Some" | "Passwords";
+
 /**
  * Drops the older generations that nothing depends on, and returns `generations` itself if nothing changes. Past the
  * limit the oldest goes once its tickets have ended, so that no tenant's Secret can stop the realm from rotating.
@@ -85,12 +90,14 @@ export const finish = (generations: Generations): Generations => ({ ...generatio
 export const retire = (
   generations: Generations,
   now: number,
-  isNeeded: (generation: number) => boolean,
+  needOf: (generation: number) => Need,
 ): Generations => {
   const older = generations.older
     .map((one) => (one.ticketsEnd !== undefined && one.ticketsEnd <= now ? withoutTickets(one) : one))
-    .filter((one) => one.ticketsEnd !== undefined || isNeeded(one.number))
-    .filter((one, at) => one.ticketsEnd !== undefined || at < MAX_OLDER - 1);
+    .filter((one) => one.ticketsEnd !== undefined || needOf(one.number) !== "None")
+    .filter(
+      (one, at) => one.ticketsEnd !== undefined || needOf(one.number) === "Passwords" || at < MAX_OLDER - 1,
+    );
   const isSame =
     older.length === generations.older.length && older.every((one, at) => one === generations.older[at]);
   return isSame ? generations : { ...generations, older };

@@ -89,6 +89,5 @@ test.for(CASES)(
     expect(await kdcVersions(server, "app")).toEqual(kind === "rotate" ? [1] : [2]);
     if (kind === "rotate") expect(await realm.contents()).toEqual(contents);
     else expect(await leak.keysInUse()).toEqual(["alice", "manual", "static"]);
-    await ns.dispose();
   },
 );

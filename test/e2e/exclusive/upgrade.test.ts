@@ -238,6 +238,20 @@ describe.each(RELEASES)("after an upgrade from release %s", (release) => {
     expect(lost(before.metrics, await servedMetrics())).toEqual([]);
   });
 
+  test("the release's realm Secret is the first generation, and rotating it changes no keytab and ends no ticket", async () => {
+    const { client, owners, tickets } = realm;
+    const keytabs = await dataOf(ns, realm.keytabSecrets);
+    const { rotation } = JSON.parse(
+      await cli(["rotate", "--realm", SERVER, "-n", ns.name, "--wait", "-o", "json"]),
+    );
+    expect(rotation).toMatchObject({ generation: 2, olderGenerations: [1] });
+    expect(await dataOf(ns, realm.keytabSecrets)).toEqual(keytabs);
+    await client.run("kvno returning", {
+      secret: await secretOf(owners.rotated),
+      files: { ccache: tickets.staged },
+    });
+  });
+
   test("the release's backup restores, and brings back a hand-made principal that was deleted since", async () => {
     const { server, client, owners } = realm;
     await kadminLocal(server, "delprinc -force hand-made");

@@ -5,6 +5,7 @@ import { describe, expect, it } from "vitest";
 import { decrypt, encrypt, keysInFile, readAgeFile } from "../../../src/backup/encryption.ts";
 import { decodeBackup, encodeBackup } from "../../../src/backup/format.ts";
 import { usersOf } from "../../../src/backup/restore.ts";
+import { readDump } from "../../../src/kerberos/dump.ts";
 import { keyFromPassword, sameKey } from "../../../src/kerberos/keys.ts";
 
 const run = Effect.runPromise;
@@ -31,6 +32,17 @@ it("a version 1 backup always opens", () => {
   expect(backup.realm).toBe("BARE.EXAMPLE");
   expect(Redacted.value(backup.generations.active.seed).toString()).toBe("a seed that is only for this test");
   expect(sameKey(backup.principals.get("alice").keys[0], key)).toBe(true);
+});
+
+it("a version 2 backup always opens, with the same realm and the same keys under another master key", async () => {
+  const later = await run(
+    open(passphrase("fixture"), readFileSync(new URL("version-2.age", import.meta.url))),
+  );
+  expect([later.keys.id, later.keys.generation, later.keys.older.length]).toEqual([backup.keys.id, 2, 1]);
+  expect(sameKey(later.principals.get("alice").keys[0], backup.principals.get("alice").keys[0])).toBe(true);
+  expect(readDump(backup.keys, later.dump)).toMatchObject({ left: "is not under this realm's master key" });
+  const titles = [backup, later].map((one) => Redacted.value(encodeBackup(one)).toString().split("\n")[0]);
+  expect(titles).toEqual(["krb-operator backup 1", "krb-operator backup 2"]);
 });
 
 it("the server's own principals do not count as users", () => {

@@ -43,7 +43,7 @@ import {
   NO_PAC,
   principalsAt,
   withoutPacFlag,
-  withoutPreauthTypes,
+  withoutNewSettings,
 } from "../upgrade/snapshot.ts";
 import { startTraffic } from "../upgrade/traffic.ts";
 
@@ -129,7 +129,7 @@ describe.each(RELEASES)("after an upgrade from release %s", (release) => {
     await eventually(async () => expect(isInjected(await tryPod(ns, labelledPod()))).toBe(true));
   });
 
-  test("no key, version or keytab has changed, and of the flags and krb5.conf only what gokrb5 needs", async () => {
+  test("no key, version or keytab has changed, and of the flags and krb5.conf only what gokrb5 and a dead node need", async () => {
     // A status from before the upgrade proves nothing. One for a new generation is the new operator's.
     await Promise.all(
       Object.values(realm.owners).map(async (owner) => waitReady(await setDelay(owner, "2h"))),
@@ -149,8 +149,8 @@ describe.each(RELEASES)("after an upgrade from release %s", (release) => {
       });
     }
     expect(await dataOf(ns, Object.keys(before.serverSecrets))).toMatchObject(before.serverSecrets);
-    expect(withoutPreauthTypes(await dataOf(ns, realm.keytabSecrets))).toEqual(
-      withoutPreauthTypes(before.keytabs),
+    expect(withoutNewSettings(await dataOf(ns, realm.keytabSecrets))).toEqual(
+      withoutNewSettings(before.keytabs),
     );
   });
 

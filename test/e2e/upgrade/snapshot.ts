@@ -29,12 +29,18 @@ export async function dataOf(namespace: Namespace, names: string[]) {
   return Object.fromEntries(secrets.map(({ metadata, data }) => [metadata.name, data]));
 }
 
-/** The Secrets' data without the line that krb5.conf has gained since release 1. */
-export const withoutPreauthTypes = (secrets: Awaited<ReturnType<typeof dataOf>>) =>
+/** The Secrets' data without the lines that krb5.conf has gained since release 1. */
+export const withoutNewSettings = (secrets: Awaited<ReturnType<typeof dataOf>>) =>
   Object.fromEntries(
     Object.entries(secrets).map(([name, data]) => [
       name,
-      { ...data, "krb5.conf": atob(data["krb5.conf"]).replace(/^ *preferred_preauth_types = .*\n/m, "") },
+      {
+        ...data,
+        "krb5.conf": atob(data["krb5.conf"]).replace(
+          /^ *(preferred_preauth_types = .*|kdc = \S+-kdcs\.\S+)\n/gm,
+          "",
+        ),
+      },
     ]),
   );
 

@@ -119,6 +119,11 @@ test.concurrent(
     await waitBackup(realm.server);
     const { length } = proxy.requests;
     await consistently(() => expect(proxy.requests).toHaveLength(length), 6000);
+
+    proxy.close();
+    expect((await tryRestore(realm.ns, "--list")).stderr).toMatch(
+      /ECONNREFUSED.*Trying from inside the cluster.\n.*krb-restore cannot reach it/,
+    );
   },
   900_000,
 );

@@ -413,7 +413,7 @@ spec:
                         maxLength: 2048
                         x-kubernetes-validations:
                           - rule: self.matches("^age1[a-z0-9]+$")
-                            message: must be an age public key (age1...)
+                            message: must be an age public key as age-keygen prints it, such as age1yourpublickey
                       maxItems: 16
                       minItems: 1
                       description: The age public keys to encrypt to. Each one's identity can restore.

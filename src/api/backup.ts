@@ -53,7 +53,10 @@ const S3 = Schema.Struct({
 export type S3 = typeof S3.Type;
 
 // A post-quantum recipient has about 2,000 characters.
-const Recipients = listOf(matching(/^age1[a-z0-9]+$/, 2048, "an age public key (age1...)"), 16).pipe(
+const Recipients = listOf(
+  matching(/^age1[a-z0-9]+$/, 2048, "an age public key as age-keygen prints it, such as age1yourpublickey"),
+  16,
+).pipe(
   Schema.filter((keys) => keys.length > 0 || "must have at least one key", { jsonSchema: {} }),
   admission({ minItems: 1 }),
 );

@@ -22,13 +22,22 @@ interface Field {
   around: (value: string) => unknown;
 }
 
-const SIBLINGS = { duration: "1h", operator: "Exists", namespaces: ["a"] };
+const SIBLINGS = {
+  duration: "1h",
+  operator: "Exists",
+  namespaces: ["a"],
+  recipients: ["age1a"],
+  endpoint: "https://a",
+};
+/** Optional fields that a rule asks for, unless the field that excludes them is there. */
+const NEEDED = ["namespaces", "persistentVolumeClaim"];
+const EXCLUDED_BY = { s3: { persistentVolumeClaim: undefined } };
 
 function leastOf(schema: Manifest): unknown {
   if (schema.items) return [leastOf(schema.items)];
   if (!schema.properties) return "a";
   const names = Object.keys(schema.properties).filter(
-    (name) => schema.required?.includes(name) || name === "namespaces",
+    (name) => schema.required?.includes(name) || NEEDED.includes(name),
   );
   return Object.fromEntries(names.map((name) => [name, SIBLINGS[name] ?? leastOf(schema.properties[name])]));
 }
@@ -40,7 +49,9 @@ function textFields(schema: Manifest, path = "spec", around = (value: unknown) =
     schema.additionalProperties ? { key: schema.additionalProperties } : (schema.properties ?? {}),
   ).flatMap(([name, child]) => {
     const siblings = schema.properties && leastOf(schema);
-    return textFields(child, `${path}.${name}`, (value) => around({ ...siblings, [name]: value }));
+    return textFields(child, `${path}.${name}`, (value) =>
+      around({ ...siblings, ...EXCLUDED_BY[name], [name]: value }),
+    );
   });
 }
 

@@ -47,12 +47,21 @@ const contentsFor = (server: FoundServer, primary: Target, backup: CheckedBackup
     // With the realm Secret, the keys of a database that has rotated since the backup are lost too.
     const replaced = current && Either.getOrUndefined(readDump(keys, current));
     const now = yield* Clock.currentTimeMillis;
-    const { principals, stayDisabled, enabledAgain } = keepRevocations(backup.principals, replaced, now);
+    const { principals, stayDisabled, enabledAgain, madeAnew } = keepRevocations(
+      backup.principals,
+      replaced,
+      now,
+    );
     if (stayDisabled.length > 0)
       yield* report(`These were disabled after the backup, and stay so: ${listing(stayDisabled)}`);
     if (enabledAgain.length > 0) {
       yield* report(
         `Warning: the backup enables these again, which are now absent or disabled: ${listing(enabledAgain)}`,
+      );
+    }
+    if (madeAnew.length > 0) {
+      yield* report(
+        `Warning: these were made anew after the backup, and get the keys of their present keytab Secrets back unless those are deleted: ${listing(madeAnew)}`,
       );
     }
     if (!replaced) {

@@ -1,6 +1,7 @@
 import { SYSTEM_ATTRIBUTE } from "../backends/managed/system-principals.ts";
 import type { Principal } from "../kerberos/principal.ts";
 import { asRestored, withLaterRevocation } from "../lifecycle/restored.ts";
+import { stateOf } from "../lifecycle/state.ts";
 
 type Principals = ReadonlyMap<string, Principal>;
 
@@ -11,7 +12,11 @@ export interface RestorePlan {
   readonly stayDisabled: ReadonlyArray<string>;
   /** Enabled in the backup, but deleted, purged or disabled by hand since. */
   readonly enabledAgain: ReadonlyArray<string>;
+  /** Claimed anew since. Their keytab Secrets count as the later, and so replace the backup's keys. */
+  readonly madeAnew: ReadonlyArray<string>;
 }
+
+const claimedAt = (principal: Principal): number => stateOf(principal)?.keyState.claimedAt ?? NaN;
 
 /** Carries revocations over from the database that is replaced, and lists the logins that will work again. */
 export const keepRevocations = (
@@ -33,5 +38,8 @@ export const keepRevocations = (
     enabledAgain: replaced
       ? namesOf(users.filter(({ restored, later }) => restored.enabled && !later?.enabled))
       : [],
+    madeAnew: namesOf(
+      users.filter(({ stored, later }) => later?.enabled && claimedAt(later) > claimedAt(stored)),
+    ),
   };
 };

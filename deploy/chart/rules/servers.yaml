@@ -7,8 +7,8 @@
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [get, list, watch, create, update, delete]
-# A pod is only ever created as a dry run, before a running one is replaced. A patch makes the kubelet refresh
-# a KDC's keys at once.
+# A pod is created as a dry run before a running one is replaced, and to mount a backup volume. A patch makes the
+# kubelet refresh a KDC's keys at once.
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch, create, patch, delete]

@@ -76,17 +76,19 @@ const unclaimedNodes = ({ unclaimed }: ServerReport): ReadonlyArray<Node> => {
   return [["Enabled, though no Principals asks for them", ...[...rows, ...more].map((line): Node => [line])]];
 };
 
-const realmNodes = ({ rotation, failover }: ServerReport): ReadonlyArray<Node> => {
+const realmNodes = ({ rotation, failover, backup }: ServerReport): ReadonlyArray<Node> => {
   const keys = joined(
     rotation?.phase === "Staged" && "rotating",
     rotation?.lastTime && `rotated ${rotation.lastTime}`,
     rotation?.nextTime && `next rotation ${rotation.nextTime}`,
     rotation?.message,
   );
+  const backups = joined(backup?.lastSuccessTime && `last ${backup.lastSuccessTime}`, backup?.message);
   const exposed = rotation?.exposed && exposedLines(rotation.exposed).map((line): Node => [line]);
   return [
     ...(failover?.message ? [[`! Failover: ${failover.message}`] as const] : []),
     ...(keys ? [[joined("Realm keys", keys)] as const] : []),
+    ...(backups ? [[joined(backup?.message ? "! Backup" : "Backup", backups)] as const] : []),
     ...(exposed ? [[`! ${EXPOSED_TITLE}`, ...exposed] as const] : []),
   ];
 };

@@ -137,7 +137,7 @@ test("the manual has each flag of run, with its variable", () => {
 
 test.each([
   [["r"], "rotate restore run"],
-  [["-n", "a", "rotate", "app", "--re"], "--rekey"],
+  [["-n", "a", "rotate", "app", "--rek"], "--rekey"],
   [["keytab", ""], ""],
 ])("bash completes %j", async (words, offers) => {
   const ask = 'COMP_WORDS=("$0" "$@") COMP_CWORD=$#; _krb_operator; echo "${COMPREPLY[*]}"';

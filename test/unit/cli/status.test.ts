@@ -87,3 +87,26 @@ test("rotate --wait says what holds up a switch", async () => {
     /ServerNotReady: .*no domain controller answers/,
   );
 });
+
+test("status shows a realm's keys, what a rekey has left, its failover and its backups", async () => {
+  const { cluster, report } = await startBoth();
+  const exposed = { count: 2, principals: [{ name: "evil\u001b[2J", kind: "HandMade" }] };
+  const status = {
+    rotation: { phase: "Idle", lastTime: "MONDAY", exposed },
+    failover: { message: "The primary is down." },
+    backup: { lastSuccessTime: "TUESDAY", message: "The bucket is gone." },
+  };
+  cluster.api("KrbServer").put("krb", { status }, "auth");
+  expect(
+    treeOf(report())
+      .slice(2, 8)
+      .map((line) => line.replace(/ +/g, " ")),
+  ).toEqual([
+    "├─ ! Failover: The primary is down.",
+    "├─ Realm keys rotated MONDAY",
+    "├─ ! Backup last TUESDAY The bucket is gone.",
+    "├─ ! Still have a key from before the realm's rekey",
+    "│ ├─ evil?[2J change its key with kadmin, or delete it",
+    "│ └─ and 1 more",
+  ]);
+});

@@ -9,7 +9,7 @@ import {
   reserves,
 } from "../../../src/backends/managed/system-principals.ts";
 import { trustPassword, trustPrincipals } from "../../../src/controllers/server/database/trusts.ts";
-import { sameKey } from "../../../src/kerberos/keys.ts";
+import { sameKey, sameKeys } from "../../../src/kerberos/keys.ts";
 import { randomKey } from "../kerberos/random-key.ts";
 import { hosts, keys, trust } from "../server/fixtures.ts";
 
@@ -43,13 +43,18 @@ describe("a server's own principals", () => {
     const rolled = [randomKey(18, 2)];
     expect(plan({ [KRBTGT]: { keys: rolled } }).changes).toEqual([]);
     const [change]: any = plan({ [KRBTGT]: { keys: rolled, enabled: false } }).changes;
-    expect(change.after.keys).toEqual(rolled);
+    expect(change.after.keys).toBe(rolled);
     expect(change.after.enabled).toBe(true);
   });
 
   test("get back the keys that others have copies of", () => {
     const [change]: any = plan({ "admin/admin": { keys: [randomKey(18, 2)] } }).changes;
-    expect(change.after.keys).toBe(wanted.find(({ name }) => name === "admin/admin")!.keys);
+    expect(
+      sameKeys(
+        change.after,
+        wanted.find(({ name }) => name === "admin/admin"),
+      ),
+    ).toBe(true);
   });
 
   test("are removed when no longer wanted, unless kept, and nothing else is", () => {

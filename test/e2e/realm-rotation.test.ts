@@ -14,7 +14,7 @@ import { cli } from "./support/cli.ts";
 import { eventually } from "./support/eventually.ts";
 import { GROUP, secretText } from "./support/manifests.ts";
 import { changeServer, inKdc } from "./support/realm.ts";
-import { podsOf } from "./support/replicas.ts";
+import { loginAt, podsOf } from "./support/replicas.ts";
 import { kdcVersions } from "./support/rotation.ts";
 import { waitStatus } from "./support/status.ts";
 
@@ -67,11 +67,11 @@ test("a rotation changes the realm's own keys, fails no login, and changes nothi
     "2",
   ]);
   // kadmind and the operator both write under the new master key, and the replica follows.
-  const stdin = `${PASSWORDS.manual}\nfor a moment\nfor a moment\nfor a moment\n${PASSWORDS.manual}\n${PASSWORDS.manual}\n`;
-  await client.run(
-    'for _ in 1 2; do for _ in 1 2 3; do read -r line; echo "$line"; done | kpasswd manual; done',
-    { secret: app, stdin },
-  );
+  await kadmin("addprinc -pw first passing");
+  await eventually(() => loginAt(ns, "krb-replica-0", "passing", "first"));
+  await client.run("kpasswd passing", { secret: app, stdin: "first\nsecond\nsecond\n" });
+  await eventually(() => loginAt(ns, "krb-replica-0", "passing", "second"));
+  await kadmin("delprinc -force passing");
   await client.login(await realm.publish("later", ["later"]), "later");
 });
 
@@ -86,6 +86,8 @@ test("after a rekey, the old realm Secret and a backup give only what the status
     "cpw -randkey kadmin/admin",
   );
   await kadmin("setstr K/M krb-operator/generation 99", `modprinc -kvno 65535 kadmin/changepw`);
+  // The tickets that leak must be of a replica that has these changes too.
+  await eventually(() => inKdc(ns, "krb-replica-0", "kdb5_util tabdump keyinfo | grep 'changepw.*65535'"));
   const leak = await leakFrom(realm);
   const forged = leak.forge(await ns.get("Secret", "app"), "forged");
   const before = await leak.uses();

@@ -116,7 +116,7 @@ test.concurrent("realmSecretRef is waited for, checked, and never written or del
   await waitReason(server, "RealmSecretMissing");
   await ns.apply(secret("mine", { seed: randomBytes(31) }));
   await refused("at least 32 random bytes");
-  await ns.apply(secret("mine", { seed: randomBytes(32) }, { annotations: { [`${GROUP}/format`]: "2" } }));
+  await ns.apply(secret("mine", { seed: randomBytes(32) }, { annotations: { [`${GROUP}/format`]: "3" } }));
   await refused("needs a newer operator");
   expect(await objectsOf("own")).toEqual([]);
 

@@ -3,6 +3,7 @@ import { expect } from "vitest";
 import { eventually } from "../support/eventually.ts";
 import { GROUP, secret, secretText } from "../support/manifests.ts";
 import type { Namespace } from "../support/namespace.ts";
+import { loginAt, servingOf } from "../support/replicas.ts";
 import { annotate, waitRotation } from "../support/rotation.ts";
 import { createWorkbench } from "../support/workbench.ts";
 
@@ -36,7 +37,8 @@ export async function createFullRealm(where: string | Namespace, spec: object = 
     ns.removeAndWait("Principals", "retained"),
     ns.removeAndWait("Principals", "revoked"),
   ]);
-  await eventually(() => client.loginByPassword(app, "alice", PASSWORDS.alice));
+  for (const pod of await servingOf(ns, "krb"))
+    await eventually(() => loginAt(ns, pod, "alice", PASSWORDS.alice));
 
   const secrets = async () =>
     Object.fromEntries(

@@ -120,7 +120,8 @@ export const keyUpdateFor = (
     !recorded.keytabs ||
     keys.some(({ version, type }) => version === recorded.version && realm.permitted.has(type));
   // The new keys may need another krb5.conf, unless the realm's would lock out one that stays.
-  const confKey = items.every(isPermitted) ? confKeyOf(verified.record) : undefined;
+  const hasNewKeys = !verified.intact || verified.record.principals.some(isStale);
+  const confKey = hasNewKeys && items.every(isPermitted) ? confKeyOf(verified.record) : undefined;
   const conf = confKey ? { [confKey]: base64(krb5ConfFor(items, realm)) } : {};
   return { name: existing.name, existing, desired: { ...updated, data: { ...updated.data, ...conf } } };
 };

@@ -67,7 +67,13 @@ export const reconcileDatabase = Effect.fnUntraced(function* (realm: ServerRealm
     session.verified = true;
   }
 
-  const refused = yield* syncSystemPrincipals(server, session.backend, system.desired, system.keep);
+  const refused = yield* syncSystemPrincipals(
+    server,
+    session.backend,
+    system.desired,
+    system.keep,
+    keys.master.version,
+  );
   if (!isReady(primary.pod)) {
     return yield* refused.find((problem) => problem instanceof Stall) ?? (yield* diagnose(primary));
   }

@@ -74,10 +74,10 @@ export const desiredSystemPrincipals = Effect.fnUntraced(function* (
   return { desired, keep, problems };
 });
 
-const unreadableKeys = (names: ReadonlyArray<string>): Stall =>
+const unreadableKeys = (names: ReadonlyArray<string>, masterVersion: number): Stall =>
   new Stall({
     reason: "KeyUnreadable",
-    message: `The keys of ${names.slice(0, 3).join(", ")} cannot be decrypted. If a master key of a SHA-2 type was added, run kdb5_util use_mkey with the version before it, and kdb5_util update_princ_encryption in the primary's pod. Otherwise delete them with kadmin.local, and they are made again.`,
+    message: `The keys of ${names.slice(0, 3).join(", ")} cannot be decrypted. If a master key of a SHA-2 type was added, run kdb5_util use_mkey ${masterVersion} and kdb5_util update_princ_encryption in the primary's pod. Otherwise delete them with kadmin.local, and they are made again.`,
   });
 
 /** Writes the system principals, and returns a problem for each that could not be written. */
@@ -86,6 +86,7 @@ export const syncSystemPrincipals = Effect.fnUntraced(function* (
   store: PrincipalStore,
   desired: ReadonlyArray<Principal>,
   keep: ReadonlyArray<string>,
+  masterVersion = 1,
 ) {
   const { changes, taken, unreadable } = planSystem(store.principals, desired, keep);
   const results = changes.length > 0 ? yield* store.apply(changes) : undefined;
@@ -110,5 +111,5 @@ export const syncSystemPrincipals = Effect.fnUntraced(function* (
     const message = `The principal ${name} was made by hand. Delete it for the operator to manage it.`;
     problems.push(new Stall({ reason: "PrincipalTaken", message }));
   }
-  return unreadable.length > 0 ? [...problems, unreadableKeys(unreadable)] : problems;
+  return unreadable.length > 0 ? [...problems, unreadableKeys(unreadable, masterVersion)] : problems;
 });

@@ -10,6 +10,7 @@ import type { KubeError } from "../kube/errors.ts";
 import { Pod, StatefulSet } from "../kube/kind.ts";
 import { Kube } from "../kube/kube.ts";
 import { keyOf, type Ref } from "../kube/object.ts";
+import { findPrimarySet } from "./deployed.ts";
 import { BackupError } from "./errors.ts";
 
 type Lookup<A> = Effect.Effect<A, BackupError | KubeError, Kube>;
@@ -52,7 +53,7 @@ export const findPrimary = (server: Ref, realmId?: string): Lookup<Target | unde
     const kube = yield* Kube;
     const { namespace } = server;
     const name = primaryPod(server.name);
-    const set = yield* kube.get(StatefulSet, { namespace, name: namesOf(server.name).primary });
+    const set = yield* findPrimarySet(server);
     const pod = yield* kube.get(Pod, { namespace, name });
     if (realmId !== undefined && realmIdOf(pod) !== realmId) return undefined;
     return pod && controls(set, pod)

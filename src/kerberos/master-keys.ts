@@ -2,7 +2,7 @@ import { Redacted } from "effect";
 import { type Entry, formatEntry, parseEntry, type StoredKey, type Tagged } from "./entry.ts";
 import { type MasterCipher, masterCipher } from "./master-cipher.ts";
 import type { KerberosKey } from "./principal.ts";
-import type { GenerationKeys, RealmKeys } from "./realm-keys.ts";
+import { type GenerationKeys, generationsInUse, type RealmKeys } from "./realm-keys.ts";
 import * as Data from "./tagged-data.ts";
 
 const RFC_3962_TYPES = [17, 18];
@@ -50,12 +50,12 @@ export const masterKeysIn = (
   return listed.length > 0 ? listed.toSorted((a, b) => b.version - a.version) : opening;
 };
 
+const withNext = (keys: RealmKeys): ReadonlyArray<GenerationKeys> =>
+  keys.next ? [keys.next, ...generationsInUse(keys)] : generationsInUse(keys);
+
 /** The master keys that the realm's seeds give, the newest first. */
-export const ownMasterKeys = ({ next, master, older }: RealmKeys): ReadonlyArray<KerberosKey> => [
-  ...(next ? [next.master] : []),
-  master,
-  ...older.map((one) => one.master),
-];
+export const ownMasterKeys = (keys: RealmKeys): ReadonlyArray<KerberosKey> =>
+  withNext(keys).map(({ master }) => master);
 
 /** The generation whose master key the KDC pods are given. MIT reads only one, which must be among the database's. */
 export const stashed = (keys: RealmKeys): GenerationKeys => (keys.step === "Switch" ? keys.older[0]! : keys);
@@ -80,8 +80,7 @@ export const switchedGeneration = (
   masters: ReadonlyArray<KerberosKey>,
   stated: number,
 ): number => {
-  const known = [...(keys.next ? [keys.next] : []), keys, ...keys.older];
-  const own = known.find(({ master }) => masters.some((key) => sameValue(key, master)));
+  const own = withNext(keys).find(({ master }) => masters.some((key) => sameValue(key, master)));
   if (!own) return stated;
   if (stated > keys.generation && !sameValue(masters[0]!, own.master)) return stated;
   return own === keys ? Math.min(stated, own.generation) : own.generation;

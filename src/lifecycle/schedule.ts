@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { beginsAt } from "../runtime/window.ts";
 import type { NamespaceInput } from "./input.ts";
 import { MAX_RETIRING } from "./keys.ts";
 import type { OwnedPrincipal } from "./state.ts";
@@ -28,10 +29,5 @@ export const scheduledAt = (
   const due = endOfPeriod(owned, Math.min(...periods));
   const named = active.flatMap((claim) => claim.window ?? []);
   const windows = named.length === 0 && realm.defaultWindow ? [realm.defaultWindow] : named;
-  if (windows.length === 0) return due;
-
-  const openFrom = (time: number): number => Math.min(...windows.map((window) => window.openFrom(time)));
-  const opening = openFrom(Math.max(due, now));
-  // An overdue rotation keeps one time while its window is open, so that the status does not change with the clock.
-  return opening > now ? opening : due;
+  return beginsAt(due, now, windows);
 };

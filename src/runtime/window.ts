@@ -57,3 +57,11 @@ export const parseWindow = (options: WindowOptions): Either.Either<Window, strin
     };
     return { openFrom };
   });
+
+/** When something that is `due` may begin, in any one of the windows. Without windows, that is when it is due. */
+export const beginsAt = (due: number, now: number, windows: ReadonlyArray<Window>): number => {
+  if (windows.length === 0) return due;
+  const opening = Math.min(...windows.map((window) => window.openFrom(Math.max(due, now))));
+  // What is overdue keeps one time while its window is open, so that a status does not change with the clock.
+  return opening > now ? opening : due;
+};

@@ -26,8 +26,8 @@ import type { PrimarySession } from "./sessions.ts";
 
 /**
  * Sets the primary's database aside if it is damaged, or older than a replica's. The volume is then empty,
- * and only a new session can fill it. One from before a rotation is converted. Each replica is compared once in a session, and again while it is not
- * ready, since refusing an older database makes a replica unready.
+ * and only a new session can fill it. One from before a rotation is converted. Each replica is compared
+ * once in a session, and again while it is not ready, since refusing an older database makes a replica unready.
  */
 export const inspectDatabase = Effect.fnUntraced(function* (
   realm: ServerRealm,

@@ -34,7 +34,7 @@ export interface PrimarySession {
 const MIN_LIFE_MS = 1000;
 
 /** A session with only the master key ends once the rest is back. */
-export const isSameGeneration = (a: RealmKeys, b: RealmKeys): boolean =>
+const isSameGeneration = (a: RealmKeys, b: RealmKeys): boolean =>
   a.id === b.id && a.tag === b.tag && a.masterOnly === b.masterOnly;
 
 const make = Effect.gen(function* () {

@@ -5,6 +5,7 @@ import type { KrbServer } from "../../../api/krb-server.ts";
 import { type Requests, requestsOf } from "../../../api/requests.ts";
 import type { Generations } from "../../../kerberos/generations.ts";
 import { parseRotation } from "../../../realm/rotation-settings.ts";
+import { beginsAt } from "../../../runtime/window.ts";
 
 export interface Request {
   readonly kind: keyof Requests;
@@ -25,9 +26,5 @@ export const realmRequests = (server: KrbServer, { handled = [] }: Generations):
 /** When the next scheduled rotation begins, for keys that were made at `since`. */
 export const scheduledAt = ({ spec }: KrbServer, since: number, now: number): number | undefined => {
   const { every, window } = Either.getOrThrow(parseRotation(spec.rotation));
-  if (every === undefined) return undefined;
-  const due = since + millis(every);
-  const opening = window?.openFrom(Math.max(due, now)) ?? due;
-  // An overdue rotation keeps one time while its window is open, so that the status does not change with the clock.
-  return opening > now ? opening : due;
+  return every === undefined ? undefined : beginsAt(since + millis(every), now, window ? [window] : []);
 };

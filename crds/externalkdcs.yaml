@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: externalkdcs.krb-operator.novakov-alexey.github.io
   annotations:
-    krb-operator.novakov-alexey.github.io/crd-revision: "6"
+    krb-operator.novakov-alexey.github.io/crd-revision: "7"
 spec:
   group: krb-operator.novakov-alexey.github.io
   scope: Namespaced
@@ -349,6 +349,9 @@ spec:
                         minimum: 0
                         maximum: 1000000
                         description: How many principals each of these namespaces may have, revoked ones included. Past it only new names are refused. The highest of the grants that give a name applies. Without it, 20,000.
+                      allowDelegation:
+                        type: boolean
+                        description: Whether entries for these names may set okAsDelegate.
                     x-kubernetes-validations:
                       - rule: has(self.namespaces) || has(self.namespaceSelector)
                         message: a grant needs namespaces or a namespaceSelector

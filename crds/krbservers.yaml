@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: krbservers.krb-operator.novakov-alexey.github.io
   annotations:
-    krb-operator.novakov-alexey.github.io/crd-revision: "6"
+    krb-operator.novakov-alexey.github.io/crd-revision: "7"
 spec:
   group: krb-operator.novakov-alexey.github.io
   scope: Namespaced
@@ -253,6 +253,9 @@ spec:
                         minimum: 0
                         maximum: 1000000
                         description: How many principals each of these namespaces may have, revoked ones included. Past it only new names are refused. The highest of the grants that give a name applies. Without it, 20,000.
+                      allowDelegation:
+                        type: boolean
+                        description: Whether entries for these names may set okAsDelegate.
                     x-kubernetes-validations:
                       - rule: has(self.namespaces) || has(self.namespaceSelector)
                         message: a grant needs namespaces or a namespaceSelector
@@ -268,6 +271,90 @@ spec:
                         message: must be a name, which may have * and {namespace}, such as alice or HTTP/*.{namespace}.svc
                   maxItems: 1000
                   description: Names that are disabled whoever asks, as patterns like a grant's. Their keys stay, and taking a name out enables it again. admin/admin counts only when it is spelled out.
+                people:
+                  type: object
+                  properties:
+                    minLength:
+                      default: 12
+                      type: integer
+                      minimum: 1
+                      maximum: 128
+                      description: The fewest bytes in a password.
+                    minClasses:
+                      default: 1
+                      type: integer
+                      minimum: 1
+                      maximum: 5
+                      description: How many of lower case, upper case, digits, punctuation and other characters a password must have.
+                    history:
+                      default: 5
+                      type: integer
+                      minimum: 1
+                      maximum: 24
+                      description: How many passwords cannot be chosen again, the present one included.
+                    maxAge:
+                      type: string
+                      maxLength: 32
+                      x-kubernetes-validations:
+                        - rule: self.matches("^([0-9]{1,5}d([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?|[0-9]{1,6}h([0-9]{1,7}m)?([0-9]{1,9}s)?|[0-9]{1,7}m([0-9]{1,9}s)?|[0-9]{1,9}s)$")
+                          message: must be a duration in d, h, m and s, such as 90s, 5m, 1h30m or 30d
+                        - rule: "!self.matches('^(0+[dhms])+$')"
+                          message: must be longer than zero
+                      description: How long a password lasts before it must be changed. Without it, for good.
+                    lockout:
+                      default: {}
+                      type: object
+                      properties:
+                        failures:
+                          default: 10
+                          type: integer
+                          minimum: 0
+                          maximum: 1000
+                          description: The wrong passwords in a row that lock. 0 never locks.
+                        duration:
+                          default: 10m
+                          type: string
+                          maxLength: 32
+                          description: How long a lockout lasts, and how long a wrong password counts. With 0s, until a reset.
+                          x-kubernetes-validations:
+                            - rule: self.matches("^([0-9]{1,5}d([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?|[0-9]{1,6}h([0-9]{1,7}m)?([0-9]{1,9}s)?|[0-9]{1,7}m([0-9]{1,9}s)?|[0-9]{1,9}s)$")
+                              message: must be a duration in d, h, m and s, such as 90s, 5m, 1h30m or 30d
+                      description: Stops a person's logins after wrong passwords. Each KDC counts alone.
+                    mustChangeFirstPassword:
+                      default: true
+                      type: boolean
+                      description: Whether a password that the operator published is good only for choosing another.
+                  description: Rules for the passwords of initial principals. {} gives the defaults.
+                admins:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - principal
+                      - may
+                    properties:
+                      principal:
+                        type: string
+                        maxLength: 255
+                        description: Its name. Only this namespace can claim it.
+                        x-kubernetes-validations:
+                          - rule: self.matches("^[-._:$+/A-Za-z0-9]+$")
+                            message: must be a name without a realm or a *, such as helpdesk/admin
+                      may:
+                        type: array
+                        items:
+                          type: string
+                          enum:
+                            - Read
+                            - ResetPasswords
+                        maxItems: 2
+                        minItems: 1
+                        description: Read lists and shows principals, without keys. ResetPasswords sets the passwords of initial principals that are not admins.
+                  maxItems: 16
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - principal
+                  description: Principals with limited rights in kadmin, such as a help desk.
                 defaults:
                   type: object
                   properties:

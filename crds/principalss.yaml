@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   name: principalss.krb-operator.novakov-alexey.github.io
   annotations:
-    krb-operator.novakov-alexey.github.io/crd-revision: "6"
+    krb-operator.novakov-alexey.github.io/crd-revision: "7"
 spec:
   group: krb-operator.novakov-alexey.github.io
   scope: Namespaced
@@ -284,6 +284,39 @@ spec:
                       pac:
                         type: boolean
                         description: Whether tickets for it have a PAC, which gokrb5 and a standalone Samba refuse. Without it, false, but a principal from release 1 keeps its PAC if the server has trusts. One true among the entries that share it is enough.
+                      expires:
+                        type: string
+                        maxLength: 40
+                        description: From then on it cannot log in and nobody gets tickets for it. A date means its start in UTC. The earliest among the entries that share it applies.
+                        x-kubernetes-validations:
+                          - rule: self.matches("^[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{2}:[0-9]{2}:[0-9]{2}(\\.[0-9]+)?(Z|[-+][0-9]{2}:[0-9]{2}))?$")
+                            message: must be a time with its zone, such as 2027-06-30T00:00:00Z, or a date, such as 2027-06-30
+                      tickets:
+                        type: object
+                        properties:
+                          maxLifetime:
+                            type: string
+                            maxLength: 32
+                            x-kubernetes-validations:
+                              - rule: self.matches("^([0-9]{1,5}d([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?|[0-9]{1,6}h([0-9]{1,7}m)?([0-9]{1,9}s)?|[0-9]{1,7}m([0-9]{1,9}s)?|[0-9]{1,9}s)$")
+                                message: must be a duration in d, h, m and s, such as 90s, 5m, 1h30m or 30d
+                              - rule: "!self.matches('^(0+[dhms])+$')"
+                                message: must be longer than zero
+                            description: The longest life of a ticket.
+                          maxRenewableLifetime:
+                            type: string
+                            maxLength: 32
+                            description: How long a ticket can be renewed. With 0s, not at all.
+                            x-kubernetes-validations:
+                              - rule: self.matches("^([0-9]{1,5}d([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?|[0-9]{1,6}h([0-9]{1,7}m)?([0-9]{1,9}s)?|[0-9]{1,7}m([0-9]{1,9}s)?|[0-9]{1,9}s)$")
+                                message: must be a duration in d, h, m and s, such as 90s, 5m, 1h30m or 30d
+                          forwardable:
+                            type: boolean
+                            description: With false, no ticket can be handed on to a service.
+                        description: Limits on its tickets and on those for it. They can only lower the realm's. The strictest among the entries that share it apply.
+                      okAsDelegate:
+                        type: boolean
+                        description: With true, clients may hand their tickets to this service. It needs a grant with allowDelegation, and true in every entry that shares it.
                       hosts:
                         type: object
                         properties:
@@ -427,6 +460,9 @@ spec:
                 boundServer:
                   type: string
                   description: "For an object that names no server: the one that its keys came from, as [KIND/]NAMESPACE/NAME. It stays there whatever the default becomes."
+                clientImage:
+                  type: string
+                  description: The server's image, which has the kinit that the command check runs.
                 totalPrincipalCount:
                   type: integer
                   description: The number of distinct principals asked for.

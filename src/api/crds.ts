@@ -5,7 +5,7 @@ import { KrbServers, KrbServerSpec, KrbServerStatus } from "./krb-server.ts";
 import { Principalss, PrincipalsSpec, PrincipalsStatus } from "./principals.ts";
 
 /** Raise it with every released change to a schema, or running clusters will not be upgraded. */
-const REVISION = 6;
+const REVISION = 7;
 
 const ready = (field: string): string => `.status.conditions[?(@.type=="Ready")].${field}`;
 

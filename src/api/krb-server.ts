@@ -23,6 +23,7 @@ import {
   StringMap,
 } from "./fields.ts";
 import { GROUP, VERSION } from "./names.ts";
+import { Admins, People } from "./people.ts";
 import { RealmRotation, RealmRotationStatus } from "./realm-rotation.ts";
 import {
   DEFAULT_ENCRYPTION_TYPES,
@@ -174,6 +175,8 @@ export const KrbServerSpec = Schema.Struct({
     Denied,
     "Names that are disabled whoever asks, as patterns like a grant's. Their keys stay, and taking a name out enables it again. admin/admin counts only when it is spelled out.",
   ),
+  people: optional(People, "Rules for the passwords of initial principals. {} gives the defaults."),
+  admins: optional(Admins, "Principals with limited rights in kadmin, such as a help desk."),
   defaults: serverFields.defaults,
   rotation: optional(RealmRotation, "A schedule for the realm's own keys, as opposed to its principals'."),
   failover: optional(

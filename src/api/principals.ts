@@ -21,6 +21,7 @@ import {
   StringMap,
 } from "./fields.ts";
 import { GROUP, VERSION } from "./names.ts";
+import { settingsFields } from "./principal-settings.ts";
 import { Rotation } from "./rotation.ts";
 import { SERVER_KINDS } from "./servers.ts";
 import { POD_PLACEHOLDER } from "./workloads.ts";
@@ -148,6 +149,7 @@ const Entry = Schema.Struct({
     Schema.Boolean,
     "Whether tickets for it have a PAC, which gokrb5 and a standalone Samba refuse. Without it, false, but a principal from release 1 keeps its PAC if the server has trusts. One true among the entries that share it is enough.",
   ),
+  ...settingsFields,
   hosts: optional(Hosts, "Makes the entry stand for NAME/HOST, for each of these hosts."),
 }).pipe(
   checked(
@@ -236,6 +238,10 @@ export const PrincipalsStatus = Schema.Struct({
   boundServer: optional(
     Schema.String,
     "For an object that names no server: the one that its keys came from, as [KIND/]NAMESPACE/NAME. It stays there whatever the default becomes.",
+  ),
+  clientImage: optional(
+    Schema.String,
+    "The server's image, which has the kinit that the command check runs.",
   ),
   totalPrincipalCount: optional(Schema.Int, "The number of distinct principals asked for."),
   lastPrincipalCount: optional(

@@ -75,6 +75,7 @@ const Grant = Schema.Struct({
     between(0, 1_000_000),
     "How many principals each of these namespaces may have, revoked ones included. Past it only new names are refused. The highest of the grants that give a name applies. Without it, 20,000.",
   ),
+  allowDelegation: optional(Schema.Boolean, "Whether entries for these names may set okAsDelegate."),
 }).pipe(
   rule(
     "has(self.namespaces) || has(self.namespaceSelector)",

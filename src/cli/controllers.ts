@@ -23,7 +23,7 @@ export const controllers = (
 ): Effect.Effect<never, KubeError, Kube | FileSystem> => {
   const options = { ...settings, kdcImage, namespaces: settings.serverNamespaces ?? settings.namespaces };
   const services = RealmRegistry.Default.pipe(
-    Layer.provideMerge(principalsLayer(settings)),
+    Layer.provideMerge(principalsLayer({ ...settings, kdcImage })),
     Layer.provideMerge(Layer.mergeAll(Kadmin.layer, KdcClients.layer, Events.layer(MANAGER))),
   );
   const servers = runServerController(options).pipe(

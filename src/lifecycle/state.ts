@@ -1,5 +1,6 @@
 import { isKnown } from "../kerberos/keys.ts";
 import type { KerberosKey, Principal } from "../kerberos/principal.ts";
+import type { PrincipalSettings } from "../kerberos/settings.ts";
 
 export const NAMESPACE_ATTRIBUTE = "krb-operator/namespace";
 export const STATE_ATTRIBUTE = "krb-operator/state";
@@ -76,6 +77,10 @@ export interface KeyState {
   readonly disabled?: true;
   /** Whether tickets for it are to have a PAC. Absent while it keeps what release 1 or an administrator gave it. */
   readonly pac?: boolean;
+  /** What its entries ask for. A setting that is not here, other than the expiry, is left to administrators. */
+  readonly settings?: PrincipalSettings;
+  /** A person no longer has the first password that their Secret publishes. */
+  readonly passwordChanged?: true;
 }
 
 /** What the operator stores in the KDC, in the attributes of each principal that it owns. */
@@ -163,6 +168,8 @@ export const canonical = (state: KeyState): KeyState => ({
   leakedPassword: state.leakedPassword,
   disabled: state.disabled,
   pac: state.pac,
+  settings: state.settings,
+  passwordChanged: state.passwordChanged,
 });
 
 export const toPrincipal = ({ principal, state }: OwnedPrincipal): Principal => ({

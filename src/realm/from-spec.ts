@@ -6,7 +6,10 @@ import { permittedTypes } from "../kerberos/krb5-conf.ts";
 import type { Realm } from "./realm.ts";
 import { parseRotation } from "./rotation-settings.ts";
 
-type CommonSpec = Pick<KrbServerSpec, "clientConfig" | "encryptionTypes" | "defaults" | "purgeAfter"> & {
+type CommonSpec = Pick<
+  KrbServerSpec,
+  "clientConfig" | "encryptionTypes" | "defaults" | "purgeAfter" | "image"
+> & {
   readonly tickets: { readonly maxLifetime: string };
 };
 
@@ -14,6 +17,7 @@ type FromSpec = Pick<
   Realm,
   | "krb5Conf"
   | "otherKrb5Confs"
+  | "image"
   | "rotationDefaults"
   | "defaultWindow"
   | "types"
@@ -37,6 +41,7 @@ export const realmFromSpec = (
   return {
     krb5Conf: krb5ConfFor(first),
     otherKrb5Confs: new Map(others.map((type) => [type, krb5ConfFor(type)])),
+    image: spec.image,
     rotationDefaults,
     defaultWindow: rotationDefaults.window,
     types: [first, ...others],

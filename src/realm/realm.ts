@@ -26,6 +26,8 @@ export interface Realm extends RealmSettings {
   readonly krb5Conf: string;
   /** The same, for clients whose keys lack the realm's first encryption type, by the type that they have. */
   readonly otherKrb5Confs: ReadonlyMap<number, string>;
+  /** The server's own `spec.image`. */
+  readonly image?: string;
   readonly rotationDefaults: RotationSettings;
   /** Names that this server uses itself, now or after scaling, beyond those reserved in every realm. */
   readonly reserves: (name: string) => boolean;

@@ -25,6 +25,8 @@ export interface PrincipalsOptions {
   readonly serverNamespaces: ReadonlyArray<string> | undefined;
   /** For an object that names no server, and has never had one. */
   readonly defaultServer?: ServerKey;
+  /** The image of a server without `spec.image`. */
+  readonly kdcImage?: string;
   readonly resyncInterval: Duration.Duration;
   readonly clusterDomain: string;
   /** How long an object must be gone, without its finalizer having run, before its principals are revoked. */

@@ -29,6 +29,7 @@ export const previousFields = (
     error: state === "Ready" ? "" : message,
     ...(parsed && serverFields(parsed.server)),
     boundServer: boundServerOf(cluster, object),
+    clientImage: status?.clientImage,
     totalPrincipalCount:
       status?.totalPrincipalCount ?? new Set(parsed?.spec.list.map(({ name }) => name)).size,
     lastPrincipalCount: status?.lastPrincipalCount ?? 0,

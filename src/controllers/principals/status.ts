@@ -136,6 +136,7 @@ export const reportServed = (
     const warnings = rotationWarnings(parsed.spec.rotation, "spec.rotation");
     yield* report(cluster.objects, object, readiness, {
       ...previous,
+      clientImage: outcome.handle.realm.image ?? cluster.options.kdcImage,
       totalPrincipalCount: plan.entries.size + new Set(plan.problems.map(({ name }) => name)).size,
       lastPrincipalCount: changed.size || previous.lastPrincipalCount,
       problems: problems.length > 0 ? problems.slice(0, MAX_PROBLEMS) : undefined,

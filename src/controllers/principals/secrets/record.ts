@@ -42,6 +42,16 @@ const RecordedPrincipal = Schema.Struct({
     leakedPassword: Text,
     disabled: True,
     pac: Schema.optional(Schema.Boolean),
+    settings: Schema.optional(
+      Schema.Struct({
+        expiresAt: Schema.optional(Schema.Number),
+        maxLifetime: Schema.optional(Schema.Number),
+        maxRenewableLifetime: Schema.optional(Schema.Number),
+        notForwardable: True,
+        okAsDelegate: True,
+      }),
+    ),
+    passwordChanged: True,
   }),
   stagedSince: Schema.optional(Schema.Number),
   /** The names of the Secret's data keys that have its keytabs and its password. */

@@ -11,7 +11,7 @@ umask 077
 set -o pipefail
 
 shared=/tmp/krb-operator
-mkdir -p "$shared" && work=$(mktemp -d "$shared/session-XXXXXXXX") || exit
+mkdir -p "$shared" && work=$(mktemp -d "$shared/session-XXXXXXXX") && : >"$work/payload" || exit
 
 # A process that is killed with the database open leaves a slot in LMDB's reader table taken for good.
 # So only these two `cat` relays touch the connection, and a session is ended by killing just them:
@@ -77,6 +77,16 @@ stop_kadmind() {
 
 resume_kadmind() {
   exec 3>&-
+}
+
+# set_admin_acl [FILE]: gives kadmind its fixed ACL and then the lines of the file, by default the payload. kadmind
+# reads its ACL only when it starts. It is stopped first, so it never runs with other lines than the file has.
+set_admin_acl() {
+  local present=$KADMIND_ACL
+  [[ -e $present ]] || present=/etc/kdc/kadm5.acl
+  cat /etc/kdc/kadm5.acl "${1:-$work/payload}" >"$work/acl" || return
+  [[ $(sha256sum <"$work/acl") != "$(sha256sum <"$present")" ]] || return 0
+  stop_kadmind && mv "$work/acl" "$KADMIND_ACL" && resume_kadmind
 }
 
 mounted_keys() {
@@ -231,7 +241,7 @@ fill() {
   [[ ! -e $DATA/realm-id ]] || fail "the volume already holds a realm" || return
   [[ -e $DATA/seeding || ! -e $DATABASE ]] ||
     fail "the volume has a database but no file realm-id; restore a backup, or delete the volume" || return
-  : >"$DATA/seeding" && sync "$DATA" && rm -rf "$DATA/db" && mkdir "$DATA/db" &&
+  set_admin_acl /dev/null && : >"$DATA/seeding" && sync "$DATA" && rm -rf "$DATA/db" && mkdir "$DATA/db" &&
     load "$1" && primary_epoch "$3" >/dev/null && finish_load "$2"
 }
 
@@ -244,7 +254,9 @@ replace() {
   rm -rf "$DATA/trial" && mkdir -p "$DATA/trial" "$DATA/db" && load "$1" -d "$DATA/trial/principal"
   local status=$?
   rm -rf "$DATA/trial"
-  ((status == 0)) && load "$1" && primary_epoch $(($3 > epoch ? $3 : epoch)) >/dev/null && finish_load "$2"
+  # A name that is a person's here may be a workload's in the new database.
+  ((status == 0)) && set_admin_acl /dev/null &&
+    load "$1" && primary_epoch $(($3 > epoch ? $3 : epoch)) >/dev/null && finish_load "$2"
 }
 
 start_kadmin() {
@@ -275,7 +287,8 @@ while read -r request size arguments; do
     lock | realm_id | mit_version | log_header | freshness | primary_freshness | check_space | \
       update_reserve | dump | inventory | update | fill | replace | check_database | repair_update_log | \
       repair_lockouts | set_aside | mark_verified | serves_unverified | mark_unready | stop_kadmind | \
-      resume_kadmind | mounted_keys | logs_in | dump_unopened | master_entry | confirm_primary | reaches_primary)
+      resume_kadmind | mounted_keys | logs_in | dump_unopened | master_entry | confirm_primary | reaches_primary | \
+      set_admin_acl)
       # shellcheck disable=SC2086 # The arguments are meant to be split into words.
       "$request" $arguments </dev/null 2>"$work/errors"
       status=$? errors=

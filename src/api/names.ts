@@ -19,6 +19,7 @@ export const isOfServer = ({ labels = {} }: { readonly labels?: object }): boole
 
 export const ROTATE_ANNOTATION = `${GROUP}/rotate`;
 export const REKEY_ANNOTATION = `${GROUP}/rekey`;
+export const RESET_ANNOTATION = `${GROUP}/reset`;
 export const ADOPT_ANNOTATION = `${GROUP}/adopt`;
 export const RECORD_ANNOTATION = `${GROUP}/record`;
 export const RESTORING_ANNOTATION = `${GROUP}/restoring`;

@@ -19,3 +19,7 @@ export const requestsOf = ({ metadata: { annotations } }: KubeObject): Requests 
   rotate: shortened(annotations?.[ROTATE_ANNOTATION]),
   rekey: shortened(annotations?.[REKEY_ANNOTATION]),
 });
+
+/** Stands for one request. The KDC stores it in the write that changes the key, so the request acts once. */
+export const requestToken = (kind: string, object: string, text: string): string =>
+  createHash("sha256").update(`${kind}/${object}/${text}`).digest("base64url").slice(0, 11);

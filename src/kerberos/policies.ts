@@ -14,3 +14,25 @@ export const isManagedPolicy = (line: string): boolean => line.startsWith(`polic
 /** An administrator may tune the rest of the policy, such as its lockout. */
 export const isManagedPolicyIntact = (line: string): boolean =>
   line.startsWith(`policy\t${MANAGED_POLICY}\t${MINIMUM_LIFE}\t0\t`);
+
+/** The policy of people in a realm with `spec.people`. No workload has it, so its lockout cannot stop a service. */
+export const PEOPLE_POLICY = "krb-operator-people";
+
+/** Times are in seconds. */
+export interface PasswordPolicy {
+  readonly maxAge: number;
+  readonly minLength: number;
+  readonly minClasses: number;
+  readonly history: number;
+  readonly maxFailures: number;
+  readonly lockout: number;
+}
+
+/** As a dump has it. A wrong password counts for as long as a lockout lasts. */
+export const peoplePolicyLine = (policy: PasswordPolicy): string => {
+  const { maxAge, minLength, minClasses, history, maxFailures, lockout } = policy;
+  const quality = [0, maxAge, minLength, minClasses, history];
+  return ["policy", PEOPLE_POLICY, ...quality, 0, maxFailures, lockout, lockout, 0, 0, 0, "-", 0].join("\t");
+};
+
+export const isPeoplePolicy = (line: string): boolean => line.startsWith(`policy\t${PEOPLE_POLICY}\t`);

@@ -3,6 +3,13 @@ import { type Entry, formatEntry, nameOfLine, parseEntry, type StoredKey } from 
 import { sameKey } from "./keys.ts";
 import { masterCipher } from "./master-cipher.ts";
 import { decryptWith, isUsableMaster, masterKeysIn, ownMasterKeys, sameValue } from "./master-keys.ts";
+import { settingsIn, UNLIMITED, withFlag, withSettings } from "./mit-settings.ts";
+import {
+  MUST_CHANGE_PASSWORD,
+  passwordStateIn,
+  samePasswordState,
+  withPasswordState,
+} from "./password-state.ts";
 import { MANAGED_POLICY, PLACEHOLDER_POLICY } from "./policies.ts";
 import type { KerberosKey, Principal } from "./principal.ts";
 import { MASTER, type RealmKeys } from "./realm-keys.ts";
@@ -11,14 +18,10 @@ import * as Data from "./tagged-data.ts";
 const NO_TGT_BASED = 0x4;
 const NO_TICKETS = 0x40;
 const PREAUTH = 0x80;
-const MUST_CHANGE_PASSWORD = 0x200;
 const NOT_A_SERVICE = 0x1000;
 const PASSWORD_SERVICE = 0x2000;
 const NO_AUTH_DATA = 0x400000;
 const LOCKDOWN_KEYS = 0x800000;
-
-// Zero would forbid renewal. With this, only kdc.conf limits tickets.
-const UNLIMITED = 36500 * 12 * 3600;
 
 /** What `kdb5_util create` gives the realm's own principals. */
 const defaultsByName = (name: string): Partial<Entry> => {
@@ -28,8 +31,6 @@ const defaultsByName = (name: string): Partial<Entry> => {
   if (name === "kadmin/changepw") return { flags: admin | PASSWORD_SERVICE, maxLife: 300 };
   return name.startsWith("krbtgt/") ? { flags: PREAUTH | LOCKDOWN_KEYS } : {};
 };
-
-const withFlag = (flags: number, flag: number, on: boolean): number => (on ? flags | flag : flags & ~flag);
 
 const WRITER = "krb-operator";
 
@@ -141,11 +142,13 @@ export const principalCodec = (realmKeys: RealmKeys): PrincipalCodec => {
       ...(keys.every((key) => key !== undefined)
         ? { keys: keys.sort((a, b) => b.version - a.version) }
         : { keys: [], unreadable: true }),
-      enabled: !(entry.flags & NO_TICKETS) && entry.expires === 0,
+      enabled: !(entry.flags & NO_TICKETS),
       service: !(entry.flags & NOT_A_SERVICE),
       selfService: policy !== MANAGED_POLICY,
       passwordExpires: Boolean(entry.flags & MUST_CHANGE_PASSWORD) || entry.passwordExpires !== 0,
+      passwordState: policy === MANAGED_POLICY ? undefined : passwordStateIn(entry),
       pac: !(entry.flags & NO_AUTH_DATA),
+      settings: settingsIn(entry),
       attributes: Data.stringsOf(entry.data),
       stored: Redacted.make(line),
     };
@@ -184,15 +187,13 @@ export const principalCodec = (realmKeys: RealmKeys): PrincipalCodec => {
     if (!principal.passwordExpires) flags &= ~MUST_CHANGE_PASSWORD;
     else if (old.passwordExpires === 0) flags |= MUST_CHANGE_PASSWORD;
 
-    return formatEntry({
-      ...old,
-      name: fullName(principal.name),
-      flags,
-      expires: principal.enabled ? 0 : old.expires,
-      passwordExpires: principal.passwordExpires ? old.passwordExpires : 0,
-      data,
-      keys,
-    });
+    const { settings = { ...settingsIn(old), expiresAt: undefined }, passwordState } = principal;
+    const passwordExpires = principal.passwordExpires ? old.passwordExpires : 0;
+    const name = fullName(principal.name);
+    const entry = withSettings({ ...old, name, flags, passwordExpires, data, keys }, settings);
+    const setsPasswordState =
+      principal.selfService && passwordState && !samePasswordState(passwordState, passwordStateIn(old));
+    return formatEntry(setsPasswordState ? withPasswordState(entry, passwordState) : entry);
   };
 
   return { fullName, shortName, readMasterKeys, reencrypt, decode, encode };

@@ -11,6 +11,7 @@ const MASTER_KEY_VERSION = 8;
 const ACTIVE_MASTER_KEYS = 9;
 const MASTER_KEY_COPIES = 10;
 const STRINGS = 11;
+const LAST_UNLOCK = 0x700;
 
 const bytesOf = (data: Data, type: number): Buffer =>
   Buffer.from(data.find((item) => item.type === type)?.hex ?? "", "hex");
@@ -72,11 +73,19 @@ export const withMasterKeyVersion = (data: Data, version: number): Data =>
 export const withKeyChange = (data: Data, seconds: number): Data =>
   put(data, LAST_PASSWORD_CHANGE, littleEndian(seconds));
 
-/** When the keys were set, in seconds since 1970, or 0 if the entry does not say. */
-export const keyChangeOf = (data: Data): number => {
-  const bytes = bytesOf(data, LAST_PASSWORD_CHANGE);
+const timeIn = (data: Data, type: number): number => {
+  const bytes = bytesOf(data, type);
   return bytes.length === 4 ? bytes.readUInt32LE() : 0;
 };
+
+/** When the keys were set, in seconds since 1970, or 0 if the entry does not say. */
+export const keyChangeOf = (data: Data): number => timeIn(data, LAST_PASSWORD_CHANGE);
+
+/** Unlike the count of wrong passwords, this time reaches the replicas, and ends a lockout there too. */
+export const withUnlock = (data: Data, seconds: number): Data =>
+  put(data, LAST_UNLOCK, littleEndian(seconds));
+
+export const unlockOf = (data: Data): number => timeIn(data, LAST_UNLOCK);
 
 /** For K/M: this master key has always been the active one. */
 export const withActiveMasterKey = (data: Data, version: number): Data =>

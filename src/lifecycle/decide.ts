@@ -1,7 +1,10 @@
 import { sameKey, sameKeys } from "../kerberos/keys.ts";
+import { samePasswordState } from "../kerberos/password-state.ts";
 import type { Principal } from "../kerberos/principal.ts";
+import { sameSettings } from "../kerberos/settings.ts";
 import type { Change } from "./change.ts";
 import { type Failure, SERVER_NOT_READY } from "./failure.ts";
+import { notePasswordChange, reset } from "./first-passwords.ts";
 import { toActiveGeneration, withProof } from "./generations.ts";
 import { withLaterImport } from "./imports.ts";
 import { type DecisionInput, inNamespace, type NamespaceInput } from "./input.ts";
@@ -9,6 +12,7 @@ import { rekey, rememberRequests, retireOldKeys } from "./keys.ts";
 import { applyKeySpecAfterLeak } from "./leaked-passwords.ts";
 import { create, reclaim, takeOver, withRecordedState } from "./ownership.ts";
 import { applyPac } from "./pac.ts";
+import { applyPeopleRules } from "./people.ts";
 import { recover } from "./recovery.ts";
 import type { OwnedResult, PrincipalResult } from "./result.ts";
 import {
@@ -22,6 +26,7 @@ import {
   stays,
 } from "./revocation.ts";
 import { canRotate, isTransit, rotate, rotationDueAt, switchWait } from "./rotation.ts";
+import { applySettings, withdrawDelegation } from "./settings.ts";
 import {
   hasKnownKey,
   namespaceOf,
@@ -112,22 +117,28 @@ const servedResult = (owned: OwnedPrincipal, input: NamespaceInput): OwnedResult
   };
 };
 
+/** What happens first to every principal, also to one that is revoked or whose objects are suspended. */
+const STEPS_FOR_ALL = [notePasswordChange, toActiveGeneration, withdrawDelegation, applyPeopleRules];
+
 /** What happens, in this order, to a principal that has a grant and an active claim. */
 const STEPS = [
   withLaterImport,
   applyKeySpecAfterLeak,
   withProof,
   rekey,
+  reset,
   rotate,
   rememberRequests,
   retireOldKeys,
   enable,
   applyPac,
+  applySettings,
+  applyPeopleRules,
 ];
 
 /** Serves the principal, keeps it as it is, revokes it or purges it. */
 const nextState = (stored: OwnedPrincipal, input: NamespaceInput): PrincipalResult => {
-  const found = toActiveGeneration(stored, input);
+  const found = STEPS_FOR_ALL.reduce((next, step) => step(next, input), stored);
   const { revokesOnly, purgeAfter } = input.realm;
   const [granted, denied] = [input.granted(found.state.namespace), input.denied(found.state.namespace)];
   const restricted = restrict(found, denied, input);
@@ -159,7 +170,8 @@ const sameFlags = (a: Principal, b: Principal): boolean =>
   a.enabled === b.enabled &&
   a.service === b.service &&
   a.selfService === b.selfService &&
-  a.passwordExpires === b.passwordExpires;
+  a.passwordExpires === b.passwordExpires &&
+  sameSettings(a.settings, b.settings);
 
 /**
  * Decides what one principal should be, from the present state alone. The answer takes one write at most, so
@@ -183,6 +195,9 @@ export const decide = (input: DecisionInput): Decision => {
     !sameFlags(before, after) ||
     !sameKeys(before, after) ||
     before.pac !== after.pac ||
+    !samePasswordState(before.passwordState, after.passwordState) ||
+    !sameSettings(was?.settings, now.settings) ||
+    was?.passwordChanged !== now.passwordChanged ||
     !sameStaged(was?.staged, now.staged) ||
     was?.transit?.length !== (now.transit?.length || undefined) ||
     was?.disabled !== now.disabled;

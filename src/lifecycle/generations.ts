@@ -1,4 +1,5 @@
 import { type RealmKeys, taggedKeys } from "../kerberos/realm-keys.ts";
+import { withFirstPassword } from "./first-passwords.ts";
 import type { NamespaceInput, Password, RealmSettings } from "./input.ts";
 import { KEY_REPLACED, withNewKey } from "./keys.ts";
 import { carriedLeakedPassword } from "./leaked-passwords.ts";
@@ -90,9 +91,13 @@ const withNewFirstPassword = (
 ): OwnedPrincipal => {
   const active = activeKeysOf(owned.principal);
   const isInUse = first && active.some((key) => givesKey(input.realm.keys.realm, input.name, first, key));
-  const renewed = withNewKey(owned, { _tag: "Initial", publishesPassword: true }, input, []);
+  const renewed = withFirstPassword(owned, input);
   const keys = isInUse ? renewed.principal.keys : active;
-  return withKeyState(renewed, { leaked: keys[0]?.version }, keys);
+  return withKeyState(
+    renewed,
+    { leaked: keys[0]?.version, passwordChanged: isInUse ? undefined : true },
+    keys,
+  );
 };
 
 /** Replaces the key if the operator made it, and otherwise marks it. Every older and staged key is dropped. */

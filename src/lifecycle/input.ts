@@ -2,10 +2,11 @@ import type { Redacted } from "effect";
 import type { RotationStrategy } from "../api/rotation.ts";
 import type { KerberosKey, Principal } from "../kerberos/principal.ts";
 import type { RealmKeys } from "../kerberos/realm-keys.ts";
+import type { PrincipalSettings } from "../kerberos/settings.ts";
 import type { Window } from "../runtime/window.ts";
 import type { Failure } from "./failure.ts";
 import type { KeyStrategy } from "./key-strategy.ts";
-import type { KeyState } from "./state.ts";
+import type { KeyState, PeopleRules } from "./state.ts";
 
 export type Password = Redacted.Redacted<string>;
 
@@ -36,6 +37,8 @@ export interface Claim {
   readonly service?: boolean;
   readonly disabled?: boolean;
   readonly pac?: boolean;
+  /** Undefined unless the claim is active, and its settings are valid. */
+  readonly settings?: PrincipalSettings;
   /** Whether the principal is to stay enabled after the object is deleted. */
   readonly retain: boolean;
   /** The time between scheduled rotations. All times here are in milliseconds. */
@@ -47,6 +50,8 @@ export interface Claim {
   /** Tokens of the rotate and rekey annotations that the object's status does not yet show as handled. */
   readonly rotate?: string;
   readonly rekey?: string;
+  /** The token of this principal's part of the reset annotation. */
+  readonly reset?: string;
 }
 
 /** The replacement of a workload's pods by ones that have a staged key. */
@@ -102,6 +107,7 @@ export interface RealmSettings {
   readonly defaultStrategy: RotationStrategy;
   readonly defaultWindow?: Window;
   readonly hasTrusts: boolean;
+  readonly people?: PeopleRules;
   /** The KDC gives every ticket a PAC, so that is not the operator's to set. */
   readonly alwaysPac?: boolean;
   /** Set while the server is not ready. Principals are then disabled as usual, and nothing else is done. */
@@ -123,6 +129,8 @@ export interface DecisionInput {
   readonly claims: (namespace: string) => ReadonlyArray<Claim>;
   /** Whether the namespace may have this name. Undefined if the operator cannot see enough to know. */
   readonly granted: (namespace: string) => boolean | undefined;
+  /** Whether a grant lets the namespace set okAsDelegate on this name. Undefined if its labels are not known. */
+  readonly mayDelegate: (namespace: string) => boolean | undefined;
   readonly denied: (namespace: string) => boolean;
   /** Why the namespace may not have this as one more principal. */
   readonly overQuota: (namespace: string) => Failure | undefined;

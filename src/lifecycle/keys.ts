@@ -6,6 +6,7 @@ import { matchesSpec } from "./passwords.ts";
 import {
   activeKeysOf,
   hasKnownKey,
+  isPerson,
   type KeyState,
   type OwnedPrincipal,
   versionOf,
@@ -28,6 +29,7 @@ export const KEY_REPLACED: Partial<KeyState> = {
   proof: undefined,
   imported: undefined,
   leaked: undefined,
+  passwordChanged: undefined,
 };
 
 export const asksForKey = (claim: Claim): boolean => claim.state === "active" && claim.keySpec._tag !== "Any";
@@ -81,14 +83,18 @@ export const applyKeySpec = (owned: OwnedPrincipal, input: NamespaceInput): Owne
     hasKnownKey(principal) && input.claims.some(accepts) ? undefined : chosenKeySpec(input.claims);
   if (keySpec === undefined) return owned;
   // Old keys stay for the tickets that were issued under them, but a person's keys never reach a keytab.
-  const isPerson = state.keyState.source === "initial" || keySpec._tag === "Initial";
-  return withNewKey(owned, keySpec, input, isPerson ? [] : principal.keys);
+  return withNewKey(
+    owned,
+    keySpec,
+    input,
+    isPerson(state) || keySpec._tag === "Initial" ? [] : principal.keys,
+  );
 };
 
 export const isRequested = (
   { handled }: KeyState,
   { claims }: NamespaceInput,
-  kind: "rotate" | "rekey",
+  kind: "rotate" | "rekey" | "reset",
 ): boolean => claims.some((claim) => claim[kind] !== undefined && !handled?.includes(claim[kind]));
 
 /** On request, drops all older key versions, and replaces the active key unless it comes from a user's password. */
@@ -111,9 +117,11 @@ export const rekey = (owned: OwnedPrincipal, input: NamespaceInput): OwnedPrinci
   return withKeyState(owned, {}, activeKeysOf(principal));
 };
 
-/** Marks the open rotate and rekey requests as carried out. */
+/** Marks the open rotate, rekey and reset requests as carried out. */
 export const rememberRequests = (owned: OwnedPrincipal, { claims }: NamespaceInput): OwnedPrincipal => {
-  const open = new Set(claims.flatMap((claim) => [claim.rotate ?? [], claim.rekey ?? []].flat()));
+  const open = new Set(
+    claims.flatMap((claim) => [claim.rotate ?? [], claim.rekey ?? [], claim.reset ?? []].flat()),
+  );
   const { handled = [] } = owned.state.keyState;
   if ([...open].every((token) => handled.includes(token))) return owned;
   const earlier = handled.filter((token) => !open.has(token)).slice(-REMEMBERED_REQUESTS);

@@ -50,11 +50,13 @@ const withNewOwner = (
   input: NamespaceInput,
 ): OwnedPrincipal | undefined => {
   const keySpec = chosenKeySpec(input.claims);
+  // The former settings are noted, so that they are lifted and not taken for an administrator's.
+  const { staged, settings } = former;
   const owned = claimed(principal, namespace, Math.max(input.now, former.claimedAt + 1), input);
   return (
     keySpec &&
     rememberRequests(
-      withNewKey(withKeyState(owned, { staged: former.staged, pac: false }), keySpec, input, []),
+      withNewKey(withKeyState(owned, { staged, settings, pac: false }), keySpec, input, []),
       input,
     )
   );

@@ -1,14 +1,21 @@
 import { keyFromPassword, unknownKey } from "../kerberos/keys.ts";
 import { blankPrincipal, type KerberosKey, type Principal } from "../kerberos/principal.ts";
 import { type DecisionInput, inNamespace, type SecretCopy } from "./input.ts";
+import { withFirstPassword } from "./first-passwords.ts";
 import { knownPassword } from "./passwords.ts";
+import { withAskedSettings } from "./settings.ts";
 import { type KeyState, type OwnedPrincipal, versionOf } from "./state.ts";
 
 type Age = Pick<SecretCopy, "keyState" | "version">;
 
-/** One key version is reached as a transit key, then comes to rest, and then has the next version staged. */
-const stepOf = ({ keyState: { staged }, version }: Age): number =>
-  staged === undefined ? 1 : staged.version > version ? 2 : 0;
+/**
+ * One key version is reached as a transit key, then comes to rest, and then has the next version staged. A person's
+ * first password is at rest until they change it.
+ */
+const stepOf = ({ keyState: { staged, passwordChanged }, version }: Age): number => {
+  if (staged === undefined) return passwordChanged ? 2 : 1;
+  return staged.version > version ? 2 : 0;
+};
 
 /** Positive when `a` is the later: the newer claim, then the higher version, then the later step of a rotation. */
 const compare = (a: Age, b: Age): number =>
@@ -33,6 +40,14 @@ const keysToRestore = (
   if (password) return [keyFromPassword({ realm: keys.realm, name, password, type, version })];
   return copy.keys().filter((key) => !isOnlyInKeytab(copy, key));
 };
+
+/** The principal as the KDC has it, or a blank one, with the settings that the copy records. */
+const baseFor = (owned: OwnedPrincipal | undefined, copy: SecretCopy, { name }: DecisionInput): Principal =>
+  withAskedSettings(
+    owned?.principal ?? blankPrincipal(name),
+    owned?.state.keyState.settings,
+    copy.keyState.settings,
+  );
 
 /** A principal that was made again starts at a low key version, so only its times show which state is the later. */
 const compareTimes = (a: KeyState, b: KeyState): number => a.claimedAt - b.claimedAt || a.keyedAt - b.keyedAt;
@@ -73,10 +88,11 @@ const recoverPassword = (
   const staged = latest.keyState.staged && { ...latest.keyState.staged, version: 0 };
   const keyState = { ...latest.keyState, staged, retiring: undefined };
   const keys = passwordToRestore(latest, input);
+  const base = { ...baseFor(owned, latest, input), ...keys };
   if (owned?.state.keyState.claimedAt === keyState.claimedAt)
-    return { principal: { ...owned.principal, ...keys }, state: { ...owned.state, keyState } };
-  const base = owned?.principal ?? { ...blankPrincipal(input.name), pac: keyState.pac };
-  return { principal: { ...base, ...keys, service, enabled: true }, state: { namespace, keyState } };
+    return { principal: base, state: { ...owned.state, keyState } };
+  const pac = owned ? owned.principal.pac : keyState.pac;
+  return { principal: { ...base, pac, service, enabled: true }, state: { namespace, keyState } };
 };
 
 /**
@@ -96,14 +112,15 @@ export const recover = (
   if (latest === undefined) return owned;
 
   const { namespace, keyState, service } = latest;
-  const keys = keysToRestore(latest, input);
   const pac = keyState.pac ?? owned?.principal.pac;
-  if (owned?.state.namespace === namespace) {
-    return { principal: { ...owned.principal, keys, pac }, state: { ...owned.state, keyState } };
-  }
-  const base = owned?.principal ?? blankPrincipal(input.name);
-  return {
-    principal: { ...base, keys, service, pac, enabled: true, selfService: keyState.source === "initial" },
-    state: { namespace, keyState },
-  };
+  const base = { ...baseFor(owned, latest, input), keys: keysToRestore(latest, input), pac };
+  const recovered =
+    owned?.state.namespace === namespace
+      ? { principal: base, state: { ...owned.state, keyState } }
+      : {
+          principal: { ...base, service, enabled: true, selfService: keyState.source === "initial" },
+          state: { namespace, keyState },
+        };
+  // The person's own password is lost, and the first one may be known to others.
+  return keyState.passwordChanged ? withFirstPassword(recovered, inNamespace(input, namespace)) : recovered;
 };

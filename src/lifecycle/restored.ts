@@ -1,4 +1,5 @@
 import type { Principal } from "../kerberos/principal.ts";
+import { withAskedSettings } from "./settings.ts";
 import { isDisabled, type PrincipalState, stateOf, toPrincipal, versionOf } from "./state.ts";
 
 /** A principal from a backup forgets the object that claimed it, so it stays enabled while that is missing. */
@@ -32,7 +33,7 @@ export const withLaterRevocation = (
   const { namespace, namespaceUid, keyState } = hasLaterKeys ? known : state;
   return toPrincipal({
     principal: {
-      ...principal,
+      ...withAskedSettings(principal, state.keyState.settings, keyState.settings),
       enabled: false,
       pac: keyState.pac,
       keys: hasLaterKeys ? later.keys : principal.keys,

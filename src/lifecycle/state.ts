@@ -83,6 +83,12 @@ export interface KeyState {
   readonly passwordChanged?: true;
 }
 
+/** The part of a realm's rules for people that each of their entries in the KDC must reflect. */
+export interface PeopleRules {
+  readonly maxAge?: number;
+  readonly mustChange?: true;
+}
+
 /** What the operator stores in the KDC, in the attributes of each principal that it owns. */
 export interface PrincipalState {
   readonly namespace: string;
@@ -99,6 +105,8 @@ export interface PrincipalState {
   readonly namespaceUid?: string;
   /** Since when the holder has been missing. It is stored so that a restart does not prolong the grace period. */
   readonly orphanedAt?: number;
+  /** The rules that were last applied to a person. */
+  readonly people?: PeopleRules;
 }
 
 /** A principal that the operator owns. Decisions change `state`, and `toPrincipal` writes that into its attributes. */
@@ -146,6 +154,9 @@ export const formerStateOf = (principal: Principal): PrincipalState | undefined 
 export const isDisabled = ({ revokedAt, denied, keyState }: PrincipalState): boolean =>
   revokedAt !== undefined || denied === true || keyState.disabled === true;
 
+export const isPerson = ({ keyState }: Pick<PrincipalState, "keyState">): boolean =>
+  keyState.source === "initial";
+
 const unlessEmpty = <A>(list: ReadonlyArray<A> | undefined): ReadonlyArray<A> | undefined =>
   list?.length ? list : undefined;
 
@@ -187,6 +198,7 @@ export const toPrincipal = ({ principal, state }: OwnedPrincipal): Principal => 
       denied: state.denied,
       namespaceUid: state.namespaceUid,
       orphanedAt: state.orphanedAt,
+      people: state.people,
     } satisfies StoredState),
   },
 });

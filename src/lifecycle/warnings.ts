@@ -1,9 +1,10 @@
 import { sameKeys } from "../kerberos/keys.ts";
+import { differingSettings } from "../kerberos/settings.ts";
 import { timestamp } from "../runtime/conditions.ts";
 import type { Failure } from "./failure.ts";
 import type { DecisionInput } from "./input.ts";
 import { isInNewNamespace } from "./ownership.ts";
-import { isDisabled, type OwnedPrincipal, stateOf, versionOf } from "./state.ts";
+import { isDisabled, isPerson, type OwnedPrincipal, stateOf, versionOf } from "./state.ts";
 
 const CUT_ACCESS = "To cut its access, set disabled: true on its entry, or add it to the server's spec.deny.";
 
@@ -18,11 +19,16 @@ const undoneEdits = (
   const published = input.copies.find(
     (copy) => copy.keyState.claimedAt === keyState.claimedAt && copy.keyState.keyedAt === keyState.keyedAt,
   );
-  const isPerson = keyState.source === "initial";
-  const keptItsKind = isPerson === (after.state.keyState.source === "initial");
+  const wasPerson = isPerson(before.state);
+  const keptItsKind = wasPerson === isPerson(after.state);
+  const askedAnew = differingSettings(keyState.settings, after.state.keyState.settings);
+  const settings = differingSettings(was.settings, now.settings).filter(
+    (field) => !askedAnew.includes(field),
+  );
+  const gotExpiry = settings.includes("expiresAt") && now.settings?.expiresAt === undefined;
   const edits: ReadonlyArray<readonly [happened: boolean, text: string]> = [
     [
-      !was.enabled && !isDisabled(before.state) && now.enabled,
+      (!was.enabled || gotExpiry) && !isDisabled(before.state) && now.enabled,
       `was disabled or given an expiry date by hand, and is enabled again. ${CUT_ACCESS}`,
     ],
     [
@@ -30,12 +36,23 @@ const undoneEdits = (
       "was enabled by hand, and is disabled again. To enable it, list it in a Principals without disabled: true, grant it in the server's spec.grants, and take it out of spec.deny.",
     ],
     [
-      keptItsKind && was.passwordExpires && !now.passwordExpires,
+      keptItsKind && !wasPerson && was.passwordExpires && !now.passwordExpires,
       `had ${was.edits?.length ? `${was.edits.join(" and ")} changed` : "its password expired"} by hand, which is undone. ${CUT_ACCESS}`,
     ],
     [
-      !isPerson && was.selfService && !now.selfService,
+      !wasPerson && was.selfService && !now.selfService,
       "had its password policy changed by hand, which is undone. Only an entry with password.type: initial may have another.",
+    ],
+    [
+      wasPerson &&
+        before.state.people !== undefined &&
+        was.passwordState?.policy === undefined &&
+        now.passwordState?.policy !== undefined,
+      "had its password policy cleared by hand, which is undone. Change the server's spec.people, or give it another policy.",
+    ],
+    [
+      settings.length > Number(gotExpiry),
+      "had its expiry, ticket limits or ok_as_delegate changed by hand, which is undone. Set expires, tickets or okAsDelegate on its entry.",
     ],
     [
       was.service !== now.service && published?.service === now.service,
@@ -46,7 +63,7 @@ const undoneEdits = (
       "had no_auth_data_required changed by hand, which is undone. Set pac on its entry.",
     ],
     [
-      !isPerson && published !== undefined && published.version !== versionOf(was) && !sameKeys(was, now),
+      !wasPerson && published !== undefined && published.version !== versionOf(was) && !sameKeys(was, now),
       `had its keys changed by hand, and its Secrets get keys that work again. For new keys, change its entry's password or set the rekey annotation. ${CUT_ACCESS}`,
     ],
   ];
@@ -61,8 +78,11 @@ export const warningsOf = (after: OwnedPrincipal, input: DecisionInput): Readonl
     reason: "HandEditUndone",
     message: `The principal ${name} ${text} (${timestamp(now)})`,
   });
-  if (!current && input.copies.some((copy) => copy.keyState.claimedAt === after.state.keyState.claimedAt)) {
-    return [undone(`was missing from the KDC, and is back with the keys from its Secret. ${CUT_ACCESS}`)];
+  const copy =
+    !current && input.copies.find((one) => one.keyState.claimedAt === after.state.keyState.claimedAt);
+  if (copy) {
+    const keys = copy.keyState.passwordChanged ? "a new first password in" : "the keys from";
+    return [undone(`was missing from the KDC, and is back with ${keys} its Secret. ${CUT_ACCESS}`)];
   }
 
   const state = current && stateOf(current);

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { DecisionInput } from "../lifecycle/input.ts";
 import type { ClaimsService } from "./claims.ts";
-import { isDenied, isGranted } from "./grants.ts";
+import { isDenied, isGranted, mayDelegate } from "./grants.ts";
 import { quotaFailure } from "./quota.ts";
 import type { IndexedRealm, Realm } from "./realm.ts";
 
@@ -32,6 +32,8 @@ export const decisionInput = (
   copies: claims.copiesOf(indexed.realm, name),
   claims: (namespace) => claims.claimsOn(indexed, namespace, name),
   granted: (namespace) => grantOf(claims, indexed.realm, namespace, name),
+  mayDelegate: (namespace) =>
+    mayDelegate(indexed.realm.server, namespace, claims.namespace(namespace)?.labels, name),
   denied: (namespace) => isDenied(indexed.realm.server, namespace, name),
   overQuota: (namespace) => quotaFailure(indexed, namespace, claims.namespace(namespace)?.labels, name),
   namespaceUid: (namespace) => claims.namespace(namespace)?.uid,

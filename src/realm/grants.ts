@@ -44,16 +44,15 @@ const reaches = (grant: Grant, namespace: string, labels: Labels | undefined): b
   return grant.namespaceSelector ? labels && selects(grant.namespaceSelector, labels) : false;
 };
 
-/** Undefined when only a selector could grant it, and the namespace's labels are not known. */
-export const isGranted = (
-  server: RealmServer,
+/** Whether one of these grants gives the name. Undefined when only a selector could, and the labels are not known. */
+const givenBy = (
+  grants: ReadonlyArray<Grant>,
   namespace: string,
   labels: Labels | undefined,
   name: string,
 ): boolean | undefined => {
-  if (namespace === server.metadata.namespace) return true;
   let unknown = false;
-  for (const grant of server.spec.grants ?? []) {
+  for (const grant of grants) {
     const reached = reaches(grant, namespace, labels);
     if (reached === false || !covers(grant.principals, namespace, name)) continue;
     if (reached) return true;
@@ -61,6 +60,48 @@ export const isGranted = (
   }
   return unknown ? undefined : false;
 };
+
+/** No grant gives such a name, since it carries rights over the whole realm. */
+export const isAdmin = ({ spec: { admins = [] } }: RealmServer, name: string): boolean =>
+  admins.some(({ principal }) => principal === name);
+
+/** Undefined when only a selector could grant it, and the namespace's labels are not known. */
+export const isGranted = (
+  server: RealmServer,
+  namespace: string,
+  labels: Labels | undefined,
+  name: string,
+): boolean | undefined =>
+  namespace === server.metadata.namespace ||
+  (!isAdmin(server, name) && givenBy(server.spec.grants ?? [], namespace, labels, name));
+
+/** As `isGranted`, for okAsDelegate. */
+export const mayDelegate = (
+  { metadata, spec: { grants = [] } }: RealmServer,
+  namespace: string,
+  labels: Labels | undefined,
+  name: string,
+): boolean | undefined =>
+  namespace === metadata.namespace ||
+  givenBy(
+    grants.filter((grant) => grant.allowDelegation),
+    namespace,
+    labels,
+    name,
+  );
+
+/** The patterns of the names that a namespace may claim. Those of other namespaces are not among them. */
+export const grantedPatterns = (
+  { spec: { grants = [] } }: RealmServer,
+  namespace: string,
+  labels: Labels | undefined,
+): ReadonlyArray<string> => [
+  ...new Set(
+    grants
+      .filter((grant) => reaches(grant, namespace, labels))
+      .flatMap(({ principals }) => principals.map((one) => one.replaceAll("{namespace}", namespace))),
+  ),
+];
 
 /** False only when it is certain that the namespace may claim no name at all. */
 export const mayHaveGrant = (server: RealmServer, namespace: string, labels: Labels | undefined): boolean =>

@@ -12,7 +12,7 @@ import type { RotationSettings } from "./rotation-settings.ts";
 
 /** The object that describes a realm, a KrbServer or an ExternalKdc, with the rules on who may have which principal. */
 export interface RealmServer extends KubeObject {
-  readonly spec: Pick<KrbServerSpec, "grants" | "deny">;
+  readonly spec: Pick<KrbServerSpec, "grants" | "deny" | "admins">;
   /** Its KDC takes names that differ only in case for one. */
   readonly ignoresCase?: boolean;
 }
@@ -26,6 +26,8 @@ export interface Realm extends RealmSettings {
   readonly krb5Conf: string;
   /** The same, for clients whose keys lack the realm's first encryption type, by the type that they have. */
   readonly otherKrb5Confs: ReadonlyMap<number, string>;
+  /** How long a ticket can be renewed, where that is known. */
+  readonly renewableLifetime?: number;
   /** The server's own `spec.image`. */
   readonly image?: string;
   readonly rotationDefaults: RotationSettings;

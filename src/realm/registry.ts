@@ -28,6 +28,8 @@ const isSame = (a: Realm, b: Realm): boolean =>
   a.revokesOnly === b.revokesOnly &&
   a.keys.masterOnly === b.keys.masterOnly;
 
+const accessOf = ({ grants, deny, admins }: RealmServer["spec"]) => ({ grants, deny, admins });
+
 const makeRegistry = Effect.gen(function* () {
   const [claims, revocations, scope] = yield* Effect.all([Claims, Revocations, Effect.scope]);
   const context = yield* Effect.context<Claims | Revocations | Events | Scope.Scope>();
@@ -62,6 +64,16 @@ const makeRegistry = Effect.gen(function* () {
         claims.requeue(claims.objectsUsing(handle.realm, found && namespaceOf(found), name));
       }
       yield* sweep(claims, handle);
+    });
+
+  /** It runs in the background, so a slow KDC delays no other. A KDC that is busy with one gets no second. */
+  const startInventory = (server: ServerKey): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      const handle = handles.get(server);
+      if (!handle || refreshing.has(handle)) return Effect.void;
+      refreshing.add(handle);
+      const done = Effect.sync(() => refreshing.delete(handle));
+      return inBackground(handle, Effect.ensuring(takeInventory(handle), done));
     });
 
   const close = (server: ServerKey): Effect.Effect<void> => {
@@ -117,13 +129,13 @@ const makeRegistry = Effect.gen(function* () {
       }),
 
     /** Every pass of a server begins with this call, so nothing that the pass does can delay a revocation. */
-    updateAccess: (key: ServerKey, { metadata, spec: { grants, deny } }: RealmServer): Effect.Effect<void> =>
+    updateAccess: (key: ServerKey, { metadata, spec }: RealmServer): Effect.Effect<void> =>
       Effect.suspend(() => {
         const handle = handles.get(key);
         if (!handle || handle.realm.server.metadata.uid !== metadata.uid) return Effect.void;
         const { server } = handle.realm;
-        if (isDeepStrictEqual([server.spec.grants, server.spec.deny], [grants, deny])) return Effect.void;
-        Object.assign(handle, { realm: { ...handle.realm, server: { ...server, spec: { grants, deny } } } });
+        if (isDeepStrictEqual(accessOf(server.spec), accessOf(spec))) return Effect.void;
+        Object.assign(handle, { realm: { ...handle.realm, server: { ...server, spec: accessOf(spec) } } });
         claims.requeueAll(key);
         return inBackground(handle, sweep(claims, handle));
       }),
@@ -153,22 +165,8 @@ const makeRegistry = Effect.gen(function* () {
     handleOf: (server: ServerKey): RealmHandle | undefined => handles.get(server),
     handles: (): ReadonlyArray<RealmHandle> => [...handles.values()],
 
-    /** Starts an inventory of each KDC that is not busy with one, so a slow KDC delays no other. */
-    startInventories: Effect.suspend(() =>
-      Effect.forEach(
-        [...handles.values()].filter((handle) => !refreshing.has(handle)),
-        (handle) => {
-          refreshing.add(handle);
-          return inBackground(
-            handle,
-            Effect.ensuring(
-              takeInventory(handle),
-              Effect.sync(() => refreshing.delete(handle)),
-            ),
-          );
-        },
-      ),
-    ),
+    startInventory,
+    startInventories: Effect.suspend(() => Effect.forEach([...handles.keys()], startInventory)),
   };
 });
 

@@ -2,11 +2,12 @@ import { Array as Arr, Clock, Effect } from "effect";
 import type { Principal } from "../kerberos/principal.ts";
 import { isOfOlderGeneration } from "../lifecycle/generations.ts";
 import { isMissing } from "../lifecycle/input.ts";
+import { lacksPeopleRules } from "../lifecycle/people.ts";
 import { isDisabled } from "../lifecycle/state.ts";
 import type { BackendError } from "./backend.ts";
 import type { ClaimsService } from "./claims.ts";
 import { grantOf } from "./decision-input.ts";
-import { isDenied } from "./grants.ts";
+import { isDenied, mayDelegate } from "./grants.ts";
 import type { RealmHandle } from "./principal-writer.ts";
 import type { IndexedRealm } from "./realm.ts";
 
@@ -27,6 +28,10 @@ const isAccessDue = (
   const { namespace, holder, retainedBy, revokedAt, orphanedAt, denied = false } = state;
   if (isDenied(indexed.realm.server, namespace, principal.name) !== denied) return true;
   if (principal.enabled && isDisabled(state)) return true;
+  const labels = () => claims.namespace(namespace)?.labels;
+  const delegates = state.keyState.settings?.okAsDelegate;
+  if (delegates && mayDelegate(indexed.realm.server, namespace, labels(), principal.name) === false)
+    return true;
   if (revokedAt !== undefined) return revokedAt + indexed.realm.purgeAfter <= now;
   if (grantOf(claims, indexed.realm, namespace, principal.name) === false) return true;
   if (retainedBy || holder === undefined) return false;
@@ -40,7 +45,8 @@ export const rebuildIndex = (claims: ClaimsService, { realm, owners }: IndexedRe
 
 /**
  * Disables what is denied or has lost its grant or its object, and purges what has been revoked for long enough.
- * After a rotation of the realm, it also brings every principal to the new generation.
+ * After a rotation of the realm, it also brings every principal to the new generation, and after a change
+ * of the rules for people, every person under them.
  */
 export const sweep = (claims: ClaimsService, handle: RealmHandle): Effect.Effect<void, BackendError> =>
   Effect.gen(function* () {
@@ -51,6 +57,7 @@ export const sweep = (claims: ClaimsService, handle: RealmHandle): Effect.Effect
       return (
         state &&
         (isOfOlderGeneration({ principal, state }, handle.realm) ||
+          lacksPeopleRules({ principal, state }, handle.realm) ||
           isAccessDue(claims, handle, principal, now))
       );
     });

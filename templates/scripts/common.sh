@@ -46,7 +46,7 @@ wait_until_verified() {
 # files are replaced, or a primary is no longer confirmed. The container stays up meanwhile, so the operator can
 # still reach a damaged volume.
 keep_running() {
-  local daemon='' idle_pipe
+  local daemon='' idle_pipe status
   # Nothing is ever written to this pipe, so a read with a timeout is a pause that starts no process.
   exec {idle_pipe}<> <(:)
   trap '[[ $daemon ]] && kill "$daemon" && kill -CONT "$daemon" && wait "$daemon"; exit 0' TERM
@@ -60,9 +60,11 @@ keep_running() {
       is_confirmed; do :; done
     kill -KILL "$daemon" 2>/dev/null
     wait "$daemon"
-    echo "The server ended with status $?, and is started again"
+    status=$?
+    echo "The server ended with status $status, and is started again"
     daemon=
-    files_are_unchanged && sleep 1
+    # Status 0 means that it was asked to stop, so it will not fail again at once.
+    ((status != 0)) && files_are_unchanged && sleep 1
     # A file that was deleted takes up room for as long as it is open.
     exec 5<&- 6<&- 7<&-
   done

@@ -15,5 +15,10 @@ exec > >(exec grep --line-buffered -v -e '^iprop_get_updates_1: ' -e UPDATE_NIL 
 sender=(-p true -K /etc/kdc/send-database.sh)
 [[ -x /etc/kdc/send-database.sh ]] || sender=(-F /tmp/replica.dump)
 
-keep_running wait_until_verified env KRB5_CONFIG="$KRB5_CONFIG:/etc/kdc/kadmind.conf" \
+# kdc.conf itself names the fixed ACL, since a pod of an earlier release gets that file too, and has no other.
+ln -s /etc/kdc/kadm5.acl "$KADMIND_ACL" 2>/dev/null
+sed "s|acl_file = .*|acl_file = $KADMIND_ACL|" /etc/kdc/kdc.conf >/tmp/kadmind-kdc.conf || exit
+
+keep_running wait_until_verified \
+  env KRB5_CONFIG="$KRB5_CONFIG:/etc/kdc/kadmind.conf" KRB5_KDC_PROFILE=/tmp/kadmind-kdc.conf \
   flock --shared --no-fork "$KADMIND_LOCK" kadmind -nofork "${sender[@]}" -k 8754

@@ -17,6 +17,9 @@ UNREADY_MARK=/tmp/benched
 # kadmind runs with a shared lock on this file, so it cannot while a session has the exclusive one.
 # shellcheck disable=SC2034 # It is used by kadmind.sh and session.sh.
 KADMIND_LOCK=/tmp/kadmind.lock
+# kadmind's ACL, to which a session adds the rights of spec.admins. It is in memory, so a new pod starts without them.
+# shellcheck disable=SC2034 # It is used by kadmind.sh and session.sh.
+KADMIND_ACL=/tmp/kadm5.acl
 # For fence.sh: spec.failover.after in seconds, and the time at which the pod last knew itself to be the primary.
 # shellcheck disable=SC2034 # It is used by fence.sh and session.sh.
 FAILOVER_AFTER=/tmp/failover-after

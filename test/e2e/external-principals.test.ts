@@ -1,12 +1,13 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import type { Manifest } from "./support/api.ts";
 import { type Client, createClient } from "./support/client.ts";
-import { waitWarning } from "./support/events.ts";
+import { waitWarning, warningsOf } from "./support/events.ts";
 import { eventually } from "./support/eventually.ts";
 import type { Site } from "./support/external-kdc.ts";
 import { principals, secretText } from "./support/manifests.ts";
 import { startMitSite } from "./support/mit-site.ts";
 import { createNamespace, type Namespace } from "./support/namespace.ts";
+import { ticketIn } from "./support/people.ts";
 import {
   annotate,
   finishRotation,
@@ -47,7 +48,7 @@ describe.for([
   beforeAll(async () => {
     [site, team] = await Promise.all([start(), createNamespace("guest")]);
     for (const secret of site.secrets) await site.namespace.apply(secret);
-    const grants = [{ namespaces: [team.name], principals: ["app-*", "HTTP/*"] }];
+    const grants = [{ namespaces: [team.name], principals: ["app-*", "HTTP/*"], allowDelegation: true }];
     [server, client] = await Promise.all([addServer("corp", { grants }), createClient(team)]);
   });
 
@@ -151,6 +152,39 @@ describe.for([
       await logsIn(await secretOf(object), "app-reset");
     },
   );
+
+  test.concurrent("sets an expiry and limits on tickets, or hears that this KDC cannot", async () => {
+    const name = "HTTP/limited.example.com";
+    const ticketOf = async (secret: Manifest) =>
+      ticketIn(
+        await client.run('kinit -f -r 1d -k -t krb5.keytab "$1" && kvno -q "$1" && klist -f', {
+          secret,
+          args: [name],
+        }),
+      );
+    const common = { name, expires: "2099-01-01", tickets: { forwardable: false } };
+    const secret = await publish("limited", [common]);
+    expect((await ticketOf(secret)).flags).not.toMatch(/[FO]/);
+
+    for (const more of [
+      { tickets: { maxLifetime: "1h", maxRenewableLifetime: "2h" } },
+      { okAsDelegate: true },
+    ]) {
+      const object = await ask("limited", [{ ...common, ...more }]);
+      await (site.kind === "mit" ? waitReady(object) : waitReason(object, "Unsupported"));
+      const { life, renewable, flags } = await ticketOf(secret);
+      const applied = more.tickets
+        ? life! <= 3600 && renewable! <= 7200
+        : life! > 3600 && flags.includes("O");
+      expect(applied).toBe(site.kind === "mit");
+    }
+
+    await publish("limited", [{ name, expires: "2020-01-01" }]);
+    await expect(client.login(secret, name)).rejects.toThrow(REVOKED);
+    expect((await publish("limited", [name])).data).toEqual(secret.data);
+    expect((await ticketOf(secret)).flags).toMatch(/^[^O]*F[^O]*$/);
+    expect(await warningsOf(await team.get("Principals", "limited"), "HandEditUndone")).toEqual([]);
+  });
 
   test.concurrent("cannot take what the site or another cluster made, and neither is touched", async () => {
     await site.add("app-theirs", "Made-by-hand-123");

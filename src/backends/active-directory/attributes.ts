@@ -1,4 +1,5 @@
 import type { Entry } from "ldapts";
+import type { PrincipalSettings } from "../../kerberos/settings.ts";
 import { type Domain, hasInstance, loginName } from "./names.ts";
 
 export const ATTRIBUTES = [
@@ -28,6 +29,7 @@ const ENCRYPTED_TEXT_PASSWORD_ALLOWED = 0x80;
 const NORMAL_ACCOUNT = 0x200;
 const DONT_EXPIRE_PASSWD = 0x1_0000;
 const SMARTCARD_REQUIRED = 0x4_0000;
+const NOT_DELEGATED = 0x10_0000;
 const USE_DES_KEY_ONLY = 0x20_0000;
 const DONT_REQUIRE_PREAUTH = 0x40_0000;
 const HARMFUL =
@@ -38,6 +40,9 @@ const HARMFUL =
   DONT_REQUIRE_PREAUTH;
 
 const NEVER = ["0", "9223372036854775807"];
+
+/** accountExpires counts 100 nanoseconds from 1601, which is so many seconds before 1970. */
+const [TICKS_PER_SECOND, SECONDS_BEFORE_1970] = [10_000_000n, 11_644_473_600n];
 
 const TYPE_BITS: Readonly<Record<number, number>> = { 17: 0x8, 18: 0x10 };
 
@@ -103,10 +108,34 @@ export const wantedValues = (name: string, entry: Entry, written: Written, domai
     `${(controlOf(entry) & ~(HARMFUL | ACCOUNT_DISABLE)) | DONT_EXPIRE_PASSWD | (written.enabled ? 0 : ACCOUNT_DISABLE)}`,
   ],
   "msDS-SupportedEncryptionTypes": [`${written.types}`],
-  ...(!NEVER.includes(valueOf(entry, "accountExpires") ?? "0") && { accountExpires: ["0"] }),
   // -1 stands for the present time.
   ...(valueOf(entry, "pwdLastSet") === "0" && { pwdLastSet: ["-1"] }),
 });
+
+export const ticketsOf = (entry: Entry): PrincipalSettings => {
+  const expires = valueOf(entry, "accountExpires") ?? "0";
+  const seconds = Number(BigInt(expires) / TICKS_PER_SECOND - SECONDS_BEFORE_1970);
+  return {
+    expiresAt: NEVER.includes(expires) ? undefined : seconds * 1000,
+    notForwardable: controlOf(entry) & NOT_DELEGATED ? true : undefined,
+  };
+};
+
+const ticksOf = (time: number): string => `${(BigInt(time / 1000) + SECONDS_BEFORE_1970) * TICKS_PER_SECOND}`;
+
+/** Adds an expiry and the flag against forwarding to `values`, which must have a userAccountControl. */
+export const withTickets = (values: Values, entry: Entry, tickets: PrincipalSettings | undefined): Values => {
+  if (!tickets) return values;
+  const { expiresAt, notForwardable } = tickets;
+  const control = Number(values["userAccountControl"]![0]) & ~NOT_DELEGATED;
+  return {
+    ...values,
+    userAccountControl: [`${control | (notForwardable ? NOT_DELEGATED : 0)}`],
+    ...(expiresAt !== ticketsOf(entry).expiresAt && {
+      accountExpires: [expiresAt === undefined ? "0" : ticksOf(expiresAt)],
+    }),
+  };
+};
 
 /** The attributes that are not as the operator wrote them. Of a disabled account, only those that enable it count. */
 export const editsOf = (name: string, entry: Entry, domain: Domain): ReadonlyArray<string> => {

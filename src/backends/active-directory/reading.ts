@@ -1,6 +1,6 @@
 import type { Entry } from "ldapts";
 import type { Account } from "../external/admin-client.ts";
-import { editsOf, isDisabled, valueOf, type Values, valuesOf, writtenOf } from "./attributes.ts";
+import { editsOf, isDisabled, ticketsOf, valueOf, type Values, valuesOf, writtenOf } from "./attributes.ts";
 import type { Domain } from "./names.ts";
 
 /** Windows allows no more in adminDescription. The rest goes into wbemPath, which the account cannot write either. */
@@ -32,13 +32,12 @@ export const detailsOf = ({ details = {} }: Account): Details => details;
 export const accountOf = (name: string, entry: Entry, domain: Domain): Account => {
   const written = writtenOf(entry);
   const edits = editsOf(name, entry, domain);
-  const enabled = written.enabled
-    ? !isDisabled(entry) && !edits.includes("accountExpires")
-    : edits.length > 0;
+  const enabled = written.enabled ? !isDisabled(entry) : edits.length > 0;
   const isEdited = edits.length > 0 && enabled === written.enabled;
   return {
     enabled,
     service: written.service,
+    tickets: ticketsOf(entry),
     mark: markOf(entry),
     version: versionOf(entry),
     passwordExpires: isEdited,

@@ -9,6 +9,7 @@ import {
   valueOf,
   type Values,
   wantedValues,
+  withTickets,
   type Written,
   writtenOf,
 } from "./attributes.ts";
@@ -35,7 +36,7 @@ export const newAccount = (
     objectClass: ["user"],
     sAMAccountName: [accountName(name)],
     adminDisplayName: [encodeWritten(written)],
-    ...wantedValues(name, blank, written, domain),
+    ...withTickets(wantedValues(name, blank, written, domain), blank, settings.tickets),
     ...markValues(settings.mark),
   };
   return [...attributesOf(differences(blank, values)), passwordAttribute(password)];
@@ -54,7 +55,10 @@ export const replacedValues = (
   // A password needs the right login name, which is its salt.
   const wanted =
     settings.enabled || password ? wantedValues(name, entry, written, domain) : disabledValues(entry);
-  return differences(entry, { ...wanted, adminDisplayName: [encodeWritten(written)] });
+  return differences(entry, {
+    ...withTickets(wanted, entry, settings.tickets),
+    adminDisplayName: [encodeWritten(written)],
+  });
 };
 
 /**

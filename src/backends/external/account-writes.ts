@@ -49,7 +49,13 @@ export const writeFor = (
   // Without room for both states, a kill between the steps costs one more password.
   const mark = withBoth && withBoth.length <= MAX_MARK_LENGTH ? withBoth : encodeMark(keys, name, marked);
   if (mark.length > MAX_MARK_LENGTH) return TOO_LONG;
-  const settings = { enabled: after.enabled, service: after.service, pac: after.pac, mark };
+  const settings = {
+    enabled: after.enabled,
+    service: after.service,
+    pac: after.pac,
+    tickets: after.settings,
+    mark,
+  };
   return before
     ? { _tag: "Update", name, before: account!, settings, password }
     : { _tag: "Create", name, settings, password: password! };

@@ -1,4 +1,5 @@
 import type { Effect, Redacted } from "effect";
+import type { PrincipalSettings } from "../../kerberos/settings.ts";
 import { BackendError, type Refusal, type WriteResult } from "../../realm/backend.ts";
 
 /** The reasons that an ExternalKdc's status shows. A `Refusal` of one name uses them too. */
@@ -22,6 +23,8 @@ export interface AccountSettings {
   readonly service: boolean;
   /** Undefined where the KDC gives no choice. In a write, undefined keeps what the KDC has. */
   readonly pac?: boolean;
+  /** The `settings` of `Principal`. In a write, undefined keeps what the KDC has or gives by default. */
+  readonly tickets?: PrincipalSettings;
   /** One line of printable ASCII without quotes, which must come back as it was written. */
   readonly mark: string;
 }
@@ -94,8 +97,8 @@ export interface AdminClient {
   readonly read: (names: ReadonlyArray<string>) => Effect.Effect<ReadonlyMap<string, Reading>, KdcError>;
   /**
    * An outcome for each name, of which a batch has at most one write. A write that takes several steps disables
-   * first, then sets the mark, then the password, and enables last. A `Create` that was cut short reads as `Absent`
-   * or as a disabled account with its mark, so it is finished by the next one, and nobody else's is ever taken for it.
+   * first, then sets `tickets`, the mark and the password, and enables last. A `Create` that was cut short reads as `Absent`
+   * or as an expired account with its mark, so it is finished by the next one, and nobody else's is ever taken for it.
    */
   readonly write: (
     writes: ReadonlyArray<AccountWrite>,
@@ -116,6 +119,8 @@ export interface KdcTraits {
   readonly ignoresCase: boolean;
   /** Whether tickets have a PAC whatever an entry says. */
   readonly alwaysPac: boolean;
+  /** Whether the operator can limit one principal's ticket lifetimes, and trust it for delegation. */
+  readonly setsTicketPolicy: boolean;
 }
 
 export const MIT: KdcTraits = {
@@ -124,6 +129,7 @@ export const MIT: KdcTraits = {
   confirmsKeys: true,
   ignoresCase: false,
   alwaysPac: false,
+  setsTicketPolicy: true,
 };
 export const ACTIVE_DIRECTORY: KdcTraits = {
   writesAtomically: true,
@@ -131,6 +137,7 @@ export const ACTIVE_DIRECTORY: KdcTraits = {
   confirmsKeys: false,
   ignoresCase: true,
   alwaysPac: true,
+  setsTicketPolicy: false,
 };
 
 /** No mark is longer, so that one fits in a line of kadmin. */

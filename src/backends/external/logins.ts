@@ -2,6 +2,7 @@ import { Clock, Effect } from "effect";
 import type { KeytabEntry } from "../../kerberos/keytab.ts";
 import type { Principal } from "../../kerberos/principal.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
+import { hasExpired } from "../../kerberos/settings.ts";
 import type { Failure } from "../../lifecycle/failure.ts";
 import { stateOf } from "../../lifecycle/state.ts";
 import type { BackendService } from "../../realm/backend.ts";
@@ -53,6 +54,9 @@ interface LastLogin {
   readonly retryAt: number;
   readonly wrongKeys: number;
 }
+
+/** By the KDC's clock, a principal may have expired so much earlier. */
+const CLOCK_SKEW_MS = 300_000;
 
 const PASSED: LastLogin = { retryAt: Infinity, wrongKeys: 0 };
 
@@ -116,6 +120,7 @@ export const makeLoginCheck = (
     const principal = backend.principals.get(name);
     if (!principal?.enabled || !stateOf(principal)) return undefined;
     const startedAt = yield* Clock.currentTimeMillis;
+    if (hasExpired(principal.settings, startedAt + CLOCK_SKEW_MS)) return undefined;
     if (!lastLogins.has(principal) && (yield* isCovered(principal)))
       lastLogins.set(principal, Effect.succeed(PASSED));
     const earlier = lastLogins.get(principal);

@@ -34,9 +34,14 @@ export const clientKrb5Conf = (
 const reserves = ({ mit }: ExternalKdcSpec, name: string): boolean =>
   mit ? name === mit.adminPrincipal.split("@")[0] || name.split("/")[1] === "admin" : isReserved(name, true);
 
-const unsupported = ({ alwaysPac }: KdcTraits, { password, pac }: Entry): string | undefined => {
+const unsupported = ({ alwaysPac, setsTicketPolicy }: KdcTraits, entry: Entry): string | undefined => {
+  const { password, pac, tickets, okAsDelegate } = entry;
   if (password?.type === "initial")
     return "an ExternalKdc has no initial passwords, since people's accounts are its administrators' to make.";
+  if (!setsTicketPolicy && (tickets?.maxLifetime ?? tickets?.maxRenewableLifetime) !== undefined)
+    return "in Active Directory the domain's policies set ticket lifetimes. Keep only forwardable in tickets.";
+  if (!setsTicketPolicy && okAsDelegate)
+    return "only a domain administrator can trust an account for delegation. Remove okAsDelegate, and ask one: the operator leaves that as it is.";
   return alwaysPac && pac === false
     ? "every ticket from Active Directory has a PAC. Remove pac: false."
     : undefined;

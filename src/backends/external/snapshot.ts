@@ -47,7 +47,7 @@ export class Snapshot {
     }
     const { account } = reading;
     if (isDeepStrictEqual(before, account)) return false;
-    const { enabled, service, pac, passwordExpires, edits } = account;
+    const { enabled, service, pac, passwordExpires, edits, tickets } = account;
     const { keys = [], attributes = {} } = decodeMark(this.keys, name, account) ?? {};
     // A change carries this along, which shows whether it was decided on the present reading.
     const stored = Redacted.make("");
@@ -61,6 +61,7 @@ export class Snapshot {
       pac,
       passwordExpires,
       edits,
+      settings: tickets,
       selfService: false,
       stored,
     });

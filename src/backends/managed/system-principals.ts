@@ -92,6 +92,8 @@ export const keysAfterSwitch = (before: Principal, desired: Principal): Readonly
   return [...activeKeysOf(desired), ...missed, ...unexpired(before, desired).filter(isOlder)];
 };
 
+const hasExpiry = ({ settings }: Principal): boolean => settings?.expiresAt !== undefined;
+
 const repair = (before: Principal, desired: Principal): ReadonlyArray<Change> => {
   const isRolledByHand = markOf(desired) === "realm" && versionOf(before) > versionOf(desired);
   const keys = isRolledByHand ? unexpired(before, desired) : keysAfterSwitch(before, desired);
@@ -102,6 +104,7 @@ const repair = (before: Principal, desired: Principal): ReadonlyArray<Change> =>
     before.pac === pac &&
     before.enabled === desired.enabled &&
     before.service === desired.service &&
+    !hasExpiry(before) &&
     !before.passwordExpires
   )
     return [];
@@ -111,6 +114,7 @@ const repair = (before: Principal, desired: Principal): ReadonlyArray<Change> =>
     enabled: desired.enabled,
     service: desired.service,
     passwordExpires: false,
+    settings: { ...before.settings, expiresAt: undefined },
     pac,
   };
   return [{ _tag: "Update", before, after }];
@@ -171,11 +175,8 @@ export const describeUndoneEdit = (change: Change): string | undefined => {
     versionOf(before) === versionOf(after)
       ? []
       : "had its password or keys changed",
-    before.enabled === after.enabled
-      ? []
-      : before.enabled
-        ? "was enabled"
-        : "was disabled or given an expiry date",
+    before.enabled && !after.enabled ? "was enabled" : [],
+    (!before.enabled && after.enabled) || hasExpiry(before) ? "was disabled or given an expiry date" : [],
     before.passwordExpires ? "had its password expired" : [],
     before.service === after.service ? [] : "had allow_svr changed",
     before.pac === after.pac ? [] : "had no_auth_data_required changed",

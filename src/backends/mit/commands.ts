@@ -1,18 +1,17 @@
 import { Redacted } from "effect";
 import { typeName } from "../../kerberos/encryption-types.ts";
+import { kadminDate } from "../../kerberos/mit-settings.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { Account, AccountSettings, AccountWrite, NewPassword } from "../external/admin-client.ts";
 import { type Command, remove } from "../pod/command.ts";
 import { type Entry, hasFlag, MARK_ATTRIBUTE, unfinishedExpiry } from "./entry.ts";
+import { changedFields, ticketOptions } from "./tickets.ts";
 
 /** A command whose answer is parsed. */
 export type Query = Pick<Command, "verb" | "words">;
 
 export const getEntry = (fullName: string): Query => ({ verb: "getprinc", words: ["-terse", fullName] });
 export const getAttributes = (fullName: string): Query => ({ verb: "getstrs", words: [fullName] });
-
-// An ACL's restriction -expire or -pwexpire gives a date to each modprinc that names none.
-const NO_EXPIRY = ["-expire", "never", "-pwexpire", "never"];
 
 const flagOptions = ({ enabled, service, pac }: AccountSettings): Array<string> => [
   enabled ? "+allow_tix" : "-allow_tix",
@@ -29,7 +28,7 @@ const passwordOptions = ({ password, types }: NewPassword): Array<string> => [
 
 const modify = (fullName: string, options: ReadonlyArray<string>): Command => ({
   verb: "modprinc",
-  words: [...options, ...NO_EXPIRY, fullName],
+  words: [...options, "-pwexpire", "never", fullName],
   success: `Principal "${fullName}" modified.`,
 });
 
@@ -39,18 +38,12 @@ const setMark = (fullName: string, mark: string): Command => ({
   success: `Attribute set for principal "${fullName}".`,
 });
 
-const finish = (fullName: string, settings: AccountSettings): Command =>
-  modify(fullName, [...flagOptions(settings), "-needchange"]);
-
-const kadminDate = (seconds: number): string =>
-  new Date(seconds * 1000).toISOString().replace("T", " ").replace(".000Z", " UTC");
-
 /** What an account has otherwise than a write of these settings leaves it. */
 export const differences = (
   account: Account,
   { enabled, service, pac = account.pac }: AccountSettings,
 ): Array<string> => [
-  ...(account.enabled === enabled ? [] : [enabled ? "+allow_tix -expire never" : "-allow_tix"]),
+  ...(account.enabled === enabled ? [] : [enabled ? "+allow_tix" : "-allow_tix"]),
   ...(account.service === service ? [] : [service ? "+allow_svr" : "-allow_svr"]),
   ...(account.pac === pac ? [] : [pac ? "-no_auth_data_required" : "+no_auth_data_required"]),
   ...(account.passwordExpires ? ["-needchange -pwexpire never"] : []),
@@ -69,25 +62,21 @@ export const stepsOf = (
   const fullName = `${write.name}@${keys.realm}`;
   if (write._tag === "Remove") return [remove(fullName)];
   const { settings } = write;
+  const tickets = ticketOptions(write);
+  const finish = modify(fullName, [...flagOptions(settings), "-needchange", ...tickets]);
   if (write._tag === "Create") {
     const words = [
       ...(policy ? ["-policy", policy] : []),
       "+requires_preauth",
       "-expire",
-      kadminDate(unfinishedExpiry(keys, write.name)),
+      kadminDate(1000 * unfinishedExpiry(keys, write.name)),
       ...passwordOptions(write.password),
       fullName,
     ];
     const add = { verb: "addprinc", words, success: `Principal "${fullName}" created.` };
-    return [
-      ...(entry ? [remove(fullName)] : []),
-      add,
-      setMark(fullName, settings.mark),
-      finish(fullName, settings),
-    ];
+    return [...(entry ? [remove(fullName)] : []), add, setMark(fullName, settings.mark), finish];
   }
   const { before, password } = write;
-  // An entry that reads as disabled may only have an expiry date still to come.
   const disables = !settings.enabled && !hasFlag(entry!, "disallowAllTickets");
   const changePassword = password && {
     verb: "cpw",
@@ -98,9 +87,18 @@ export const stepsOf = (
   const finishes =
     password || differences(disables ? { ...before, enabled: false } : before, settings).length > 0;
   return [
-    ...(disables ? [modify(fullName, ["-allow_tix"])] : []),
+    ...(disables
+      ? [
+          modify(fullName, [
+            "-allow_tix",
+            ...ticketOptions({ ...write, settings: { ...settings, tickets: undefined } }),
+          ]),
+        ]
+      : []),
+    // Before the mark, or a setting that the mark no longer asks for would pass for an administrator's.
+    ...(changedFields(write).length > 0 ? [modify(fullName, tickets)] : []),
     ...(before.mark === settings.mark ? [] : [setMark(fullName, settings.mark)]),
     ...(changePassword ? [changePassword] : []),
-    ...(finishes ? [finish(fullName, settings)] : []),
+    ...(finishes ? [finish] : []),
   ];
 };

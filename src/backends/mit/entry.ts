@@ -1,3 +1,4 @@
+import { settingsIn } from "../../kerberos/mit-settings.ts";
 import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { Account } from "../external/admin-client.ts";
 
@@ -7,6 +8,8 @@ export const MARK_ATTRIBUTE = "krb-operator/mark";
 export interface Entry {
   readonly expires: number;
   readonly passwordExpires: number;
+  readonly maxLife: number;
+  readonly maxRenewableLife: number;
   /** The principal that changed it last, with its realm. */
   readonly changedBy: string;
   readonly flags: number;
@@ -33,7 +36,14 @@ export const parseEntry = (answer: string): Entry | undefined => {
   const fields = answer.split("\t").map(Number);
   const keyCount = fields[TERSE_FIELDS - 1] ?? NaN;
   if (!answer.startsWith('"') || fields.length !== TERSE_FIELDS + keyCount * FIELDS_PER_KEY) return undefined;
-  const entry = { expires: fields[1]!, passwordExpires: fields[3]!, flags: fields[7]!, version: fields[8]! };
+  const entry = {
+    expires: fields[1]!,
+    passwordExpires: fields[3]!,
+    maxLife: fields[4]!,
+    flags: fields[7]!,
+    version: fields[8]!,
+    maxRenewableLife: fields[11]!,
+  };
   if (!Object.values(entry).every(Number.isInteger)) return undefined;
   const keys = Array.from({ length: keyCount }, (_, at) => fields.slice(TERSE_FIELDS + at * FIELDS_PER_KEY))
     .filter(([, version]) => version === entry.version)
@@ -46,9 +56,10 @@ export const parseMark = (answer: string): string | undefined =>
   new RegExp(`^${MARK_ATTRIBUTE}: (.*)$`, "m").exec(answer)?.[1];
 
 export const accountOf = (entry: Entry, mark: string | undefined, admin: string): Account => ({
-  enabled: !hasFlag(entry, "disallowAllTickets") && entry.expires === 0,
+  enabled: !hasFlag(entry, "disallowAllTickets"),
   service: !hasFlag(entry, "disallowService"),
   pac: !hasFlag(entry, "noAuthData"),
+  tickets: settingsIn(entry),
   mark,
   version: entry.version,
   passwordExpires: hasFlag(entry, "mustChangePassword") || entry.passwordExpires !== 0,

@@ -4,6 +4,7 @@ import type { Account, AccountWrite, NewPassword } from "../external/admin-clien
 import type { Command } from "../pod/command.ts";
 import { differences } from "./commands.ts";
 import type { Entry } from "./entry.ts";
+import { unappliedOptions } from "./tickets.ts";
 
 /** Why keys that were just set are not those that a keytab would get. */
 export const keysRefusal = ({ keys }: Entry, { types }: NewPassword): Refusal | undefined => {
@@ -41,7 +42,10 @@ export class Overrides {
     steps: ReadonlyArray<Command>,
     present: Account | undefined,
   ): Refusal | undefined {
-    const options = write._tag === "Update" && present ? differences(present, write.settings) : [];
+    const options =
+      write._tag === "Update" && present
+        ? [...differences(present, write.settings), ...unappliedOptions(write, present)]
+        : [];
     // Nothing else that a write needs may keep it from disabling a principal.
     const needs = options.includes("-allow_tix")
       ? ["-allow_tix"]

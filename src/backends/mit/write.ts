@@ -16,6 +16,7 @@ import { flagsRefusal, keysRefusal, Overrides } from "./overrides.ts";
 import { makePolicyCheck } from "./policy.ts";
 import { ABSENT, nameRefusal, observe, type Observed } from "./read.ts";
 import type { Session } from "./session.ts";
+import { unappliedOptions } from "./tickets.ts";
 
 /** MIT has no conditional write, so a name is read again at most so many commands before each step of its write. */
 const WRITES_AT_ONCE = 25;
@@ -92,7 +93,10 @@ export const makeWrite = (
       yield* Effect.logWarning(
         `The KDC made ${fullName(name)} without +requires_preauth, which kadm5.acl forbids`,
       );
-    const options = differences(reading.account, write.settings);
+    const options = [
+      ...differences(reading.account, write.settings),
+      ...unappliedOptions(write, reading.account),
+    ];
     return {
       result: options.length > 0 ? overrides.note(name, options, flagsRefusal(options)) : WRITTEN,
       reading,

@@ -1,5 +1,4 @@
 import { Array as Arr, Either } from "effect";
-import { serverTitle } from "../../api/servers.ts";
 import { typeName } from "../../kerberos/encryption-types.ts";
 import { isReserved, parseName } from "../../kerberos/names.ts";
 import { unreadableKey } from "../../lifecycle/decide.ts";
@@ -8,11 +7,10 @@ import type { CreatePermit, KeySpec } from "../../lifecycle/input.ts";
 import { matchesSpec } from "../../lifecycle/passwords.ts";
 import type { OwnedResult, PrincipalResult } from "../../lifecycle/result.ts";
 import { hasPermittedKey, NAMESPACE_ATTRIBUTE } from "../../lifecycle/state.ts";
-import { grantOf } from "../../realm/decision-input.ts";
-import { isDenied } from "../../realm/grants.ts";
 import type { IndexedRealm, Realm } from "../../realm/realm.ts";
 import { pendingBindingOf } from "./binding.ts";
 import type { CachedPrincipals, ClusterState } from "./cluster-state.ts";
+import { delegationFailure, grantFailure } from "./grant-failures.ts";
 import type { Passwords } from "./passwords.ts";
 import { importsOf, mergeImports } from "./secrets/adoption.ts";
 import type { KeytabSecret } from "./secrets/keytab-secret.ts";
@@ -62,26 +60,6 @@ export const withFailures = (
   ),
 });
 
-const grantFailure = (
-  { cluster, handle: { realm }, namespace }: AdmitContext,
-  name: string,
-): Failure | undefined => {
-  const granted = grantOf(cluster, realm, namespace, name);
-  if (granted === false) return notGranted(realm.key, namespace);
-  if (isDenied(realm.server, namespace, name)) {
-    const message = `${serverTitle(realm.key)} denies this name, so it cannot log in. Ask its owner to take it out of spec.deny.`;
-    return { reason: "Denied", message };
-  }
-  if (granted) return undefined;
-  const forbidden = cluster.namespaces.failure();
-  return forbidden
-    ? {
-        reason: "Forbidden",
-        message: `a grant by namespaceSelector needs this namespace's labels. ${forbidden.message}`,
-      }
-    : { reason: "NamespaceNotFound", message: "the operator has not yet seen this namespace's labels." };
-};
-
 /** Checks one Secret's entries in order: the grant, the Secret's owner, the password, and room in the Secret. */
 const checkTarget = (
   name: string,
@@ -98,7 +76,9 @@ const checkTarget = (
   const ownership = ownershipOf(name, existing, context.owner);
   const entries = planned.map((entry): CheckedEntry => {
     const failure =
-      grantFailure(context, entry.name) ?? (ownership._tag === "Refused" ? ownership : undefined);
+      grantFailure(context, entry.name) ??
+      delegationFailure(context, entry) ??
+      (ownership._tag === "Refused" ? ownership : undefined);
     return { ...entry, outcome: failure ? Either.left(failure) : passwords.keySpecOf(namespace, entry) };
   });
   const failures = layoutFailures(

@@ -11,7 +11,7 @@ import { Passwords } from "./passwords.ts";
 import { Planner } from "./planner.ts";
 import { Requeue } from "./requeue.ts";
 import { retains } from "./spec/parse.ts";
-import { tokensOf } from "./spec/requests.ts";
+import { resetTokenOf, tokensOf } from "./spec/requests.ts";
 
 const usesRealm = ({ parsed }: CachedPrincipals, { key }: Realm): boolean => parsed?.server === key;
 
@@ -66,6 +66,8 @@ const makeClaims = Effect.gen(function* () {
         ...tokensOf(object, () => cluster.secretsOf(keyOf(metadata))),
         keySpec: Either.getOrElse(passwords.keySpecOf(metadata.namespace!, entry), () => any),
         service: entry.service,
+        settings: entry.settings,
+        reset: resetTokenOf(object, name),
       };
     });
   };

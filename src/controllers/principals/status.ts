@@ -1,6 +1,6 @@
 import { Array as Arr, Clock, Effect } from "effect";
-import { rotationWarnings } from "../../api/months.ts";
 import { Principalss, type Problem, type StoredPrincipals } from "../../api/principals.ts";
+import { hasExpired, lowest } from "../../kerberos/settings.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import type { OwnedResult, PrincipalResult } from "../../lifecycle/result.ts";
 import type { ConvergeResult } from "../../realm/principal-writer.ts";
@@ -18,6 +18,7 @@ import { bind, previousFields } from "./previous-status.ts";
 import { nextStepAt, rotationEvents, rotationStatus } from "./rotation-status.ts";
 import type { ParsedSpec } from "./spec/parse.ts";
 import { type Plan, problemOf } from "./spec/plan.ts";
+import { warningsOf } from "./warnings.ts";
 import { type Requests, requestsOf } from "../../api/requests.ts";
 
 const MAX_PROBLEMS = 20;
@@ -69,16 +70,17 @@ const counted = (count: number, noun: string): string => `${count} ${noun}${coun
 const readinessOf = (
   problems: ReadonlyArray<Problem>,
   { plan, parsed }: Outcome,
-  disabled: number,
+  served: ReadonlyArray<OwnedResult>,
+  now: number,
 ): Readiness => {
   const first = problems.find(({ reason }) => !TRANSIENT.has(reason)) ?? problems[0];
   if (!first) {
     const message = `${counted(plan.entries.size, "principal")} in ${counted(parsed.targets.length, "Secret")}.`;
-    return {
-      state: "Ready",
-      reason: "Published",
-      message: disabled > 0 ? `${message} Disabled: ${disabled}.` : message,
-    };
+    const unusable = Object.entries({
+      Disabled: served.filter(({ state }) => state.keyState.disabled).length,
+      Expired: served.filter(({ principal }) => hasExpired(principal.settings, now)).length,
+    }).flatMap(([title, count]) => (count > 0 ? [`${title}: ${count}.`] : []));
+    return { state: "Ready", reason: "Published", message: [message, ...unusable].join(" ") };
   }
   const more =
     problems.length > 1 ? ` (${counted(problems.length, "problem")} in all: see status.problems.)` : "";
@@ -109,11 +111,8 @@ export const reportServed = (
         result._tag === "Owned" && result.state.namespace === object.metadata.namespace,
     );
     const served = own.filter((result) => result.publishable);
-    const readiness = readinessOf(
-      problems,
-      outcome,
-      served.filter(({ state }) => state.keyState.disabled).length,
-    );
+    const now = yield* Clock.currentTimeMillis;
+    const readiness = readinessOf(problems, outcome, served, now);
     const previous = previousFields(cluster, object, readiness);
 
     // Requests stay open until the KDC has taken them. So does a rekey for a principal that is not served,
@@ -133,7 +132,7 @@ export const reportServed = (
       scheduled: every !== undefined,
       createdAt: Date.parse(object.metadata.creationTimestamp!),
     });
-    const warnings = rotationWarnings(parsed.spec.rotation, "spec.rotation");
+    const warnings = warningsOf(object, parsed, entries, served, outcome.handle.realm);
     yield* report(cluster.objects, object, readiness, {
       ...previous,
       clientImage: outcome.handle.realm.image ?? cluster.options.kdcImage,
@@ -155,9 +154,9 @@ export const reportServed = (
     const isFailing =
       entries.some(failureOf) ||
       [...outcome.results.values()].some((result) => result._tag === "Refused" || isPostponed(result));
-    const wakeAt = nextStepAt(served);
-    if (!isFailing) return { wakeAt };
-    return {
-      wakeAt: Math.min(wakeAt ?? Infinity, (yield* Clock.currentTimeMillis) + cluster.objects.resyncMs),
-    };
+    const expiries = served
+      .map(({ principal }) => principal.settings?.expiresAt)
+      .filter((time = 0) => time > now);
+    const retry = isFailing ? (yield* Clock.currentTimeMillis) + cluster.objects.resyncMs : undefined;
+    return { wakeAt: lowest([nextStepAt(served), retry, ...expiries]) };
   });

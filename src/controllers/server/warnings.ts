@@ -1,6 +1,6 @@
 import { millis } from "../../api/fields.ts";
 import type { KrbServerSpec } from "../../api/krb-server.ts";
-import { rotationWarnings } from "../../api/months.ts";
+import { meantAsMonths, rotationWarnings } from "../../api/months.ts";
 import { keyPath } from "../../kerberos/client-settings.ts";
 import type { Pod } from "../../kube/kind.ts";
 import { broadGrants, forbiddenTypes, months, type Warning, warningsOf } from "../../servers/warnings.ts";
@@ -53,6 +53,9 @@ const upkeep: Check = ({ failover, replicas, rotation }) => [
   ...rotationWarnings(rotation, "spec.rotation"),
 ];
 
+const passwordAge: Check = ({ people }) =>
+  meantAsMonths("spec.people.maxAge", people?.maxAge, () => "each password expires within half an hour");
+
 /** For pods whose namespace refused the default fsGroup, and then assigned none. */
 export const podWarnings = (
   { storage, pod }: KrbServerSpec,
@@ -74,4 +77,5 @@ export const specWarnings = warningsOf([
   unusablePaths,
   externalAccess,
   upkeep,
+  passwordAge,
 ]);

@@ -33,6 +33,13 @@ const principal = fc.record({
   selfService: fc.boolean(),
   passwordExpires: fc.boolean(),
   pac: fc.boolean(),
+  settings: fc.record({
+    expiresAt: fc.constantFrom(undefined, Date.UTC(2030, 0), Date.UTC(2100, 0)),
+    maxLifetime: fc.constantFrom(undefined, 60_000),
+    maxRenewableLifetime: fc.constantFrom(undefined, 0, 60_000),
+    notForwardable: fc.constantFrom(undefined, true),
+    okAsDelegate: fc.constantFrom(undefined, true),
+  }),
   attributes: fc.dictionary(text, text, { maxKeys: 3, noNullPrototype: true }),
 });
 
@@ -42,6 +49,7 @@ it("reads back any principal, whatever it was written over", () => {
     expect({ ...read, keys: read.keys.map((key, at) => sameKey(key, second.keys[at])) }).toEqual({
       ...second,
       keys: second.keys.map(() => true),
+      passwordState: read.passwordState,
       stored: read.stored,
     });
   };

@@ -77,7 +77,7 @@ export class MemoryExternalKdc extends MemoryKdc {
     if (this.unreadable.has(name)) return refusal("KdcAccessDenied", "the KDC does not let us read it");
     const entry = this.entries.get(this.#stored(name));
     if (!entry) return { _tag: "Absent" };
-    const { enabled, service, pac, passwordExpires, edits, keys, attributes } = entry;
+    const { enabled, service, pac, passwordExpires, edits, keys, attributes, settings } = entry;
     return {
       _tag: "Found",
       account: {
@@ -86,6 +86,7 @@ export class MemoryExternalKdc extends MemoryKdc {
         pac,
         passwordExpires,
         edits,
+        tickets: settings,
         lastChangedByOther: this.kind === "mit" && !this.#written.has(entry),
         version: keys[0].version,
         mark: attributes.mark,
@@ -108,7 +109,7 @@ export class MemoryExternalKdc extends MemoryKdc {
     if (write._tag === "Remove") return (this.entries.delete(name), { _tag: "Written" });
 
     const {
-      settings: { mark, enabled, service, pac = present?.pac },
+      settings: { mark, enabled, service, pac = present?.pac, tickets = present?.tickets },
       password,
     } = write;
     const version = present ? present.version + 1 : this.firstVersion;
@@ -121,7 +122,7 @@ export class MemoryExternalKdc extends MemoryKdc {
     );
     const steps = [
       !enabled && { enabled },
-      { attributes: { mark } },
+      { attributes: { mark }, settings: tickets },
       keys && { keys },
       { enabled, service, pac, passwordExpires: false },
     ].filter(Boolean);

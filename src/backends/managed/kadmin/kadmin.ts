@@ -14,7 +14,7 @@ import { makeConnection } from "../../pod/connection.ts";
 import { templatePath } from "../../../kerberos/templates.ts";
 import { type Call, type KadminError, kadminError } from "./error.ts";
 import type { MasterKeyChange } from "./master-key-change.ts";
-import { podDatabase } from "./pod-database.ts";
+import { type PodDatabase, podDatabase } from "./pod-database.ts";
 import { FAILURES, isRequestFailure, startProtocol } from "./protocol.ts";
 import { type Freshness, type LogPosition, parseFreshness, parseLogHeader } from "./update-log.ts";
 
@@ -57,7 +57,8 @@ export interface ReadOnlySession {
 }
 
 /** The only writer of a primary. `refresh` and `apply` fail unless its volume has this realm, with no fault. */
-export interface Session extends ReadOnlySession, PrincipalStore {
+export interface Session
+  extends ReadOnlySession, PrincipalStore, Pick<PodDatabase, "isChangedByOthers" | "ensurePeoplePolicy"> {
   /** What was wrong with this realm's database when the session was opened. */
   readonly fault: DatabaseFault | undefined;
   /** Fills an empty volume with `principals` written over `base`, and loads the snapshot. */
@@ -66,6 +67,8 @@ export interface Session extends ReadOnlySession, PrincipalStore {
     rest?: Partial<Omit<Contents, "principals">>,
   ) => Call<void>;
   readonly masterKey: MasterKeyChange;
+  /** Gives kadmind these lines after its fixed ACL, and restarts it unless it had just those. */
+  readonly setAdminAcl: (lines: string) => Call<void>;
   /** Like `isFull`, but on a full volume it also frees the space that is reserved for revocations. */
   readonly updateReserve: Call<boolean>;
   /** Moves the database to a folder, whose path it gives. Open a new session to fill the volume. */
@@ -194,6 +197,10 @@ const openSession = Effect.fnUntraced(function* (
     servesUnverified: call("volume", SHORT, Effect.map(ask("serves_unverified"), Boolean)),
     setAside: (as) => Effect.map(call("volume", SHORT, ask("set_aside", as)), (path) => path.trim()),
     refresh: call("inventory", SHORT, ifLoaded(database.refresh)),
+    isChangedByOthers: call("position", SHORT, ifLoaded(database.isChangedByOthers)),
+    ensurePeoplePolicy: (line) => call("batch", LONG, ifLoaded(database.ensurePeoplePolicy(line))),
+    setAdminAcl: (lines) =>
+      call("batch", LONG, protocol.ask({ name: "set_admin_acl", payload: Buffer.from(lines) })),
     apply: (changes) =>
       call("batch", 30_000 + changes.length * MS_PER_CHANGE, ifLoaded(database.apply(changes))),
     masterKey: {

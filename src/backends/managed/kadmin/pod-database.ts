@@ -27,6 +27,10 @@ export interface PodDatabase extends PrincipalStore {
   /** While the volume is found full, only revocations are written. */
   readonly updateReserve: Call<boolean>;
   readonly masterKey: MasterKeyChange;
+  /** Whether a `refresh` may find something. It reads only the update log's header. */
+  readonly isChangedByOthers: Call<boolean>;
+  /** Undefined if the KDC had this line already. Each write makes the replicas fetch the whole database. */
+  readonly ensurePeoplePolicy: (line: string) => Call<WriteResult | undefined>;
 }
 
 /** Reads and writes the primary's principals, in a session that has the lock. */
@@ -67,11 +71,22 @@ export const podDatabase = (protocol: Protocol, keys: RealmKeys): PodDatabase =>
     yield* error ? Effect.logWarning(`Cannot restore the password policy: ${error}`) : inventory;
   });
 
-  const ensureExact = Effect.gen(function* () {
-    const log = yield* parseLogHeader(yield* protocol.ask({ name: "log_header" }));
-    if (checkpoint && advancedBy(checkpoint.log, log, checkpoint.writes)) checkpoint = { log, writes: 0 };
-    else yield* inventory;
+  const ensurePeoplePolicy = Effect.fnUntraced(function* (line: string) {
+    if (snapshot.peoplePolicy === line) return undefined;
+    const error = full ? "its volume is full" : yield* tryLoad([line]);
+    if (error) return refused(error);
+    yield* inventory;
+    return { _tag: "Written" } as const;
   });
+
+  const isExact = Effect.gen(function* () {
+    const log = yield* parseLogHeader(yield* protocol.ask({ name: "log_header" }));
+    if (!checkpoint || !advancedBy(checkpoint.log, log, checkpoint.writes)) return false;
+    checkpoint = { log, writes: 0 };
+    return true;
+  });
+
+  const ensureExact = Effect.asVoid(Effect.unlessEffect(inventory, isExact));
 
   const countWrites = (count: number) => {
     if (checkpoint) checkpoint.writes += count;
@@ -212,6 +227,8 @@ export const podDatabase = (protocol: Protocol, keys: RealmKeys): PodDatabase =>
 
   return {
     masterKey,
+    ensurePeoplePolicy,
+    isChangedByOthers: Effect.map(isExact, (exact) => !exact || changedByOthers.size > 0),
     principals: snapshot.principals,
     load: Effect.all([updateReserve, refresh, protocol.startKadmin]),
     updateReserve,

@@ -1,7 +1,7 @@
 import { Redacted } from "effect";
 import { DUMP_HEADER, linesOf } from "../../../kerberos/dump.ts";
 import { nameOfLine, parseEntry, sameEntry } from "../../../kerberos/entry.ts";
-import { isManagedPolicy, isManagedPolicyIntact } from "../../../kerberos/policies.ts";
+import { isManagedPolicy, isManagedPolicyIntact, isPeoplePolicy } from "../../../kerberos/policies.ts";
 import type { PrincipalCodec } from "../../../kerberos/principal-codec.ts";
 import type { Principal } from "../../../kerberos/principal.ts";
 
@@ -19,6 +19,8 @@ export class Snapshot {
   readonly principals = new Map<string, Principal>();
   /** Whether the last inventory had the operator's policy, unaltered. */
   hasPolicy = false;
+  /** The line of the policy for people, as the last inventory had it. */
+  peoplePolicy: string | undefined;
   readonly #codec: PrincipalCodec;
   /**
    * What the last inventory had for the names written since. The next one lists only its differences
@@ -52,6 +54,8 @@ export class Snapshot {
       const isNew = marked.startsWith("\t");
       const line = isNew ? marked.slice(1) : marked;
       if (isManagedPolicy(line)) policy = isNew ? isManagedPolicyIntact(line) : (policy ?? false);
+      if (isPeoplePolicy(line) && (isNew || line === this.peoplePolicy))
+        this.peoplePolicy = isNew ? line : undefined;
       if (line === DUMP_HEADER || line.startsWith("policy\t")) continue;
 
       const name = this.#codec.shortName(nameOfLine(line));

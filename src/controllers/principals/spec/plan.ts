@@ -2,10 +2,12 @@ import { Either, Redacted } from "effect";
 import type { SecretKeyRef } from "../../../api/fields.ts";
 import type { Entry, PrincipalsSpec, Problem } from "../../../api/principals.ts";
 import { isReserved, parseName, passwordProblem } from "../../../kerberos/names.ts";
+import type { PrincipalSettings } from "../../../kerberos/settings.ts";
 import { type Failure, invalid, unsupported } from "../../../lifecycle/failure.ts";
 import type { Password } from "../../../lifecycle/input.ts";
 import { expandHosts, type HostContext } from "./hosts.ts";
 import { hasPodKeytabs, type KeytabSlot, podSlots } from "./pod-keytabs.ts";
+import { settingsOf } from "./settings.ts";
 
 export const MAX_PRINCIPALS = 5000;
 
@@ -23,6 +25,8 @@ export interface PlannedEntry {
   readonly service: boolean;
   readonly disabled?: boolean;
   readonly pac?: boolean;
+  /** Undefined if they are invalid, or if the KDC cannot do what the entry asks. */
+  readonly settings?: PrincipalSettings;
   readonly secret: string;
   readonly keytab?: string;
   readonly inPodKeytab?: KeytabSlot["inPodKeytab"];
@@ -134,7 +138,8 @@ export const planOf = (spec: PrincipalsSpec, context: PlanContext): Plan => {
 
   for (const entry of spec.list) {
     const lack = context.unsupported?.(entry);
-    const { slots, failure = lack ? unsupported(lack) : undefined } = slotsOf(entry);
+    const settings = lack ? Either.left(unsupported(lack)) : settingsOf(entry);
+    const { slots, failure = Either.getOrUndefined(Either.flip(settings)) } = slotsOf(entry);
     const password: PasswordSource = failure ? { _tag: "Invalid", failure } : sourceOf(entry);
     const isPerson = entry.password?.type === "initial";
     const published = isPerson || entry.secret?.type === "KeytabAndPassword";
@@ -158,6 +163,7 @@ export const planOf = (spec: PrincipalsSpec, context: PlanContext): Plan => {
         service: entry.service ?? !isPerson,
         disabled: entry.disabled,
         pac: entry.pac,
+        settings: Either.getOrUndefined(settings),
         secret,
         keytab: isPerson ? undefined : keytab,
         inPodKeytab,

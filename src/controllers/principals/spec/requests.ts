@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import type { StoredPrincipals } from "../../../api/principals.ts";
-import { type Requests, requestsOf } from "../../../api/requests.ts";
+import { type Requests, requestsOf, requestToken } from "../../../api/requests.ts";
+import { type Resets, resetsOf } from "../../../api/resets.ts";
 import type { KeytabSecret } from "../secrets/keytab-secret.ts";
 
 /**
@@ -38,7 +38,7 @@ export const repeatedRequests = (
   );
 };
 
-/** A token for each open request. The KDC stores it in the write that changes the key, so a request acts once. */
+/** A token for each open request. */
 export const tokensOf = (object: StoredPrincipals, secrets: () => ReadonlyArray<KeytabSecret>): Requests => {
   const requested = requestsOf(object);
   if (requested.rotate === undefined && requested.rekey === undefined) return requested;
@@ -46,9 +46,15 @@ export const tokensOf = (object: StoredPrincipals, secrets: () => ReadonlyArray<
   const token = (kind: keyof Requests): string | undefined =>
     requested[kind] === undefined || requested[kind] === handled[kind]
       ? undefined
-      : createHash("sha256")
-          .update(`${kind}/${object.metadata.name}/${requested[kind]}`)
-          .digest("base64url")
-          .slice(0, 11);
+      : requestToken(kind, object.metadata.name, requested[kind]);
   return { rotate: token("rotate"), rekey: token("rekey") };
+};
+
+/** Each principal's claim asks, so a long annotation is parsed once for each version of its object. */
+const parsedResets = new WeakMap<StoredPrincipals, Resets>();
+
+export const resetTokenOf = (object: StoredPrincipals, principal: string): string | undefined => {
+  if (!parsedResets.has(object)) parsedResets.set(object, resetsOf(object));
+  const text = parsedResets.get(object)!.get(principal);
+  return text === undefined ? undefined : requestToken("reset", object.metadata.name, text);
 };

@@ -10,6 +10,7 @@ import { Caches, getOwned, kdcsOf } from "../caches.ts";
 import { realmMismatch } from "../identity.ts";
 import { closeRealm } from "../realm-state.ts";
 import { switchDatabase } from "./older-generation.ts";
+import { configureAdmins, syncPeoplePolicy } from "./people.ts";
 import { realmOf, type ServerRealm } from "./realm.ts";
 import { fillEmptyDatabase, inspectDatabase, reapplyRevocations } from "./recovery.ts";
 import { PrimarySessions } from "./sessions.ts";
@@ -60,6 +61,8 @@ export const reconcileDatabase = Effect.fnUntraced(function* (realm: ServerRealm
     // Its kadmin.local knows only the master keys that it started with.
     session = yield* reopen;
   }
+  yield* configureAdmins(server, session);
+  const policyProblems = yield* syncPeoplePolicy(server, session);
   if (!session.verified) {
     yield* reapplyRevocations(realm, session);
     // A KDC that is starting waits for this before it serves logins.
@@ -80,7 +83,12 @@ export const reconcileDatabase = Effect.fnUntraced(function* (realm: ServerRealm
   const full = [...(isFull ? [primary] : []), ...(found?.fullReplicas ?? [])];
   return {
     realm: realmOf(realm, session.backend),
-    problems: [...full.map((one) => volumeFull(server, one)), ...system.problems, ...refused],
+    problems: [
+      ...full.map((one) => volumeFull(server, one)),
+      ...system.problems,
+      ...refused,
+      ...policyProblems,
+    ],
   };
 });
 

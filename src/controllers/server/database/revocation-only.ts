@@ -11,6 +11,7 @@ import { masterOnlyKeys } from "../../../kerberos/realm-keys.ts";
 import { keyOf } from "../../../kube/object.ts";
 import { Caches, getOwned, primaryOf } from "../caches.ts";
 import { deployedGeneration, readRealmSecret } from "../identity.ts";
+import { configureAdmins } from "./people.ts";
 import { realmOf } from "./realm.ts";
 import { PrimarySessions } from "./sessions.ts";
 import { disableIfDenied } from "./system-sync.ts";
@@ -44,12 +45,14 @@ export const openForRevocation = Effect.fnUntraced(
     const keys = target && realmId !== undefined ? yield* keysInUse(server, realmId) : undefined;
     if (!target || !keys) return undefined;
 
-    const { volume, kadmin, verified, backend } = yield* (yield* PrimarySessions).open(server, target, keys);
+    const session = yield* (yield* PrimarySessions).open(server, target, keys);
+    const { volume, kadmin, verified, backend } = session;
     // A database that serves nobody yet may still turn out to be older than a replica's.
     const isInUse = verified || isReady(primary.pod);
     if (volume._tag !== "Filled" || volume.realmId !== keys.id || kadmin.fault || !isInUse) return undefined;
 
     yield* kadmin.updateReserve;
+    yield* configureAdmins(server, session);
     const before = backend.principals.get(ADMIN);
     const after = before && disableIfDenied(server, before);
     if (before && after && after !== before) yield* backend.apply([{ _tag: "Update", before, after }]);

@@ -1,11 +1,14 @@
 import { Clock, Context, Effect, ExecutionStrategy, Exit, Layer, Scope } from "effect";
+import { type AdminRights, makeAdminRights } from "../../../backends/managed/admin-rights.ts";
 import { managedBackend } from "../../../backends/managed/backend.ts";
 import { Kadmin, type Session, type Target, type Volume } from "../../../backends/managed/kadmin/kadmin.ts";
 import { MAX_REPLICAS } from "../../../backends/managed/names.ts";
+import { watchFirstPasswords } from "../../../backends/managed/people.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import { Kube } from "../../../kube/kube.ts";
 import { keyOf, type KubeObject, type ObjectKey } from "../../../kube/object.ts";
 import { Backend, type BackendService } from "../../../realm/backend.ts";
+import { RealmRegistry } from "../../../realm/registry.ts";
 import { Caches, getOwned, primaryOf, replicasOf } from "../caches.ts";
 import { Requeues } from "../requeues.ts";
 import { makePrincipalCache, type PrincipalCache } from "./system-sync.ts";
@@ -14,6 +17,9 @@ import { makePrincipalCache, type PrincipalCache } from "./system-sync.ts";
 export interface PrimarySession {
   readonly kadmin: Session;
   readonly backend: BackendService;
+  readonly adminRights: AdminRights;
+  /** The policy for people that the KDC was last seen to have. */
+  peoplePolicy?: string;
   readonly scope: Scope.CloseableScope;
   readonly openedAt: number;
   /** The latest of the one generation that the session is for. */
@@ -42,7 +48,7 @@ const make = Effect.gen(function* () {
   const services = Context.add(Context.make(Kadmin, kadmin), Kube, yield* Kube);
   const { owned } = yield* Caches;
   const parent = yield* Effect.scope;
-  const requeues = yield* Requeues;
+  const [requeues, registry] = yield* Effect.all([Requeues, RealmRegistry]);
   // Not an RcMap or a ScopedCache: those open a resource from its key alone, and this takes a pod and keys.
   const sessions = new Map<ObjectKey, PrimarySession>();
 
@@ -67,8 +73,12 @@ const make = Effect.gen(function* () {
       primary: () => primaryOf(owned, server),
       replicas: () => replicasOf(owned, server, MAX_REPLICAS),
     };
-    const layer = managedBackend(session, kdcs, requeues.now(keyOf(server.metadata)));
+    const key = keyOf(server.metadata);
+    const adminRights = yield* makeAdminRights(session, keys.realm);
+    yield* Effect.forkScoped(watchFirstPasswords(session, registry.startInventory(key)));
+    const layer = managedBackend({ ...session, apply: adminRights.apply }, kdcs, requeues.now(key));
     return {
+      adminRights,
       kadmin: session,
       backend: Context.get(yield* Effect.provide(Layer.build(layer), services), Backend),
       openedAt: yield* Clock.currentTimeMillis,

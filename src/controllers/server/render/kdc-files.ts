@@ -6,14 +6,12 @@ import { encodeKeytab } from "../../../kerberos/keytab.ts";
 import { capathsSection } from "../../../kerberos/krb5-conf.ts";
 import { stashed } from "../../../kerberos/master-keys.ts";
 import { type GenerationKeys, MASTER, type RealmKeys } from "../../../kerberos/realm-keys.ts";
+import { storableLifetime } from "../../../kerberos/settings.ts";
 
 /** The files of templates/config, which have `${name}` placeholders, and of templates/scripts, by name. */
 export type FileTemplates = Record<"config" | "scripts", Readonly<Record<string, string>>>;
 
-// MIT keeps a lifetime in 31 bits, and adds it to the present time.
-const MAX_SECONDS = 10 * 365 * 24 * 3600;
-
-const seconds = (duration: string): string => `${Math.min(Math.ceil(millis(duration) / 1000), MAX_SECONDS)}`;
+const seconds = (duration: string): string => `${Math.ceil(storableLifetime(millis(duration)) / 1000)}`;
 
 const fill = (template: string | undefined, values: Readonly<Record<string, string>>): string => {
   if (template === undefined) throw new Error("A file is missing from templates/config");

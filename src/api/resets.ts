@@ -1,0 +1,16 @@
+import type { KubeObject } from "../kube/object.ts";
+import { RESET_ANNOTATION } from "./names.ts";
+
+/** The reset annotation is words of the form `NAME=TEXT`, parted by spaces or commas. This has the text by name. */
+export type Resets = ReadonlyMap<string, string>;
+
+export const resetsOf = ({ metadata: { annotations } }: KubeObject): Resets =>
+  new Map(
+    Array.from(
+      annotations?.[RESET_ANNOTATION]?.matchAll(/([^\s,=@]+)(?:@[^\s,=]*)?(?:=([^\s,]*))?/g) ?? [],
+      ([, name, text = ""]) => [name!, text],
+    ),
+  );
+
+export const formatResets = (resets: Resets): string =>
+  Array.from(resets, ([name, text]) => `${name}=${text}`).join(" ");

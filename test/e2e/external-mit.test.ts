@@ -137,15 +137,16 @@ connected("a principal", () => {
     });
   });
 
-  test("reads the same after a login, and as disabled or expiring after such an edit, which an update lifts", async () => {
+  test("reads the same after a login, and as expiring after such an edit, which an update lifts", async () => {
     const { reading } = await create("edited-dates");
     await pod.testKdc.logsInByPassword("edited-dates", "Wrong-password-1");
     expect(await kadmin.read("edited-dates")).toEqual(reading);
     await site.local("modprinc -expire tomorrow +needchange edited-dates");
     expect(await kadmin.read("edited-dates")).toMatchObject({
-      account: { enabled: false, passwordExpires: true },
+      account: { tickets: { expiresAt: expect.any(Number) }, passwordExpires: true },
     });
-    expect(await update("edited-dates", { enabled: true })).toEqual({ ...WRITTEN, reading });
+    const { tickets } = reading.account;
+    expect(await update("edited-dates", { tickets })).toEqual({ ...WRITTEN, reading });
 
     await site.local("modprinc -expire tomorrow edited-dates");
     await update("edited-dates", { enabled: false });
@@ -253,6 +254,26 @@ connected("the ACL", () => {
         refused("KdcRefused", "accepts -allow_tix but"),
       );
     expect([await writesOf(attempt), await writesOf(attempt)]).toEqual([["modprinc"], []]);
+  });
+
+  test("with limits on lives lowers an entry's own, and refuses a later expiry once", async () => {
+    const tickets = (more: object) => ({ tickets: { maxRenewableLifetime: 60_000, ...more } });
+    await create("limited/b");
+    expect([
+      await update("limited/b", tickets({ maxLifetime: 7_200_000 })),
+      await update("limited/b", tickets({ maxLifetime: 60_000 })),
+      await update("limited/b", { enabled: false }),
+    ]).toMatchObject(
+      [3_600_000, 60_000, 60_000].map((maxLifetime) => ({
+        ...WRITTEN,
+        reading: { account: tickets({ maxLifetime }) },
+      })),
+    );
+    const late = () => update("limited/b", tickets({ expiresAt: Date.UTC(2099, 0) }));
+    expect(
+      await writesOf(async () => expect((await late()).result.message).toContain("-expire 2099-01-01")),
+    ).toContain("modprinc");
+    expect(await writesOf(late)).toEqual([]);
   });
 
   test("with limits on lives and a forced policy gives principals that never expire", async () => {

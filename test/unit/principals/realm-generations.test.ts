@@ -90,7 +90,10 @@ describe("after a rotation of the realm", () => {
       expect(realm.secret().data).toEqual(before.data);
       kdc.entries.clear();
       await server.reconnect();
-      expect(realm.secret().data).toEqual(before.data);
+      expect(realm.secret().data).toEqual({
+        ...before.data,
+        person: expect.not.stringContaining(before.data.person),
+      });
       for (const name of ["generated", "static", "person"])
         expect(kdc.logsInByPassword(name, realm.password(name))).toBe(true);
     },

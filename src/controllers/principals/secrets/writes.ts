@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { sameKey } from "../../../kerberos/keys.ts";
+import { sameSettings } from "../../../kerberos/settings.ts";
 import type { Secret } from "../../../kube/kind.ts";
-import { sameStaged } from "../../../lifecycle/state.ts";
+import { isPerson, type KeyState, sameStaged } from "../../../lifecycle/state.ts";
 import type { Realm } from "../../../realm/realm.ts";
 import { failureOf, type TargetSecret, TYPE_NOT_PERMITTED } from "../admit.ts";
 import { base64, fitsInSecret } from "./data.ts";
@@ -81,10 +82,17 @@ export const writeFor = (
     : { name, existing, desired };
 };
 
+/** Whether a refill from the record would give the present settings, and a person the right first password. */
+const restoresAlike = (recorded: KeyState, keyState: KeyState): boolean =>
+  sameSettings(recorded.settings, keyState.settings) &&
+  (!isPerson({ keyState: recorded }) ||
+    !isPerson({ keyState }) ||
+    (recorded.keyedAt === keyState.keyedAt && recorded.passwordChanged === keyState.passwordChanged));
+
 /**
  * For a Secret whose entries are not being served: the write that gives it the KDC's keys, if one of its keytabs
  * would no longer log in. With `followsRotation` it gets a staged key too, so that the switch can go ahead.
- * After a rotation of the realm it gets a record of the new generation.
+ * Its record follows a rotation of the realm, the settings, and a person's password.
  */
 export const keyUpdateFor = (
   existing: KeytabSecret,
@@ -104,10 +112,12 @@ export const keyUpdateFor = (
     const logsIn = keys[0] !== undefined && sameKey({ ...keys[0], version: active.version }, active);
     return !logsIn || !keys.some((key) => sameKey(key, active));
   };
-  const isOutdated = (recorded: RecordedPrincipal): boolean =>
-    isStale(recorded) ||
-    ((!verified.intact || recorded.life.generation !== realm.keys.tag) &&
-      publishable(context, recorded.name) !== undefined);
+  const isOutdated = (recorded: RecordedPrincipal): boolean => {
+    const owned = publishable(context, recorded.name);
+    if (!owned) return false;
+    const isOld = !verified.intact || recorded.life.generation !== realm.keys.tag;
+    return isOld || isStale(recorded) || !restoresAlike(recorded.life, owned.state.keyState);
+  };
   const needsSignature = verified.signer.tag !== realm.keys.tag && !realm.revokesOnly;
   if (!needsSignature && !verified.record.principals.some(isOutdated)) return undefined;
   const items = verified.record.principals.flatMap((recorded) =>

@@ -21,5 +21,5 @@ export const requestsOf = ({ metadata: { annotations } }: KubeObject): Requests 
 });
 
 /** Stands for one request. The KDC stores it in the write that changes the key, so the request acts once. */
-export const requestToken = (kind: string, object: string, text: string): string =>
-  createHash("sha256").update(`${kind}/${object}/${text}`).digest("base64url").slice(0, 11);
+export const requestToken = (kind: string, subject: string, text: string): string =>
+  createHash("sha256").update(`${kind}/${subject}/${text}`).digest("base64url").slice(0, 11);

@@ -26,7 +26,7 @@ import {
   stays,
 } from "./revocation.ts";
 import { canRotate, isTransit, rotate, rotationDueAt, switchWait } from "./rotation.ts";
-import { applySettings, withdrawDelegation } from "./settings.ts";
+import { applySettings, recoverSettings, withdrawDelegation } from "./settings.ts";
 import {
   hasKnownKey,
   namespaceOf,
@@ -118,7 +118,13 @@ const servedResult = (owned: OwnedPrincipal, input: NamespaceInput): OwnedResult
 };
 
 /** What happens first to every principal, also to one that is revoked or whose objects are suspended. */
-const STEPS_FOR_ALL = [notePasswordChange, toActiveGeneration, withdrawDelegation, applyPeopleRules];
+const STEPS_FOR_ALL = [
+  notePasswordChange,
+  toActiveGeneration,
+  recoverSettings,
+  withdrawDelegation,
+  applyPeopleRules,
+];
 
 /** What happens, in this order, to a principal that has a grant and an active claim. */
 const STEPS = [
@@ -196,7 +202,7 @@ export const decide = (input: DecisionInput): Decision => {
     !sameKeys(before, after) ||
     before.pac !== after.pac ||
     !samePasswordState(before.passwordState, after.passwordState) ||
-    !sameSettings(was?.settings, now.settings) ||
+    was?.settingsAt !== now.settingsAt ||
     was?.passwordChanged !== now.passwordChanged ||
     !sameStaged(was?.staged, now.staged) ||
     was?.transit?.length !== (now.transit?.length || undefined) ||

@@ -51,12 +51,12 @@ const withNewOwner = (
 ): OwnedPrincipal | undefined => {
   const keySpec = chosenKeySpec(input.claims);
   // The former settings are noted, so that they are lifted and not taken for an administrator's.
-  const { staged, settings } = former;
+  const { staged, settings, displaced } = former;
   const owned = claimed(principal, namespace, Math.max(input.now, former.claimedAt + 1), input);
   return (
     keySpec &&
     rememberRequests(
-      withNewKey(withKeyState(owned, { staged, settings, pac: false }), keySpec, input, []),
+      withNewKey(withKeyState(owned, { staged, settings, displaced, pac: false }), keySpec, input, []),
       input,
     )
   );

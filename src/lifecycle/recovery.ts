@@ -4,7 +4,7 @@ import { type DecisionInput, inNamespace, type SecretCopy } from "./input.ts";
 import { withFirstPassword } from "./first-passwords.ts";
 import { knownPassword } from "./passwords.ts";
 import { withAskedSettings } from "./settings.ts";
-import { type KeyState, type OwnedPrincipal, versionOf } from "./state.ts";
+import { isPerson, type KeyState, type OwnedPrincipal, versionOf } from "./state.ts";
 
 type Age = Pick<SecretCopy, "keyState" | "version">;
 
@@ -41,13 +41,15 @@ const keysToRestore = (
   return copy.keys().filter((key) => !isOnlyInKeytab(copy, key));
 };
 
-/** The principal as the KDC has it, or a blank one, with the settings that the copy records. */
-const baseFor = (owned: OwnedPrincipal | undefined, copy: SecretCopy, { name }: DecisionInput): Principal =>
-  withAskedSettings(
+/** The principal as the KDC has it, or a blank one, with the settings that the copy records, and the copy's state. */
+const baseFor = (owned: OwnedPrincipal | undefined, copy: SecretCopy, { name }: DecisionInput) => {
+  const asked = withAskedSettings(
     owned?.principal ?? blankPrincipal(name),
-    owned?.state.keyState.settings,
-    copy.keyState.settings,
+    owned?.state.keyState,
+    copy.keyState,
   );
+  return { principal: asked.principal, keyState: { ...copy.keyState, ...asked.keyState } };
+};
 
 /** A principal that was made again starts at a low key version, so only its times show which state is the later. */
 const compareTimes = (a: KeyState, b: KeyState): number => a.claimedAt - b.claimedAt || a.keyedAt - b.keyedAt;
@@ -86,9 +88,9 @@ const recoverPassword = (
   const { namespace, service } = latest;
   // A rotation that was under way is staged again, above the new version.
   const staged = latest.keyState.staged && { ...latest.keyState.staged, version: 0 };
-  const keyState = { ...latest.keyState, staged, retiring: undefined };
-  const keys = passwordToRestore(latest, input);
-  const base = { ...baseFor(owned, latest, input), ...keys };
+  const recorded = baseFor(owned, latest, input);
+  const keyState = { ...recorded.keyState, staged, retiring: undefined };
+  const base = { ...recorded.principal, ...passwordToRestore(latest, input) };
   if (owned?.state.keyState.claimedAt === keyState.claimedAt)
     return { principal: base, state: { ...owned.state, keyState } };
   const pac = owned ? owned.principal.pac : keyState.pac;
@@ -111,16 +113,22 @@ export const recover = (
     .at(-1);
   if (latest === undefined) return owned;
 
-  const { namespace, keyState, service } = latest;
-  const pac = keyState.pac ?? owned?.principal.pac;
-  const base = { ...baseFor(owned, latest, input), keys: keysToRestore(latest, input), pac };
+  const { namespace, service } = latest;
+  const { principal, keyState } = baseFor(owned, latest, input);
+  const base = {
+    ...principal,
+    keys: keysToRestore(latest, input),
+    pac: keyState.pac ?? owned?.principal.pac,
+  };
+  // The KDC may have the name as a person's, with a lockout and a forced change, where the copy has a workload.
+  const ofCopysKind = { ...base, service, selfService: isPerson(latest), passwordExpires: false };
   const recovered =
     owned?.state.namespace === namespace
-      ? { principal: base, state: { ...owned.state, keyState } }
-      : {
-          principal: { ...base, service, enabled: true, selfService: keyState.source === "initial" },
-          state: { namespace, keyState },
-        };
+      ? {
+          principal: isPerson(owned.state) === isPerson(latest) ? base : ofCopysKind,
+          state: { ...owned.state, keyState },
+        }
+      : { principal: { ...ofCopysKind, enabled: true }, state: { namespace, keyState } };
   // The person's own password is lost, and the first one may be known to others.
   return keyState.passwordChanged ? withFirstPassword(recovered, inNamespace(input, namespace)) : recovered;
 };

@@ -31,9 +31,10 @@ export const withLaterRevocation = (
   const hasLaterKeys =
     !principal.unreadable && later.keys.length > 0 && versionOf(later) >= versionOf(principal);
   const { namespace, namespaceUid, keyState } = hasLaterKeys ? known : state;
+  const asked = withAskedSettings(principal, state.keyState, keyState);
   return toPrincipal({
     principal: {
-      ...withAskedSettings(principal, state.keyState.settings, keyState.settings),
+      ...asked.principal,
       enabled: false,
       pac: keyState.pac,
       keys: hasLaterKeys ? later.keys : principal.keys,
@@ -42,7 +43,7 @@ export const withLaterRevocation = (
       ...known,
       namespace,
       namespaceUid,
-      keyState: { ...keyState, disabled: known.keyState.disabled },
+      keyState: { ...keyState, ...asked.keyState, disabled: known.keyState.disabled },
       // The time until it is purged starts again, or a backup could not bring back a purged principal's keys.
       revokedAt: known.revokedAt === undefined ? state.revokedAt : now,
     },

@@ -79,6 +79,10 @@ export interface KeyState {
   readonly pac?: boolean;
   /** What its entries ask for. A setting that is not here, other than the expiry, is left to administrators. */
   readonly settings?: PrincipalSettings;
+  /** When that last changed. */
+  readonly settingsAt?: number;
+  /** What administrators had set where entries now ask for something. */
+  readonly displaced?: PrincipalSettings;
   /** A person no longer has the first password that their Secret publishes. */
   readonly passwordChanged?: true;
 }
@@ -180,6 +184,8 @@ export const canonical = (state: KeyState): KeyState => ({
   disabled: state.disabled,
   pac: state.pac,
   settings: state.settings,
+  settingsAt: state.settingsAt,
+  displaced: state.displaced,
   passwordChanged: state.passwordChanged,
 });
 

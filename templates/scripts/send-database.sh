@@ -4,6 +4,12 @@
 # shellcheck source=common.sh
 source /etc/kdc/common.sh
 
+# kadmind's lock is inherited. With it, a restart of kadmind would have to wait for this transfer, or kill it.
+for descriptor in "/proc/$$/fd"/*; do
+  number=${descriptor##*/}
+  [[ ! $descriptor -ef $KADMIND_LOCK ]] || exec {number}<&-
+done
+
 folder=$(mktemp -d) || exit
 trap 'rm -rf "$folder"' EXIT
 

@@ -15,7 +15,7 @@ VERIFIED=/tmp/verified
 # shellcheck disable=SC2034 # It is used by common.sh and session.sh.
 UNREADY_MARK=/tmp/benched
 # kadmind runs with a shared lock on this file, so it cannot while a session has the exclusive one.
-# shellcheck disable=SC2034 # It is used by kadmind.sh and session.sh.
+# shellcheck disable=SC2034 # It is used by kadmind.sh, send-database.sh and session.sh.
 KADMIND_LOCK=/tmp/kadmind.lock
 # kadmind's ACL, to which a session adds the rights of spec.admins. It is in memory, so a new pod starts without them.
 # shellcheck disable=SC2034 # It is used by kadmind.sh and session.sh.

@@ -143,7 +143,7 @@ test("a change of the rules reaches the people who are there, and a hand edit of
 });
 
 describe("a help desk", () => {
-  const DENIED = /requires ``\S+'' privilege|Insufficient access/;
+  const DENIED = /requires ``\S+'' privilege|Insufficient authorization/;
   let admins: Manifest;
   const ask = (list: Array<string | object>) =>
     team.apply(principals("team", { name: "krb", namespace: realm.ns.name }, list));

@@ -97,7 +97,7 @@ export interface AdminClient {
   readonly read: (names: ReadonlyArray<string>) => Effect.Effect<ReadonlyMap<string, Reading>, KdcError>;
   /**
    * An outcome for each name, of which a batch has at most one write. A write that takes several steps disables
-   * first, then sets `tickets`, the mark and the password, and enables last. A `Create` that was cut short reads as `Absent`
+   * first, then lifts settings, sets the mark and the password, and sets the rest last. A `Create` that was cut short reads as `Absent`
    * or as an expired account with its mark, so it is finished by the next one, and nobody else's is ever taken for it.
    */
   readonly write: (

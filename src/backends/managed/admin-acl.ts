@@ -1,6 +1,7 @@
 import type { Admin } from "../../api/people.ts";
 import { isReserved } from "../../kerberos/names.ts";
 import type { Principal } from "../../kerberos/principal.ts";
+import { hasExpired } from "../../kerberos/settings.ts";
 import { namespaceOf } from "../../lifecycle/state.ts";
 import { markOf } from "./system-principals.ts";
 
@@ -10,17 +11,16 @@ export interface Admins {
   readonly admins: ReadonlyArray<Admin>;
 }
 
-/** A ticket for kadmind outlasts a revocation, so the rights of an admin that is disabled, or a tenant's, must go. */
+/** A ticket for kadmind outlasts its principal, so an admin that is deleted, disabled, expired or a tenant's gets no rights. */
 export const activeAdmins = (
   { namespace, admins }: Admins,
   principals: ReadonlyMap<string, Principal>,
+  now: number,
 ): ReadonlyArray<Admin> =>
   admins.filter(({ principal: name }) => {
     const principal = principals.get(name);
-    if (isReserved(name)) return false;
-    // One that is made by hand has its rights at once.
-    if (!principal) return true;
-    return principal.enabled && !markOf(principal) && (namespaceOf(principal) ?? namespace) === namespace;
+    if (!principal?.enabled || hasExpired(principal.settings, now)) return false;
+    return !isReserved(name) && !markOf(principal) && (namespaceOf(principal) ?? namespace) === namespace;
   });
 
 /**

@@ -1,4 +1,4 @@
-import { Effect, Schedule, type Scope } from "effect";
+import { Clock, Effect, Schedule, type Scope } from "effect";
 import { parseName } from "../../kerberos/names.ts";
 import type { Principal } from "../../kerberos/principal.ts";
 import { type Change, nameOf } from "../../lifecycle/change.ts";
@@ -9,12 +9,15 @@ import type { Call } from "./kadmin/error.ts";
 import type { Session } from "./kadmin/kadmin.ts";
 import { personStateOf } from "./people.ts";
 
-/** kadmind must be restarted to read its ACL, so new people are added to it no more often than this. */
 const UPDATE_INTERVAL = "5 seconds";
+/** kadmind must be restarted to read its ACL. After a burst of this many, tenants' people cause one restart in each period. */
+const [RESTART_BURST, RESTART_PERIOD_MS] = [5, 30_000];
 
 export interface AdminRights extends Pick<PrincipalStore, "apply"> {
   /** Must be called before a session creates or converts a principal, since kadmind may have an earlier one's ACL. */
   readonly configure: (admins: Admins) => Call<void>;
+  /** Whether an admin's principal has yet to be made. */
+  readonly lacksAdmin: () => boolean;
 }
 
 /** Keeps kadmind's ACL in line with the admins and the people. `apply` takes a name out of it before that stops being a person. */
@@ -39,15 +42,27 @@ export const makeAdminRights = (
         : [];
 
     const write = Effect.fnUntraced(function* (people: ReadonlyArray<Principal>) {
-      const acl = aclOf(realm, activeAdmins(admins!, principals), people.map(({ name }) => name).sort());
+      const active = activeAdmins(admins!, principals, yield* Clock.currentTimeMillis);
+      const acl = aclOf(realm, active, people.map(({ name }) => name).sort());
       if (acl !== written?.acl) yield* session.setAdminAcl(acl);
       written = { acl, people: new Map(people.map((person) => [person.name, person])) };
     });
 
-    const update = exclusively(Effect.suspend(() => (admins ? write(allPeople()) : Effect.void)));
+    /** The time by which the restarts so far are paid off, at one in each period. */
+    let paidOffAt = 0;
+
+    /** A change among the admins themselves is never put off. */
+    const update = Effect.gen(function* () {
+      if (!written) return;
+      const [now, people, listed] = [yield* Clock.currentTimeMillis, allPeople(), written.people];
+      const differs = people.length !== listed.size || people.some(({ name }) => !listed.has(name));
+      const mustWait = differs && paidOffAt > now + (RESTART_BURST - 1) * RESTART_PERIOD_MS;
+      if (differs && !mustWait) paidOffAt = Math.max(paidOffAt, now) + RESTART_PERIOD_MS;
+      yield* write(mustWait ? [...listed.values()] : people);
+    }).pipe(exclusively);
     yield* Effect.forkScoped(Effect.ignore(Effect.schedule(update, Schedule.spaced(UPDATE_INTERVAL))));
 
-    /** A namespace's other people go too until the next update, so no tenant can keep kadmind restarting. */
+    /** A namespace's other people go too until an update adds them, so a tenant causes one such restart in between. */
     const withdraw = (changes: ReadonlyArray<Change>): Call<void> => {
       const people = written?.people ?? new Map<string, Principal>();
       const namespaces = new Set(
@@ -61,6 +76,7 @@ export const makeAdminRights = (
     };
 
     return {
+      lacksAdmin: () => admins?.admins.some(({ principal }) => !principals.has(principal)) ?? false,
       configure: (next) =>
         Effect.suspend(() => {
           if (written && JSON.stringify(next) === JSON.stringify(admins)) return Effect.void;

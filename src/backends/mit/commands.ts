@@ -5,7 +5,7 @@ import type { RealmKeys } from "../../kerberos/realm-keys.ts";
 import type { Account, AccountSettings, AccountWrite, NewPassword } from "../external/admin-client.ts";
 import { type Command, remove } from "../pod/command.ts";
 import { type Entry, hasFlag, MARK_ATTRIBUTE, unfinishedExpiry } from "./entry.ts";
-import { changedFields, ticketOptions } from "./tickets.ts";
+import { changedFields, liftingOptions, ticketOptions } from "./tickets.ts";
 
 /** A command whose answer is parsed. */
 export type Query = Pick<Command, "verb" | "words">;
@@ -62,8 +62,7 @@ export const stepsOf = (
   const fullName = `${write.name}@${keys.realm}`;
   if (write._tag === "Remove") return [remove(fullName)];
   const { settings } = write;
-  const tickets = ticketOptions(write);
-  const finish = modify(fullName, [...flagOptions(settings), "-needchange", ...tickets]);
+  const finish = modify(fullName, [...flagOptions(settings), "-needchange", ...ticketOptions(write)]);
   if (write._tag === "Create") {
     const words = [
       ...(policy ? ["-policy", policy] : []),
@@ -85,18 +84,13 @@ export const stepsOf = (
   };
   // A policy's maximum life gives each new password an expiry, which the last step clears.
   const finishes =
-    password || differences(disables ? { ...before, enabled: false } : before, settings).length > 0;
+    password ||
+    changedFields(write).length > 0 ||
+    differences(disables ? { ...before, enabled: false } : before, settings).length > 0;
+  const lifting = liftingOptions(write);
   return [
-    ...(disables
-      ? [
-          modify(fullName, [
-            "-allow_tix",
-            ...ticketOptions({ ...write, settings: { ...settings, tickets: undefined } }),
-          ]),
-        ]
-      : []),
-    // Before the mark, or a setting that the mark no longer asks for would pass for an administrator's.
-    ...(changedFields(write).length > 0 ? [modify(fullName, tickets)] : []),
+    ...(disables ? [modify(fullName, ["-allow_tix", ...ticketOptions(write, before.tickets ?? {})])] : []),
+    ...(lifting ? [modify(fullName, lifting)] : []),
     ...(before.mark === settings.mark ? [] : [setMark(fullName, settings.mark)]),
     ...(changePassword ? [changePassword] : []),
     ...(finishes ? [finish] : []),

@@ -1,8 +1,7 @@
 import { Effect } from "effect";
 import { RESET_ANNOTATION } from "../../api/names.ts";
 import { Principalss } from "../../api/principals.ts";
-import { requestToken } from "../../api/requests.ts";
-import { formatResets, resetsOf } from "../../api/resets.ts";
+import { formatResets, resetsOf, resetToken } from "../../api/resets.ts";
 import { unverifiedRecordOf } from "../../controllers/principals/secrets/record.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import { Secret } from "../../kube/kind.ts";
@@ -63,8 +62,8 @@ export const sendReset = (person: Person, text: string): Request<void> =>
 
 /** Waits until the Secret has the new password, withdraws the request, and returns the password's key in the Secret. */
 export const awaitReset = (person: Person, text: string): Request<string> => {
-  const { name, object } = person;
-  const token = requestToken("reset", object.metadata.name, text);
+  const { name } = person;
+  const token = resetToken(name, text);
   return Effect.gen(function* () {
     for (;;) {
       const { life, passwords: [key] = [] } = (yield* recordedOf(person)) ?? {};

@@ -22,3 +22,18 @@ test("a restore names the principals that were made anew after the backup", () =
   );
   expect(madeAnew).toEqual(["anew"]);
 });
+
+test("a restore names a principal that has expired since, and not one that is expired in the backup too", () => {
+  const expiring = (times: Record<string, number | undefined>) =>
+    new Map(
+      Object.entries(times).map(([name, expiresAt]) => [
+        name,
+        { ...blankPrincipal(name), settings: { expiresAt } },
+      ]),
+    );
+  const [backup, replaced] = [
+    expiring({ since: undefined, both: 1, later: 9 }),
+    expiring({ since: 2, both: 1, later: 9 }),
+  ];
+  expect(keepRevocations(backup, replaced, 3).enabledAgain).toEqual(["since"]);
+});

@@ -4,7 +4,7 @@ import { makeAdminRights } from "../../../src/backends/managed/admin-rights.ts";
 import { blankPrincipal, type Principal } from "../../../src/kerberos/principal.ts";
 import { nameOf } from "../../../src/lifecycle/change.ts";
 import { toPrincipal } from "../../../src/lifecycle/state.ts";
-import { startRuntime } from "../support/runtime.ts";
+import { START, startRuntime } from "../support/runtime.ts";
 
 const owned = (name: string, namespace: string, source = "initial") =>
   toPrincipal({
@@ -15,7 +15,7 @@ const owned = (name: string, namespace: string, source = "initial") =>
 const DESK = { principal: "desk", may: ["ResetPasswords"] };
 
 async function start(entries: Principal[], admins = [DESK]) {
-  const principals = new Map(entries.map((one) => [one.name, one]));
+  const principals = new Map([blankPrincipal("desk"), ...entries].map((one) => [one.name, one]));
   /** Each ACL that kadmind got, as its targets, and each batch that was written. */
   const calls: string[] = [];
   const session = {
@@ -66,9 +66,24 @@ test("neither a workload that may change its password, a hand-made principal nor
 test.for([
   ["a tenant's", owned("desk", "alpha", "random")],
   ["disabled", { ...owned("desk", "auth", "random"), enabled: false }],
+  ["expired", { ...blankPrincipal("desk"), settings: { expiresAt: START + 1000 } }],
+  ["deleted", undefined],
 ])("an admin that is %s loses its rights", async ([, desk]) => {
   const { calls, principals, advance } = await start([owned("alice", "alpha")]);
-  principals.set("desk", desk);
+  if (desk) principals.set("desk", desk);
+  else principals.delete("desk");
   await advance("5 seconds");
   expect(calls).toEqual(["acl alice", "acl "]);
+});
+
+test("a tenant that keeps adding people restarts kadmind twice a minute, and the last is added too", async () => {
+  const { calls, write, advance } = await start([]);
+  for (let count = 0; count < 60; count++) {
+    await write({ _tag: "Create", after: owned(`p${count}`, "alpha") });
+    await advance("5 seconds");
+  }
+  await advance("30 seconds");
+  const acls = calls.filter((call) => call.startsWith("acl p"));
+  expect(acls).toHaveLength(5 + 10);
+  expect(acls.at(-1)).toContain("p59");
 });

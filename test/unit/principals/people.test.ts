@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { GROUP, secretText } from "../../e2e/support/manifests.ts";
+import { GROUP, principals, secretText } from "../../e2e/support/manifests.ts";
 import { rotated } from "../support/generations.ts";
 import { RESYNC } from "../support/operator.ts";
 import { startWorkbench } from "../support/workbench.ts";
@@ -112,4 +112,30 @@ test("only people get the policy, and what an administrator gave one of them sta
   const writes = kdc.batches.length;
   await realm.advance("5 minutes");
   expect(kdc.batches).toHaveLength(writes);
+});
+
+test("a reset that moves to another object along with its person does not act again", async () => {
+  const realm = await start();
+  await realm.reset("alice=1");
+  await realm.kpasswd("alice", "her own");
+  const moved = principals("moved", "krb", [person("alice")]);
+  moved.metadata.annotations = { [`${GROUP}/reset`]: "alice=1" };
+  await realm.ns.apply(moved);
+  realm.ns.expectReady("moved");
+  expect(realm.kdc.logsInByPassword("alice", "her own")).toBe(true);
+});
+
+test("a retained workload is no person in a database from when it was one", async () => {
+  const { ns, kdc, server, client } = await start();
+  const older = kdc.entries.get("alice")!;
+  const secret = await ns.publish("staff", ["alice"], { deletionPolicy: "Retain" });
+  await ns.remove("Principals", "staff");
+  kdc.entries.set("alice", older);
+  await server.reconnect();
+  expect(kdc.entries.get("alice")).toMatchObject({
+    selfService: false,
+    passwordExpires: false,
+    service: true,
+  });
+  client.login(secret, "alice");
 });

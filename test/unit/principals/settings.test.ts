@@ -39,6 +39,31 @@ describe.for(KDC_KINDS)("settings in a %s KDC", (kind) => {
     expect(settings()).toEqual({ expiresAt: Date.UTC(2032, 0) });
   });
 
+  test("come back from the Secret of a retained principal whose database went back in time", async () => {
+    const { ask, kdc, server, settings, advance, remove } = await start();
+    await ask("one", "app");
+    const older = kdc.entries.get("app")!;
+    await ask("one", STRICT, { deletionPolicy: "Retain" });
+    await remove("Principals", "auth/one");
+    kdc.entries.set("app", older);
+    await server.reconnect();
+    await advance(RESYNC);
+    expect(settings()).toEqual(AS_STRICT);
+  });
+
+  test("cannot erase an administrator's by asking for the same, and then for nothing", async () => {
+    const { ask, kdc, settings, advance } = await start();
+    await ask("one", "app");
+    const byHand = { maxLifetime: HOUR, maxRenewableLifetime: 0, notForwardable: true };
+    kdc.edit("app", { settings: byHand });
+    await advance(RESYNC);
+    const limits = kind === "activeDirectory" ? {} : { maxLifetime: "30m", maxRenewableLifetime: "0s" };
+    await ask("one", { name: "app", tickets: { ...limits, forwardable: false } });
+    expect(settings()).toEqual({ ...byHand, maxLifetime: limits.maxLifetime ? HOUR / 2 : HOUR });
+    await ask("one", "app");
+    expect(settings()).toEqual(byHand);
+  });
+
   test("cause no write once they are set, and no login once it has expired", async () => {
     const { ask, kdc, advance, status } = await start();
     await ask("one", { name: "app", expires: "2020-01-01", disabled: true });

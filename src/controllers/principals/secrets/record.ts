@@ -8,6 +8,16 @@ const Text = Schema.optional(Schema.String);
 const Texts = Schema.optional(Schema.Array(Schema.String));
 const True = Schema.optional(Schema.Literal(true));
 
+const Settings = Schema.optional(
+  Schema.Struct({
+    expiresAt: Schema.optional(Schema.Number),
+    maxLifetime: Schema.optional(Schema.Number),
+    maxRenewableLifetime: Schema.optional(Schema.Number),
+    notForwardable: True,
+    okAsDelegate: True,
+  }),
+);
+
 const RecordedPrincipal = Schema.Struct({
   name: Schema.String,
   version: Schema.Number,
@@ -42,15 +52,9 @@ const RecordedPrincipal = Schema.Struct({
     leakedPassword: Text,
     disabled: True,
     pac: Schema.optional(Schema.Boolean),
-    settings: Schema.optional(
-      Schema.Struct({
-        expiresAt: Schema.optional(Schema.Number),
-        maxLifetime: Schema.optional(Schema.Number),
-        maxRenewableLifetime: Schema.optional(Schema.Number),
-        notForwardable: True,
-        okAsDelegate: True,
-      }),
-    ),
+    settings: Settings,
+    settingsAt: Schema.optional(Schema.Number),
+    displaced: Settings,
     passwordChanged: True,
   }),
   stagedSince: Schema.optional(Schema.Number),

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
 import { sameKey } from "../../../kerberos/keys.ts";
-import { sameSettings } from "../../../kerberos/settings.ts";
 import type { Secret } from "../../../kube/kind.ts";
 import { isPerson, type KeyState, sameStaged } from "../../../lifecycle/state.ts";
 import type { Realm } from "../../../realm/realm.ts";
@@ -84,7 +83,7 @@ export const writeFor = (
 
 /** Whether a refill from the record would give the present settings, and a person the right first password. */
 const restoresAlike = (recorded: KeyState, keyState: KeyState): boolean =>
-  sameSettings(recorded.settings, keyState.settings) &&
+  recorded.settingsAt === keyState.settingsAt &&
   (!isPerson({ keyState: recorded }) ||
     !isPerson({ keyState }) ||
     (recorded.keyedAt === keyState.keyedAt && recorded.passwordChanged === keyState.passwordChanged));

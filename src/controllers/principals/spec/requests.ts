@@ -1,6 +1,6 @@
 import type { StoredPrincipals } from "../../../api/principals.ts";
 import { type Requests, requestsOf, requestToken } from "../../../api/requests.ts";
-import { type Resets, resetsOf } from "../../../api/resets.ts";
+import { type Resets, resetsOf, resetToken } from "../../../api/resets.ts";
 import type { KeytabSecret } from "../secrets/keytab-secret.ts";
 
 /**
@@ -56,5 +56,5 @@ const parsedResets = new WeakMap<StoredPrincipals, Resets>();
 export const resetTokenOf = (object: StoredPrincipals, principal: string): string | undefined => {
   if (!parsedResets.has(object)) parsedResets.set(object, resetsOf(object));
   const text = parsedResets.get(object)!.get(principal);
-  return text === undefined ? undefined : requestToken("reset", object.metadata.name, text);
+  return text === undefined ? undefined : resetToken(principal, text);
 };

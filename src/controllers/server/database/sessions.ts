@@ -1,9 +1,9 @@
-import { Clock, Context, Effect, ExecutionStrategy, Exit, Layer, Scope } from "effect";
+import { Clock, Context, Effect, ExecutionStrategy, Exit, Layer, Schedule, Scope } from "effect";
 import { type AdminRights, makeAdminRights } from "../../../backends/managed/admin-rights.ts";
 import { managedBackend } from "../../../backends/managed/backend.ts";
 import { Kadmin, type Session, type Target, type Volume } from "../../../backends/managed/kadmin/kadmin.ts";
 import { MAX_REPLICAS } from "../../../backends/managed/names.ts";
-import { watchFirstPasswords } from "../../../backends/managed/people.ts";
+import { hasFirstPasswords } from "../../../backends/managed/people.ts";
 import type { RealmKeys } from "../../../kerberos/realm-keys.ts";
 import { Kube } from "../../../kube/kube.ts";
 import { keyOf, type KubeObject, type ObjectKey } from "../../../kube/object.ts";
@@ -67,6 +67,16 @@ const make = Effect.gen(function* () {
     yield* requeues.now(key);
   });
 
+  /**
+   * Two changes by others should not wait for a resync. One is an admin that is made by hand. The other is a person's
+   * first kpasswd: until their Secret notes it, a lost volume would bring the first password back.
+   */
+  const watchForChanges = (key: ObjectKey, session: Session, { lacksAdmin }: AdminRights) =>
+    Effect.gen(function* () {
+      const isAwaited = lacksAdmin() || hasFirstPasswords(session.principals.values());
+      if (isAwaited && (yield* session.isChangedByOthers)) yield* registry.startInventory(key);
+    }).pipe(Effect.schedule(Schedule.spaced("1 second")), Effect.ignore);
+
   const connect = Effect.fnUntraced(function* (server: KubeObject, target: Target, keys: RealmKeys) {
     const session = yield* kadmin.open({ ...target, keys });
     const kdcs = {
@@ -75,7 +85,7 @@ const make = Effect.gen(function* () {
     };
     const key = keyOf(server.metadata);
     const adminRights = yield* makeAdminRights(session, keys.realm);
-    yield* Effect.forkScoped(watchFirstPasswords(session, registry.startInventory(key)));
+    yield* Effect.forkScoped(watchForChanges(key, session, adminRights));
     const layer = managedBackend({ ...session, apply: adminRights.apply }, kdcs, requeues.now(key));
     return {
       adminRights,

@@ -21,15 +21,17 @@ export const namespaceFlag = optionalFlag(
 );
 
 /** The value is in milliseconds. */
-export const timeoutFlag = (help: string): Flag<number | undefined> =>
+export const durationFlag = (name: string, help: string): Flag<number | undefined> =>
   flag(
-    ["timeout"],
+    [name],
     "TIME",
     help,
     unlessEmpty((text) =>
       Either.fromNullable(parseDuration(text) || null, () => "a duration such as 90s or 10m"),
     ),
   );
+
+export const timeoutFlag = (help: string): Flag<number | undefined> => durationFlag("timeout", help);
 
 export const clusterLayer = (
   { kubeconfig, context }: FlagValues<typeof clusterFlags>,

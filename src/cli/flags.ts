@@ -67,3 +67,16 @@ export const repeatedFlag = (names: Names, placeholder: string, help: string): F
   ...optionalFlag(names, placeholder, help),
   read: (inputs) => Either.right(inputs.flatMap(({ text }) => (text ? text.trim() : []))),
 });
+
+/** Takes several values, with commas between or by being repeated. */
+export const listFlag = <A>(
+  names: Names,
+  placeholder: string,
+  help: string,
+  parse: Parser<A>,
+): Flag<Array<A>> => {
+  const one = flag(names, placeholder, help, parse);
+  const split = ({ source, text }: FlagInput) =>
+    text.split(",").map((part) => ({ source, text: part.trim() }));
+  return { ...one, read: (inputs) => Either.all(inputs.flatMap(split).map((input) => one.read([input]))) };
+};

@@ -25,6 +25,18 @@ export const print = <A>(
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
+const UNITS = [
+  ["d", 86_400_000],
+  ["h", 3_600_000],
+  ["m", 60_000],
+] as const;
+
+/** A span in milliseconds, rounded down to the largest unit that it has two of, such as `90m` or `41d`. */
+export const spanText = (span: number): string => {
+  const [unit, size] = UNITS.find(([, size]) => span >= 2 * size) ?? ["s", 1000];
+  return `${Math.max(0, Math.floor(span / size))}${unit}`;
+};
+
 export const table = (rows: ReadonlyArray<ReadonlyArray<string>>): ReadonlyArray<string> => {
   const widths = rows[0]?.map((_, at) => rows.reduce((width, row) => Math.max(width, row[at]!.length), 0));
   return rows.map((row) =>

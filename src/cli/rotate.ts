@@ -1,8 +1,6 @@
 import { Effect, Either } from "effect";
-import { millis } from "../api/fields.ts";
 import { KrbServers } from "../api/krb-server.ts";
-import { Principalss, type StoredPrincipals } from "../api/principals.ts";
-import { DEFAULT_PROPAGATION_DELAY } from "../api/rotation.ts";
+import { Principalss } from "../api/principals.ts";
 import { Kube } from "../kube/kube.ts";
 import { keyOf, type Ref } from "../kube/object.ts";
 import { clusterFlags, clusterLayer, namespaceFlag, refIn, timeoutFlag } from "./cluster.ts";
@@ -10,17 +8,28 @@ import { atMost, defineCommand, oneName, type Words } from "./command.ts";
 import { CommandError, EXIT, notFound } from "./errors.ts";
 import { type FlagValues, optionalFlag, switchFlag } from "./flags.ts";
 import { outputFlag, print, progress } from "./output.ts";
+import { rotateAll } from "./rotate/all.ts";
+import { changedNoKey, defaultTimeout, SUSPENDED, tooEarlyFor } from "./rotate/principals.ts";
 import { type Action, awaitRequest, NOUN, sendRequest } from "./rotate/request.ts";
-import { withoutKind } from "./selection.ts";
+import { selectionOf, withoutKind } from "./selection.ts";
 import { EXPOSED_TITLE, exposedLines } from "./status/realm.ts";
-import { readinessOf, specOf } from "./status/report.ts";
+import { readinessOf } from "./status/report.ts";
+
+export { defaultTimeout };
 
 const definition = {
   name: "rotate",
   summary: "Request new keys for a Principals object or for a realm itself, without an outage.",
   usage: "PRINCIPALS [flags]",
-  examples: ["brokers -n kafka --wait", "leaked --rekey --wait", "--realm my-krb -n kerberos --wait"],
+  examples: [
+    "brokers -n kafka --wait",
+    "leaked --rekey --wait",
+    "--all -n kafka --wait",
+    "--realm my-krb -n kerberos --wait",
+  ],
   flags: {
+    all: switchFlag(["all"], "In place of PRINCIPALS: every one in the namespace."),
+    allNamespaces: switchFlag(["all-namespaces", "A"], "With --all: in all namespaces."),
     realm: optionalFlag(
       ["realm"],
       "SERVER",
@@ -38,33 +47,29 @@ const definition = {
     output: outputFlag,
     ...clusterFlags,
   },
-  args: (words: Words, { realm }: { readonly realm?: unknown }) =>
-    typeof realm === "string"
+  args: (
+    words: Words,
+    { realm, all, allNamespaces }: Readonly<Record<string, unknown>>,
+  ): Either.Either<{ name?: string }, string> => {
+    if (all && (realm !== undefined || words.length > 0))
+      return Either.left("--all takes neither a name nor --realm.");
+    if (all) return Either.right({});
+    if (allNamespaces) return Either.left("--all-namespaces needs --all.");
+    return typeof realm === "string"
       ? Either.map(atMost(0, words), () => ({ name: realm }))
-      : oneName("name")(words.map(withoutKind)),
+      : oneName("name")(words.map(withoutKind));
+  },
 };
 
 type Options = FlagValues<typeof definition.flags>;
 
-const GRACE_MS = 5 * 60_000;
 const REALM_TIMEOUT_MS = 10 * 60_000;
-
-/** It covers both waits of KeepType, which the server's kind, its defaults or a sharer may have chosen. */
-export const defaultTimeout = (object: StoredPrincipals): number => {
-  const delay = object.status?.rotation?.propagationDelay ?? specOf(object)?.rotation.propagationDelay;
-  return 2 * millis(delay ?? DEFAULT_PROPAGATION_DELAY) + GRACE_MS;
-};
-
-const SUSPENDED = "The object is suspended, so nothing happens until it is resumed.";
 
 const rotatePrincipals = Effect.fnUntraced(function* (ref: Ref, action: Action, options: Options) {
   const before = yield* (yield* Kube).get(Principalss, ref);
   if (!before) return yield* notFound("Principals", ref);
-  // The operator ignores a request that is already there when it first creates the keys.
-  if (before.status?.observedGeneration === undefined)
-    return yield* new CommandError(
-      `The operator has not seen Principals ${keyOf(ref)} yet. Wait until it is Ready.`,
-    );
+  const tooEarly = tooEarlyFor(before);
+  if (tooEarly) return yield* new CommandError(tooEarly);
   const request = yield* sendRequest(Principalss, ref, action);
   const result = { ...ref, action, request };
   const requested = `Requested a ${NOUN[action]} of Principals ${keyOf(ref)}.`;
@@ -77,10 +82,8 @@ const rotatePrincipals = Effect.fnUntraced(function* (ref: Ref, action: Action, 
   const after = yield* awaitRequest(Principalss, ref, action, options.timeout ?? defaultTimeout(before));
   const rotation = after.status?.rotation ?? {};
   const { lastTime = "", message = "" } = rotation;
-  // Times are in whole seconds, so an unchanged time proves nothing if it is the request's own second.
-  if (lastTime === (before.status?.rotation?.lastTime ?? "") && lastTime < request.replace(/-\w+$/, "")) {
+  if (changedNoKey(before, after, request))
     return yield* new CommandError(`No key changed. ${message}`, EXIT.problems);
-  }
   return yield* print(options.output, { ...result, done: true, rotation }, () => [
     `Finished the ${NOUN[action]} of Principals ${keyOf(ref)} at ${lastTime}. ${message}`.trim(),
   ]);
@@ -108,8 +111,13 @@ const rotateRealm = Effect.fnUntraced(function* (ref: Ref, action: Action, optio
 
 export const rotate = defineCommand(definition, (options) =>
   Effect.gen(function* () {
+    const action = options.rekey ? "rekey" : "rotate";
+    if (options.name === undefined) {
+      const { namespace } = yield* selectionOf({ ...options, names: [] });
+      return yield* rotateAll(namespace, action, options);
+    }
     const ref = yield* refIn(options.namespace, options.name);
     const run = options.realm === undefined ? rotatePrincipals : rotateRealm;
-    yield* run(ref, options.rekey ? "rekey" : "rotate", options);
+    yield* run(ref, action, options);
   }).pipe(Effect.provide(clusterLayer(options))),
 );

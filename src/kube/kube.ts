@@ -4,6 +4,7 @@ import { connect, type Connection, type ConnectionOptions } from "./connection.t
 import type { KubeConfigError, KubeError } from "./errors.ts";
 import { type Exec, exec, type ExecOptions } from "./exec.ts";
 import type { Kind } from "./kind.ts";
+import { logLines, type LogOptions } from "./logs.ts";
 import type { KubeObject, Ref } from "./object.ts";
 import { groupPath, locate, type Query, type Verb } from "./paths.ts";
 import { makeTransport } from "./request.ts";
@@ -83,6 +84,7 @@ export interface KubeClient {
   /** The kinds that the server has for a group and version. */
   readonly discover: (apiVersion: string) => Call<ReadonlyArray<ServedKind>>;
   readonly exec: (options: ExecOptions) => Effect.Effect<Exec, KubeError, Scope.Scope>;
+  readonly logs: (options: LogOptions) => Stream.Stream<string, KubeError>;
 }
 
 export class Kube extends Context.Tag("Kube")<Kube, KubeClient>() {
@@ -195,5 +197,6 @@ const makeClient = (connection: Connection, options: KubeOptions): KubeClient =>
       );
     },
     exec: (execOptions) => exec(connection, execOptions, deadlineMs),
+    logs: (logOptions) => logLines(transport, logOptions, deadlineMs),
   };
 };

@@ -42,7 +42,8 @@ export const pendingReasonOf = (object: Rotatable, action: Action, ofRealm = fal
   return ofRealm && message?.startsWith("Waiting") ? message : "Waiting for the operator.";
 };
 
-const isTransient = ({ status }: KubeError): boolean => status === 0 || status === 429 || status >= 500;
+export const isTransient = ({ status }: KubeError): boolean =>
+  status === 0 || status === 429 || status >= 500;
 
 /** Polls until the request is done, prints each new reason for the wait, and returns the object as it is then. */
 export const awaitRequest = <A extends Rotatable>(

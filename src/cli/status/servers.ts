@@ -17,7 +17,10 @@ import type { StoredServer, UnreadServer } from "./report.ts";
 
 export const isForbidden = (error: KubeError): boolean => error.status === 403;
 
-const KINDS: Record<ServerKind, Kind<StoredServer>> = { KrbServer: KrbServers, ExternalKdc: ExternalKdcs };
+export const KINDS: Record<ServerKind, Kind<StoredServer>> = {
+  KrbServer: KrbServers,
+  ExternalKdc: ExternalKdcs,
+};
 
 /** Reads the namespace's servers and those that its objects use. A tenant may lack the right to. */
 export const readServers = (

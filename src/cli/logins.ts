@@ -1,20 +1,20 @@
-import { Array as Arr, Clock, Effect, Either } from "effect";
+import { Clock, Effect, Either } from "effect";
 import { serverTitle } from "../api/servers.ts";
-import { namesOf, primaryPod, replicaPods } from "../backends/managed/names.ts";
+import { namesOf } from "../backends/managed/names.ts";
 import { timestamp } from "../runtime/conditions.ts";
 import { clusterFlags, clusterLayer, durationFlag } from "./cluster.ts";
 import { atMost, defineCommand, type Words } from "./command.ts";
 import { CommandError } from "./errors.ts";
+import { readLogs } from "./logins/kdc-logs.ts";
 import { readKnown, withRestartNotes } from "./logins/known.ts";
 import { asLogged, type KdcRequest } from "./logins/log-line.ts";
-import { readLog } from "./logins/read.ts";
 import { failureOf, requestsOf } from "./logins/report.ts";
 import { isFailure, isNoise, seriesOf } from "./logins/series.ts";
-import { linesOf, type Report, totalOf } from "./logins/text.ts";
+import { linesOf, totalOf } from "./logins/text.ts";
 import { outputFlag, print, progress } from "./output.ts";
-import { type KdcPod, listKdcs } from "./realm/kdcs.ts";
+import { listKdcs } from "./realm/kdcs.ts";
 import { quotedName, shortName } from "./realm/names.ts";
-import { headerOf, parseServerName, readServer, type Server, serverNamespaceFlag } from "./realm/server.ts";
+import { headerOf, parseServerName, readServer, serverNamespaceFlag } from "./realm/server.ts";
 
 const HOUR = 3_600_000;
 
@@ -36,40 +36,6 @@ const definition = {
         : Either.map(parseServerName(name), (server) => ({ server, principal })),
     ),
 };
-
-/** Reads every KDC's log, and says what is missing from each. It fails only if none can be read. */
-const readLogs = Effect.fnUntraced(function* (
-  server: Server,
-  pods: ReadonlyArray<KdcPod>,
-  since: number,
-  now: number,
-) {
-  const results = yield* Effect.forEach(
-    pods,
-    (pod) => Effect.either(readLog(pod, server.spec.realm, since, now)),
-    {
-      concurrency: 3,
-    },
-  );
-  const logs = Arr.getRights(results);
-  if (logs.length === 0) return yield* Arr.getLefts(results)[0]!;
-  const { replicas = 1 } = server.spec as { readonly replicas?: number };
-  const absent = [primaryPod(server.name), ...replicaPods(server.name, replicas - 1)].filter(
-    (name) => !pods.some(({ pod }) => pod === name),
-  );
-  const kdcs: Report["kdcs"] = [
-    ...results.map((result, at) => ({
-      name: pods[at]!.pod,
-      ...(Either.isLeft(result) ? { problem: result.left.message } : { from: timestamp(result.right.from) }),
-    })),
-    ...absent.map((name) => ({ name, problem: "Its pod does not exist." })),
-  ];
-  for (const { name, from, problem } of kdcs) {
-    if (problem) yield* progress(`The log of ${name} is left out. ${problem}`);
-    else if (from !== timestamp(since)) yield* progress(`The log of ${name} goes back only to ${from}.`);
-  }
-  return { kdcs, requests: logs.flatMap(({ requests }) => requests) };
-});
 
 export const logins = defineCommand(definition, (options) =>
   Effect.gen(function* () {

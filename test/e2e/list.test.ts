@@ -73,7 +73,7 @@ test("each principal has its owner, key and next rotation, as the operator has t
     rotation: "scheduled",
     nextRotation: expect.any(String),
   });
-  const scheduled = ["web", "HTTP/shop.example", "paused"].map((name) => all[name].nextRotation);
+  const scheduled: string[] = ["web", "HTTP/shop.example", "paused"].map((name) => all[name].nextRotation);
   expect([scheduled.filter(Boolean).length, scheduled.sort()[0]]).toEqual([3, nextTime]);
   expect(all).toMatchObject({
     etl: { rotation: "none" },
@@ -86,7 +86,7 @@ test("each principal has its owner, key and next rotation, as the operator has t
       nextRotation: (await ns.get("KrbServer", "krb")).status.rotation.nextTime,
     },
   });
-  const inKadmin = (await kadminLocal(server, "listprincs")).match(/^\S+(?=@EXAMPLE.COM$)/gm)!;
+  const inKadmin = (await kadminLocal(server, "listprincs")).match(/\S+(?=@EXAMPLE.COM$)/gm)!;
   expect(Object.keys(all).sort()).toEqual(inKadmin.sort());
   expect((await list()).stdout).toMatch(
     new RegExp(`^web +${team.name}/app +enabled +1 +aes256-cts-hmac-sha1-96 +\\d+[sm] +\\d{4}-`, "m"),
@@ -163,7 +163,10 @@ test("names that were made by hand stay text, in a spreadsheet and on a terminal
   ];
   await inKdc(ns, "krb-0", 'for name; do kadmin.local addprinc -nokey "$name"; done', ...odd);
   await kadminLocal(server, String.raw`setstr bob note "krb-operator/namespace	other"`);
-  const records = parse((await list("-o", "csv")).stdout, { columns: true, bom: true });
+  const records: Array<Record<string, string>> = parse((await list("-o", "csv")).stdout, {
+    columns: true,
+    bom: true,
+  });
   expect(
     records
       .filter(({ version }) => version === "")
@@ -192,7 +195,7 @@ test("a missing right is named, and never gives an empty list", async () => {
   await eventually(async () =>
     expect(await list(...noTenants)).toEqual({
       code: 0,
-      stdout: expect.stringMatching(/^etl .* unknown$.*^kept [^\n]* -$/ms),
+      stdout: expect.stringMatching(/^kept .* -$[^]*^etl .* unknown$/m),
       stderr: `You may not list Principals in ${team.name}, so next rotations there are unknown.\n`,
     }),
   );

@@ -110,7 +110,10 @@ test.for([
         message: expect.stringContaining(`a pod probably still uses key version ${version}`),
         oldKey: {
           version,
-          evidence: expect.stringContaining(`The key changed to version ${version + 1} at`),
+          evidence: [
+            expect.stringContaining(`The key changed to version ${version + 1} at`),
+            expect.stringContaining("/client started at"),
+          ],
         },
       }),
     );

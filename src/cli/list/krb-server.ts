@@ -2,10 +2,12 @@ import type { FileSystem } from "@effect/platform/FileSystem";
 import { Effect, Fiber } from "effect";
 import type { StoredKrbServer } from "../../api/krb-server.ts";
 import { serverTitle } from "../../api/servers.ts";
+import { primaryPod } from "../../backends/managed/names.ts";
 import { typeName } from "../../kerberos/encryption-types.ts";
 import type { KubeError } from "../../kube/errors.ts";
 import type { Kube } from "../../kube/kube.ts";
 import { CommandError } from "../errors.ts";
+import { progress } from "../output.ts";
 import { readDatabase } from "../realm/database.ts";
 import type { KdcEntry } from "../realm/entries.ts";
 import { listKdcs } from "../realm/kdcs.ts";
@@ -70,6 +72,8 @@ export const listKrbServer = (
     );
     const schedule = yield* readSchedule(server, namespaces, now);
     const { kdc, entries } = yield* Fiber.join(reading);
+    if (only === undefined && kdc !== primaryPod(server.name))
+      yield* progress(`The primary cannot be read, so this is from ${kdc}, which may be behind.`);
     return {
       kdc,
       rows: entries.map((entry) => rowOf(entry, server.stored as StoredKrbServer, schedule, now)),

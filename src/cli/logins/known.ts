@@ -65,7 +65,7 @@ export const withRestartNotes = (
     const pod = chosen.includes(failure) && pods.find(({ metadata }) => keyOf(metadata) === failure.pod);
     if (!pod || !oldKey) return Effect.succeed(failure);
     return Effect.map(restartNoteOf(pod), (note) =>
-      note ? { ...failure, oldKey: { ...oldKey, evidence: `${oldKey.evidence} ${note}` } } : failure,
+      note ? { ...failure, oldKey: { ...oldKey, evidence: [...oldKey.evidence, note] } } : failure,
     );
   });
 };

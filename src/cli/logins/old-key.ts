@@ -9,9 +9,9 @@ import type { Series } from "./series.ts";
 export interface OldKey {
   /** The newest version that the client can have, if it lacks the present one. */
   readonly version: number;
-  /** `probable` needs a pod that is older than the key, and no such failure from before the key changed. */
+  /** `probable` needs a pod that is older than the key, and no other explanation. */
   readonly certainty: "probable" | "possible";
-  readonly evidence: string;
+  readonly evidence: ReadonlyArray<string>;
 }
 
 const FAILS_WITH_OLD_KEY: ReadonlyArray<Series["outcome"]> = ["WrongKey", "Unanswered", "NoCommonType"];
@@ -29,24 +29,19 @@ export const oldKeyOf = (
   if (!pod && !state) return undefined;
   const kept = (state?.retiring ?? []).map(([version]) => version).filter((version) => version < key.version);
   const version = kept.length > 0 ? Math.max(...kept) : key.version - 1;
-  const change = `The key changed to version ${key.version} at ${timestamp(changedAt)}`;
-  if (!pod) return { version, certainty: "possible", evidence: `${change}.` };
-
-  const isOlder = startOf(pod) <= changedAt;
-  const start = `pod ${keyOf(pod.metadata)} started at ${timestamp(startOf(pod))}`;
-  if (!isOlder)
-    return {
-      version,
-      certainty: "possible",
-      evidence: `${change}. The ${start}, so it may have a copy of an old keytab.`,
-    };
-  return first < changedAt
-    ? {
-        version,
-        certainty: "possible",
-        evidence: `${change}, and the ${start}, but it failed before the change too.`,
-      }
-    : { version, certainty: "probable", evidence: `${change}, and the ${start}.` };
+  const doubts = [
+    pod && startOf(pod) > changedAt
+      ? "That is after the change, but it may have a copy of an old keytab."
+      : [],
+    first < changedAt ? "It failed before the change too." : [],
+    state ? [] : "Someone may also have typed a wrong password.",
+  ].flat();
+  const evidence = [
+    `The key changed to version ${key.version} at ${timestamp(changedAt)}.`,
+    pod ? `The pod ${keyOf(pod.metadata)} started at ${timestamp(startOf(pod))}.` : [],
+    doubts,
+  ].flat();
+  return { version, certainty: pod && doubts.length === 0 ? "probable" : "possible", evidence };
 };
 
 export const oldKeyText = ({ version, certainty }: OldKey, isPod: boolean): string =>

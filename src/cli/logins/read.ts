@@ -9,7 +9,6 @@ import { type KdcRequest, parseLogLine } from "./log-line.ts";
 export const MAX_LINES = 100_000;
 
 export interface KdcLog {
-  readonly kdc: string;
   readonly requests: ReadonlyArray<KdcRequest>;
   /** The time from which the log is whole. It is later than was asked for if the pod is younger, or lines are gone. */
   readonly from: number;
@@ -37,7 +36,7 @@ const readRun = (options: LogOptions, realm: string, since: number, now: number)
     // The kubelet serves only the newest file of a log that it has rotated, and does not say so.
     const head = yield* Stream.runHead(logs({ ...options, limitBytes: 64 }));
     const from = count >= MAX_LINES ? firstRead : timeOf(Option.getOrElse(head, () => ""));
-    return { kdc: options.pod, requests, from: Math.max(since, from ?? now), isCut: count >= MAX_LINES };
+    return { requests, from: Math.max(since, from ?? now), isCut: count >= MAX_LINES };
   });
 
 /** The requests in a KDC's log since a time, with those from before its container's last restart. */

@@ -3,13 +3,13 @@ import { counted, spanText, table } from "../output.ts";
 import { quotedName } from "../realm/names.ts";
 import { ownerText } from "../realm/principal.ts";
 import { someOf } from "../realm/visible.ts";
+import type { Coverage } from "./kdc-logs.ts";
 import type { Failure, Requests } from "./report.ts";
 
 export interface Report {
   readonly since: string;
   readonly principal?: string;
-  /** `from` is when the log that was read begins, and `problem` why it could not be read. */
-  readonly kdcs: ReadonlyArray<{ readonly name: string; readonly from?: string; readonly problem?: string }>;
+  readonly kdcs: ReadonlyArray<Coverage>;
   readonly totals: Readonly<Record<"logins" | "tickets" | "failures", number>>;
   readonly failures: ReadonlyArray<Failure>;
   readonly logins: ReadonlyArray<Requests>;
@@ -56,17 +56,25 @@ const section = <A extends Requests>(
     : [];
 };
 
-const evidenceLines = (failures: ReadonlyArray<Failure>): ReadonlyArray<string> => {
-  const lines = new Set(
-    failures.flatMap((one) => (one.oldKey ? `  ${nameOf(one)}: ${one.oldKey.evidence}` : [])),
-  );
-  return lines.size > 0
-    ? ["", "The log has no key versions. They are inferred from this:", ...[...lines].slice(0, MAX_EVIDENCE)]
-    : [];
-};
+/** The evidence of the newest failure of each principal that has some. */
+const evidenceLines = (failures: ReadonlyArray<Failure>): ReadonlyArray<string> =>
+  Object.values(
+    Arr.groupBy(
+      failures.filter(({ oldKey }) => oldKey),
+      (one) => `for ${nameOf(one)}`,
+    ),
+  )
+    .slice(0, MAX_EVIDENCE)
+    .flatMap(([one]) => [
+      "",
+      `The log has no key versions. That of ${nameOf(one)} is inferred:`,
+      ...one.oldKey!.evidence.map((sentence) => `  ${sentence}`),
+    ]);
 
-const headlineOf = ({ since, principal, kdcs, totals }: Report): string => {
-  const read = kdcs.filter(({ problem }) => problem === undefined).length;
+const headlineOf = ({ principal, kdcs, totals }: Report): string => {
+  // The logs may be shorter than was asked for, and say nothing of the time before.
+  const starts = kdcs.flatMap(({ from }) => from ?? []).sort();
+  const [since, read] = [starts[0], starts.length];
   const at = `${read < kdcs.length ? `${read} of ` : ""}${counted(kdcs.length, "KDC")}`;
   const failures = totals.failures > 0 ? counted(totals.failures, "failure") : "No failures";
   const of = principal === undefined ? "" : ` for ${quotedName(principal)}`;

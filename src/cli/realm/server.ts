@@ -16,9 +16,10 @@ export interface ServerName {
   readonly name: string;
 }
 
-/** The fields that both kinds have. The API server has checked their types. */
+/** The fields that the commands read. The API server has checked their types. */
 interface CommonSpec {
   readonly realm: string;
+  readonly replicas?: number;
   readonly deny?: ReadonlyArray<string>;
   readonly defaults?: { readonly rotation?: RotationDefaults };
 }

@@ -6,6 +6,8 @@ import { applyExternalKdc, askOfCorp } from "../support/external-server.ts";
 import { krbServer, principals } from "../support/manifests.ts";
 import { startMitSite } from "../support/mit-site.ts";
 import { createNamespace } from "../support/namespace.ts";
+import { stopInstalledOperator } from "../support/operator.ts";
+import { createRealm, inKdc } from "../support/realm.ts";
 import { waitReady } from "../support/status.ts";
 
 test("a realm of 10,000 principals is listed in under 5 s, in each format", async ({ annotate }) => {
@@ -48,5 +50,26 @@ test("an ExternalKdc is listed from the cluster's records, and has no log", asyn
     code: 1,
     stdout: "",
     stderr: expect.stringContaining("has no log in this cluster"),
+  });
+});
+
+test("with the operator down and the primary gone, both commands read the replica and say so", async () => {
+  const ns = await createNamespace("list-down");
+  await createRealm(ns, "krb", { replicas: 2 }, ["web"]);
+  await eventually(() => inKdc(ns, "krb-replica-0", "kadmin.local getprinc web"));
+  await stopInstalledOperator();
+  await ns.remove("StatefulSet", "krb");
+  await inKdc(ns, "krb-replica-0", "! kinit -c MEMORY:test web <<<wrong");
+  await eventually(async () =>
+    expect(await tryCli(["logins", `${ns.name}/krb`])).toEqual({
+      code: 0,
+      stdout: expect.stringMatching(/at 1 of 2 KDCs[^]*^web .* wrong key$/m),
+      stderr: expect.stringContaining("The log of krb-0 is left out. Its pod does not exist."),
+    }),
+  );
+  expect(await tryCli(["list", `${ns.name}/krb`])).toEqual({
+    code: 0,
+    stdout: expect.stringMatching(/^web .*\/krb-keytab +enabled +1 /m),
+    stderr: expect.stringContaining("this is from krb-replica-0"),
   });
 });

@@ -112,6 +112,7 @@ describe("an old key", () => {
     ["possible", "in a younger pod", {}, {}, pod(150)],
     ["possible", "at an address of no pod", {}, {}, undefined],
     ["possible", "if it failed before the change too", { first: 60_000 }, {}, pod(50)],
+    [undefined, "for a hand-made principal at an address of no pod", {}, { state: undefined }, undefined],
     [undefined, "before the change", { first: 60_000, last: 70_000 }, {}, pod(50)],
     [undefined, "for a first key", {}, { key: { version: 1 } }, pod(50)],
     [undefined, "for a person", {}, { state: { source: "initial" } }, pod(50)],
@@ -151,9 +152,12 @@ test("made-up names do not push a real principal off the screen, and many pods s
     })),
     ...["a", "b", "c"].map((pod) => ({ ...base, principal: "web", pod, message: "wrong key" })),
   ];
-  const kdcs = [{ name: "krb-0" }, { name: "krb-replica-0", problem: "gone" }];
+  const kdcs = [
+    { name: "krb-0", from: "T" },
+    { name: "krb-replica-0", problem: "gone" },
+  ];
   const lines = linesOf(
-    { since: "T", kdcs, totals: { failures: 453, logins: 0, tickets: 1 }, failures, logins: [] },
+    { kdcs, totals: { failures: 453, logins: 0, tickets: 1 }, failures, logins: [] },
     5000,
   );
   expect([lines[0], lines[3].split(/ {2,}/), lines.at(-1)]).toEqual([

@@ -28,18 +28,27 @@ interface Copy extends RecordedPrincipal {
 
 const visible = (text: string): string => visibleText(Buffer.from(text).toString("latin1"));
 
+const LAST_TIME = Date.parse("2500-01-01T00:00:00Z");
+
+/** Tenants can edit a record, and a time that no calendar has must not end the whole list. */
+const hasRealTimes = ({ life: { keyedAt, retiring = [] } }: RecordedPrincipal): boolean =>
+  [keyedAt, ...retiring.map(([, until]) => until)].every((time) => time >= 0 && time < LAST_TIME);
+
 /** The newest copy of each principal in each namespace, so that one tenant's record cannot hide another's. */
 const copiesIn = (server: Server, secrets: ReadonlyArray<Secret>) => {
   const copies = new Map<string, Copy>();
   const damaged: Array<string> = [];
   for (const secret of secrets) {
     const record = unverifiedRecordOf(secret);
-    if (!record) damaged.push(keyOf(secret.metadata));
-    if (record?.server !== server.key) continue;
+    if (record && record.server !== server.key) continue;
+    if (!record?.principals.every(hasRealTimes)) {
+      damaged.push(keyOf(secret.metadata));
+      continue;
+    }
     const { namespace, owner } = record;
     for (const principal of record.principals) {
       const key = `${namespace} ${principal.name}`;
-      if (timeText(principal.life.keyedAt) && principal.life.keyedAt > (copies.get(key)?.life.keyedAt ?? -1))
+      if (principal.life.keyedAt > (copies.get(key)?.life.keyedAt ?? -1))
         copies.set(key, { ...principal, namespace, object: visible(owner) });
     }
   }

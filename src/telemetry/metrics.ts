@@ -1,7 +1,15 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 
-/** What /metrics serves. Define a metric with `registers: [registry]`, and never label it by object. */
+/** What /metrics serves. Define a metric with `registers: [registry]`, and label it by no object but a server. */
 export const registry = new Registry();
+
+/** Prometheus would rename a label `namespace` or `pod`, since the operator's own target has them. */
+export const SERVER_LABELS = ["server_namespace", "server"];
+
+export const serverLabels = (server: { name: string; namespace?: string }): Record<string, string> => ({
+  server_namespace: server.namespace ?? "",
+  server: server.name,
+});
 
 const metric = (name: string, help: string, ...labelNames: Array<string>) => ({
   name,

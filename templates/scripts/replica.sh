@@ -2,6 +2,8 @@
 # Runs a read replica: a KDC, and kpropd, which copies the primary's changes into the KDC's database.
 # shellcheck source=common.sh
 source /etc/kdc/common.sh
+# shellcheck source=kdc-log.sh
+source /etc/kdc/kdc-log.sh
 
 KPROP_PORT=8754
 # kpropd is asked to stop when it has neither applied an update nor received a dump for this long. Left alone, it
@@ -95,7 +97,7 @@ mkdir -p "$DATA/db"
 # This is process 1 of the container, so all others end with it. That is safe, since LMDB's writes are atomic.
 trap 'exit 0' TERM
 follow_primary &
-keep_running wait_until_in_sync run_kdc &
+keep_running wait_until_in_sync run_kdc > >(filter_kdc_log /etc/kdc/kdc-log.awk) 2>&1 &
 watch_for_damage &
 wait -n
 exit 1

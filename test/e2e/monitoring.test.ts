@@ -1,67 +1,37 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { parse } from "yaml";
+import type { Manifest } from "./support/api.ts";
+import { type Client, createClient } from "./support/client.ts";
 import { eventually } from "./support/eventually.ts";
-import { GROUP } from "./support/manifests.ts";
-import { createNamespace } from "./support/namespace.ts";
-import { leaderPod, operatorEndpoint } from "./support/operator.ts";
-import { ROOT, tool } from "./support/process.ts";
-import { createRealm } from "./support/realm.ts";
-import { waitStatus } from "./support/status.ts";
+import { GROUP, principals } from "./support/manifests.ts";
+import { createNamespace, type Namespace } from "./support/namespace.ts";
+import { type Prometheus, shipped, startPrometheus } from "./support/prometheus.ts";
+import { createRealm, inKdc } from "./support/realm.ts";
+import { waitReady, waitStatus } from "./support/status.ts";
 
-const shipped = (name: string) => join(ROOT, "deploy/chart/monitoring", name);
 const dashboard = JSON.parse(readFileSync(shipped("dashboard.json"), "utf8"));
-const folder = mkdtempSync(join(tmpdir(), "prometheus-"));
+const KDCS = ["krb-0", "krb-replica-0"];
+let prometheus: Prometheus;
+let ns: Namespace;
+let client: Client;
+let keytab: Manifest;
 
-// The host has no route to pods, so each scrape goes through the API server.
-const relay = createServer((_, response) => {
-  leaderPod()
-    .then((pod) => operatorEndpoint(pod, "/metrics"))
-    .then((text) => response.writeHead(200, { "content-type": "text/plain; version=0.0.4" }).end(text))
-    .catch(() => response.writeHead(502).end());
-});
-let prometheus;
-let address: string;
-
-async function listen(server): Promise<string> {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return `127.0.0.1:${server.address().port}`;
-}
-
-async function ask(path: string, parameters = {}) {
-  const answer = await (
-    await fetch(`http://${address}/api/v1/${path}?${new URLSearchParams(parameters).toString()}`)
-  ).json();
-  expect(answer).toMatchObject({ status: "success" });
-  return answer.data;
-}
-
-const values = async (query: string): Promise<number[]> =>
-  (await ask("query", { query })).result.map(({ value }) => Number(value[1]));
+const ask = (path: string, parameters = {}) => prometheus.ask(path, parameters);
+const values = (query: string) => prometheus.values(query);
+const ours = (metric: string, labels = "") =>
+  `${metric}{server_namespace="${ns.name}", server="krb", ${labels}}`;
+const requests = (labels = "") => ours("krb_operator_kdc_requests_total", labels);
+const alert = async (name: string) =>
+  (await prometheus.alertsIn(ns.name)).filter(({ labels }) => labels.alertname === name);
 
 beforeAll(async () => {
-  const job = { job_name: "krb-operator", static_configs: [{ targets: [await listen(relay)] }] };
-  const global = { scrape_interval: "2s", evaluation_interval: "2s" };
-  writeFileSync(
-    join(folder, "config"),
-    JSON.stringify({ global, scrape_configs: [job], rule_files: [shipped("rules.yaml")] }),
-  );
-  const spare = createServer();
-  const program = await tool("prometheus");
-  address = await listen(spare);
-  await once(spare.close(), "close");
-  const flags = ["--config.file=config", "--storage.tsdb.path=data", `--web.listen-address=${address}`];
-  prometheus = spawn(program, flags, { cwd: folder, stdio: "ignore" });
-
-  const ns = await createNamespace("monitoring");
-  const { owner } = await createRealm(ns, "krb", {}, ["app"]);
+  [prometheus, ns] = await Promise.all([startPrometheus(), createNamespace("monitoring")]);
+  const starting = createClient(ns);
+  const { owner } = await createRealm(ns, "krb", { replicas: 2 }, ["payroll", "HTTP/payroll"]);
+  client = await starting;
   // A rate needs a sample from before the work.
-  await eventually(async () => expect(await values("krb_operator_kadmin_batch_size_count")).toHaveLength(1));
+  await eventually(async () => expect(await values(requests('type="AS", result="success"'))).toHaveLength(2));
   const patch = {
     metadata: { annotations: { [`${GROUP}/rekey`]: "now" } },
     spec: { rotation: { every: "30d" } },
@@ -69,12 +39,69 @@ beforeAll(async () => {
   await waitStatus(await ns.patch("Principals", owner.metadata.name, patch), ({ status }) =>
     expect(status.rotation.lastTime).toBeDefined(),
   );
+  keytab = await ns.get("Secret", "krb-keytab");
 });
 
-afterAll(async () => {
-  if (prometheus?.kill()) await once(prometheus, "close");
-  relay.close().closeAllConnections();
-  rmSync(folder, { recursive: true });
+afterAll(() => prometheus?.stop());
+
+test("probes and replication are neither logged nor counted, and raise no alert", async () => {
+  for (const pod of KDCS) {
+    const log = await ns.logs(pod, "kdc");
+    expect(log).toContain("commencing operation");
+    expect(log).not.toMatch(/(ISSUE|NEEDED_PREAUTH): |closing down fd/);
+  }
+  expect(await values(`sum(${requests('result=~"success|preauth_required"')})`)).toEqual([0]);
+  await eventually(async () => expect(await values(ours("krb_operator_replica_lag_seconds"))).toEqual([0]));
+  expect(await values(ours("krb_operator_keys_overdue"))).toEqual([0, 0]);
+  expect(await prometheus.alertsIn(ns.name)).toEqual([]);
+});
+
+test.each(KDCS)("%s logs and counts each login, whatever its names", async (pod) => {
+  const script = `export KRB5CCNAME=FILE:$(mktemp)
+    echo wrong | kinit krb-operator/probe
+    kinit 'x: ISSUE: authtime 1, etypes {a}, kiprop/a for kiprop/b: closing down fd 1'
+    kinit -k -t /etc/kdc/keytab -S HTTP/payroll krb-operator/probe
+    kinit -k -t /etc/kdc/keytab krb-operator/probe && kvno HTTP/payroll && kdestroy`;
+  await inKdc(ns, pod, script);
+  await eventually(async () => {
+    const log = await ns.logs(pod, "kdc");
+    expect(log).toMatch(/AS_REQ .*: PREAUTH_FAILED: krb-operator\/probe@EXAMPLE.COM for krbtgt/);
+    expect(log).toMatch(/AS_REQ .*: CLIENT_NOT_FOUND: x: ISSUE: authtime 1/);
+    expect(log).toMatch(/AS_REQ .*: ISSUE: .* krb-operator\/probe@EXAMPLE.COM for HTTP\/payroll@/);
+    expect(log).toMatch(/TGS_REQ .*: ISSUE: .* krb-operator\/probe@EXAMPLE.COM for HTTP\/payroll@/);
+  }, 10_000);
+  await eventually(async () => {
+    for (const kind of ["AS wrong_key", "AS success", "TGS success"]) {
+      const [type, result] = kind.split(" ");
+      expect(await values(requests(`kdc="${pod}", type="${type}", result="${result}"`)), kind).toEqual([1]);
+    }
+  });
+});
+
+test("failed logins raise the counter, and then the alert", async () => {
+  const wrongKeys = `sum(${requests('result="wrong_key"')})`;
+  const [before] = await values(wrongKeys);
+  await client.login(keytab, "payroll");
+  await client.run("for _ in {1..40}; do ! kinit payroll <<<wrong; done", { secret: keytab });
+  await eventually(async () => expect(await values(wrongKeys)).toEqual([before + 40]));
+  await eventually(async () =>
+    expect(await alert("KrbLoginFailures")).toMatchObject([
+      { state: "pending", annotations: { summary: `Many logins fail at ${ns.name}/krb.` } },
+    ]),
+  );
+});
+
+test("a key that cannot rotate raises an alert once it is older than rotation.every", async () => {
+  const list = [{ name: "legacy", password: { value: "never changed" } }];
+  await waitReady(await ns.apply(principals("legacy", "krb", list, { rotation: { every: "2s" } })));
+  await eventually(async () =>
+    expect(await alert("KrbKeysOverdue")).toMatchObject([
+      { state: "pending", labels: { rotatable: "false" }, value: "1e+00" },
+    ]),
+  );
+  const [age] = await values(`time() - ${ours("krb_operator_oldest_key_timestamp_seconds")}`);
+  expect(age).toBeGreaterThan(2);
+  expect(age * 1000).toBeLessThan(Date.now() - Date.parse(keytab.metadata.creationTimestamp) + 1000);
 });
 
 test.each(dashboard.panels)("the panel $title has numbers to show", async ({ targets }) => {
@@ -108,8 +135,8 @@ test("the alerts evaluate, and read only metrics that the operator has", async (
   });
 });
 
-test("no label names an object", async () => {
+test("no label names a principal, an address or a tenant's object, and Prometheus renames none", async () => {
   expect(JSON.stringify(await ask("series", { "match[]": '{job="krb-operator"}' }))).not.toMatch(
-    /monitoring-|krb-keytab/,
+    /payroll|legacy|krb-keytab|10\.244\.|exported_/,
   );
 });

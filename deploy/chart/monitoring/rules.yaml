@@ -30,6 +30,36 @@ groups:
         annotations:
           summary: A Principals object is not Ready.
           description: A keytab is missing or out of date. Run krb-operator status -A.
+      - alert: KrbLoginFailures
+        # A realm that always has some failures needs a large share of them, or five times as many as usual.
+        expr: |-
+          sum by (namespace, server_namespace, server) (increase(krb_operator_kdc_requests_total{job="krb-operator", type="AS", result!~"success|preauth_required|password_expired"}[10m])) > 20
+          and (
+            sum by (namespace, server_namespace, server) (rate(krb_operator_kdc_requests_total{job="krb-operator", type="AS", result!~"success|preauth_required|password_expired"}[10m]))
+              > 0.1 * sum by (namespace, server_namespace, server) (rate(krb_operator_kdc_requests_total{job="krb-operator", type="AS", result!~"preauth_required|password_expired"}[10m]))
+            or
+            sum by (namespace, server_namespace, server) (rate(krb_operator_kdc_requests_total{job="krb-operator", type="AS", result!~"success|preauth_required|password_expired"}[10m]))
+              > 5 * sum by (namespace, server_namespace, server) (rate(krb_operator_kdc_requests_total{job="krb-operator", type="AS", result!~"success|preauth_required|password_expired"}[1h] offset 30m))
+          )
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Many logins fail at {{ $labels.server_namespace }}/{{ $labels.server }}.
+          description: A pod may have an old key, or someone may be guessing passwords. Run krb-operator logins {{ $labels.server }} -n {{ $labels.server_namespace }}.
+      - alert: KrbReplicaLagging
+        expr: max by (namespace, server_namespace, server, kdc) (krb_operator_replica_lag_seconds{job="krb-operator"}) > 30
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The replica {{ $labels.server_namespace }}/{{ $labels.kdc }} stays behind its primary.
+          description: It is kept out of service, and lacks the latest changes if the primary's volume is lost. Read its log.
+      - alert: KrbKeysOverdue
+        expr: max by (namespace, server_namespace, server, rotatable) (krb_operator_keys_overdue{job="krb-operator"}) > 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: Keys of {{ $labels.server_namespace }}/{{ $labels.server }} are older than their rotation.every.
+          description: Their rotation is late, or with rotatable="false" they come from a password that only its owner can change. Run krb-operator list {{ $labels.server }} -n {{ $labels.server_namespace }}.
       - alert: KrbRotationOverdue
         expr: time() - max by (namespace) (krb_operator_next_rotation_timestamp_seconds{job="krb-operator"} > 0) > 3600
         for: 5m

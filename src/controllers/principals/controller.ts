@@ -15,6 +15,7 @@ import { Priority } from "../../runtime/priority.ts";
 import { keysFrom } from "../../runtime/triggers.ts";
 import { claimsLayer } from "./claims.ts";
 import { ClusterState, type PrincipalsOptions } from "./cluster-state.ts";
+import { exposeKeyAges } from "./key-age-metrics.ts";
 import { exposeMetrics } from "./metrics.ts";
 import type { PassServices } from "./pass.ts";
 import { Passwords } from "./passwords.ts";
@@ -69,6 +70,7 @@ export const runPrincipalsController: Effect.Effect<never, never, Services> = Ef
   });
 
   yield* exposeMetrics(cluster);
+  yield* exposeKeyAges;
   yield* Effect.forkScoped(warnOfRepeatedRequests);
   yield* Effect.forkScoped(Effect.forever(Effect.delay(registry.startInventories, options.resyncInterval)));
   return yield* runController({

@@ -14,6 +14,7 @@ import { KRB_SERVER, serverKeysOf } from "../../servers/server.ts";
 import { Caches } from "./caches.ts";
 import { PrimarySessions } from "./database/sessions.ts";
 import { PrimaryMonitor } from "./failover/monitor.ts";
+import { exposeKdcMetrics } from "./metrics/expose.ts";
 import { reconcile } from "./reconcile.ts";
 import { KdcTemplate } from "./render/kdc-template.ts";
 import { Requeues } from "./requeues.ts";
@@ -33,6 +34,7 @@ export const runServerController = (
 ): Effect.Effect<never, KubeError, Kube | Kadmin | RealmRegistry | Claims | Events | FileSystem> =>
   Effect.gen(function* () {
     const { servers, owned } = yield* Caches;
+    yield* exposeKdcMetrics;
     return yield* runController({
       name: "krbserver",
       cache: servers,
@@ -45,6 +47,7 @@ export const runServerController = (
       reconcile: (key) => reconcile(key, options.clusterDomain),
     });
   }).pipe(
+    Effect.scoped,
     Effect.provide(
       Layer.mergeAll(
         KdcTemplate.layer(options.kdcImage),

@@ -52,7 +52,7 @@ test("promtool accepts the rules, as a file and as rendered", async () => {
     "deploy/chart/monitoring/rules.yaml",
     RULES,
   ]);
-  expect(said.match(/SUCCESS: 10 rules/g)).toHaveLength(2);
+  expect(said.match(/SUCCESS: 13 rules/g)).toHaveLength(2);
 });
 
 const PASSES = 'controller_runtime_reconcile_total{controller="principals"}';
@@ -60,6 +60,12 @@ const ERRORS = 'controller_runtime_reconcile_errors_total{controller="principals
 const CALLS = "krb_operator_kadmin_duration_seconds_count";
 const ROLLOUT = "krb_operator_oldest_rollout_timestamp_seconds{}";
 const BACKUP = "krb_operator_next_backup_timestamp_seconds{}";
+const KDC = 'server_namespace="auth", server="krb"';
+const requests = (type: string, result: string) =>
+  `krb_operator_kdc_requests_total{${KDC}, kdc="krb-0", type="${type}", result="${result}"}`;
+const [WORKED, FAILED] = ["success", "wrong_key"].map((result) => requests("AS", result));
+const LAG = `krb_operator_replica_lag_seconds{${KDC}, kdc="krb-replica-0"}`;
+const OVERDUE = `krb_operator_keys_overdue{${KDC}, rotatable="false"}`;
 const [LAST, NEXT] = ["last", "next"].map((which) => `krb_operator_${which}_rotation_timestamp_seconds{}`);
 
 // Each value is a start and a step for each minute.
@@ -72,6 +78,13 @@ const HEALTHY = {
   'krb_operator_objects{kind="Principals", state="Ready"}': "9+0",
   'krb_operator_objects{kind="Principals", state="Stalled"}': "0+0",
   "krb_operator_rotations_staged{}": "0+0",
+  [WORKED]: "0+100",
+  [FAILED]: "500+5",
+  [requests("AS", "preauth_required")]: "0+105",
+  [requests("AS", "password_expired")]: "0+30",
+  [requests("TGS", "unknown_service")]: "0+100",
+  [LAG]: "2+0",
+  [OVERDUE]: "0+0",
   [ROLLOUT]: "0+0",
   [BACKUP]: "0+0",
   [LAST]: "0+0",
@@ -89,6 +102,14 @@ test.each([
     { "krb_operator_rotations_staged{}": "4+0", [LAST]: "0+60", [NEXT]: "600+60", [ROLLOUT]: "1+60" },
   ],
   ["nothing", { [BACKUP]: "600+60" }],
+  ["nothing", { [WORKED]: "0+0", [FAILED]: "0+1" }],
+  // Twice, a new pod starts from 0.
+  ["nothing", { [WORKED]: "0+100x467 0+100x5 0+100", [FAILED]: "0+5x467 0+5x5 0+5" }],
+  ["KrbLoginFailures", { [FAILED]: "0+20" }],
+  // A small share of a busy realm's logins, and twenty times as many as usual.
+  ["KrbLoginFailures", { [WORKED]: "0+100000", [FAILED]: "0+5x465 2330+100" }],
+  ["KrbReplicaLagging", { [LAG]: "0+60" }],
+  ["KrbKeysOverdue", { [OVERDUE]: "3+0" }],
   ["KrbBackupOverdue", { [BACKUP]: "600+0" }],
   ["KrbOperatorNoLeader", { "leader_election_master_status{}": "0+0" }],
   ["KrbServerNotReady", { 'krb_operator_objects{kind="KrbServer", state="Reconciling"}': "1+0" }],

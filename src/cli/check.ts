@@ -1,14 +1,16 @@
 import { FileSystem } from "@effect/platform/FileSystem";
-import { Array as Arr, Effect } from "effect";
+import { Array as Arr, Clock, Effect } from "effect";
 import { splitServerKey } from "../api/servers.ts";
 import { templatePath } from "../kerberos/templates.ts";
 import { keyOf } from "../kube/object.ts";
 import { checkExternalKdc } from "./check/external-kdc.ts";
-import { loginsOf, type Problem, problemsOf } from "./check/plan.ts";
+import { isMeantToWork, loginsOf, type Problem, problemsOf } from "./check/plan.ts";
 import { checkServer } from "./check/server.ts";
+import { checkAsTenant } from "./check/tenant.ts";
 import { clusterLayer } from "./cluster.ts";
 import { defineCommand } from "./command.ts";
 import { AlreadyReported, CommandError, EXIT, scopeOf } from "./errors.ts";
+import { optionalFlag } from "./flags.ts";
 import { counted, print } from "./output.ts";
 import { selecting, selectionOf, selectObjects, selectSecrets } from "./selection.ts";
 
@@ -37,6 +39,14 @@ const definition = {
   summary: "Log in with each published keytab and password, at every ready KDC.",
   examples: ["-A", "brokers -n kafka"],
   ...selecting,
+  flags: {
+    ...selecting.flags,
+    image: optionalFlag(
+      ["image"],
+      "IMAGE",
+      "For a pod in the Secrets' namespace, if you may not use the server's. Default: the server's image.",
+    ),
+  },
 };
 
 export const check = defineCommand(definition, (options) =>
@@ -49,16 +59,26 @@ export const check = defineCommand(definition, (options) =>
       return yield* new CommandError(`There is nothing to check in ${scopeOf(selection.namespace)}.`);
     }
     const present = new Set(secrets.map(({ metadata }) => keyOf(metadata)));
-    const [damage, logins] = Arr.separate(secrets.flatMap(loginsOf));
+    const [damage, published] = Arr.separate(secrets.flatMap(loginsOf));
+    const now = yield* Clock.currentTimeMillis;
+    const logins = published.filter((login) => isMeantToWork(login, now));
     const script = yield* (yield* FileSystem).readFileString(templatePath("check.sh"));
-    const results = yield* Effect.forEach(
+    const checked = yield* Effect.forEach(
       Object.entries(Arr.groupBy(logins, ({ server }) => server)),
       ([server, group]) =>
-        splitServerKey(server).kind === "KrbServer"
-          ? checkServer(script, server, group)
-          : checkExternalKdc(script, server, group, { objects, secrets }),
+        Effect.map(
+          splitServerKey(server).kind === "KrbServer"
+            ? checkServer(script, server, group)
+            : checkExternalKdc(script, server, group, { objects, secrets }),
+          (result) => ({ ...result, logins: group }),
+        ),
       { concurrency: 4 },
     );
+    const [allowed, forbidden] = Arr.partition(checked, ({ isForbidden }) => isForbidden === true);
+    const results = [
+      ...allowed,
+      ...(yield* checkAsTenant({ script, image: options.image, objects, secrets }, forbidden)),
+    ];
     const outcomes = results.flatMap((result) => result.outcomes);
     const passed = outcomes.filter((outcome) => outcome === "Passed").length;
     const skipped = outcomes.filter((outcome) => outcome === "Skipped").length;

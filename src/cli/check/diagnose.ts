@@ -1,6 +1,8 @@
 import type { ExternalKdcSpec } from "../../api/external-kdc.ts";
+import { splitServerKey } from "../../api/servers.ts";
 import { NAMES_PER_INVENTORY } from "../../backends/external/backend.ts";
 import { outcomeOf } from "../../backends/external/kinit.ts";
+import { refOf } from "../../kube/object.ts";
 import { type Login, type Problem, REPAIR } from "./plan.ts";
 
 export type LoginFailure = Pick<Problem, "reason" | "message">;
@@ -9,6 +11,17 @@ const TIMED_OUT = 124;
 const REVOKED = "credentials have been revoked";
 const NO_USABLE_KEY = /no suitable keys|Key table entry not found/;
 
+/** A KDC that demands a password change has accepted the password. */
+const demandsChange = ({ by }: Pick<Login, "by">, output: string): boolean =>
+  by === "initial" && output.includes("You must change it now");
+
+const DISABLED =
+  "The principal is disabled or locked out. If it is still wanted, see that a Principals lists it";
+
+/** Only a person can be locked out of a KrbServer by its own policy. */
+const unlockOf = ({ principal, keyState }: Login): string | undefined =>
+  keyState.source === "initial" ? `To end a lockout, run krb-operator reset ${principal}.` : undefined;
+
 /** Explains a failed login from kinit's exit code and output. `kdcVersion` is the KDC's newest key version. */
 export const diagnose = (
   login: Login,
@@ -16,15 +29,13 @@ export const diagnose = (
   kdcVersion: number | undefined,
 ): LoginFailure | undefined => {
   const code = parseInt(output, 10);
-  // A KDC that demands a password change has accepted the password.
-  if (code === 0 || (login.by === "initial" && output.includes("You must change it now"))) return undefined;
+  if (code === 0 || demandsChange(login, output)) return undefined;
   if (output.includes("not found in Kerberos database")) {
     return { reason: "PrincipalMissing", message: `The KDC does not have this principal. ${REPAIR}` };
   }
   if (output.includes(REVOKED)) {
-    const message =
-      "The principal is disabled or locked out. If it is still wanted, see that a Principals lists it and that the server grants it. To end a lockout, run modprinc -unlock in kadmin.local.";
-    return { reason: "PrincipalDisabled", message };
+    const unlock = unlockOf(login) ?? "To end a lockout, run modprinc -unlock in kadmin.local.";
+    return { reason: "PrincipalDisabled", message: `${DISABLED} and that the server grants it. ${unlock}` };
   }
   if (/Preauthentication failed|Password incorrect/.test(output) || NO_USABLE_KEY.test(output)) {
     const versions =
@@ -46,6 +57,16 @@ export const diagnose = (
   };
 };
 
+const CLOCK_SKEW = {
+  reason: "ClockSkew",
+  message: "The KDC's clock and that of the pod's node differ too much. Set both by NTP.",
+};
+
+const otherFailure = (words: string, output: string): LoginFailure => ({
+  reason: "LoginFailed",
+  message: `kinit failed (${words || `exit code ${parseInt(output, 10)}`}). The realm's administrators have the KDC's side in its log.`,
+});
+
 const IN_ITS_TURN = `The operator reads ${NAMES_PER_INVENTORY} of its principals at each resync, and repairs this one in its turn, unless the Secret was retained or something is suspended.`;
 
 /** Explains a failed login at a KDC whose database and log only its own administrators can read. */
@@ -64,7 +85,7 @@ export const diagnoseExternal = (
   }
   if (words.includes(REVOKED)) {
     const unlock = mit ? "modprinc -unlock" : "Unlock-ADAccount";
-    const message = `The principal is disabled or locked out. If it is still wanted, see that a Principals lists it and that the ExternalKdc grants it. To end a lockout, stop the client that has an old key, and ask the realm's administrators to run ${unlock}.`;
+    const message = `${DISABLED} and that the ExternalKdc grants it. To end a lockout, stop the client that has an old key, and ask the realm's administrators to run ${unlock}.`;
     return { reason: "PrincipalDisabled", message };
   }
   if (_tag === "WrongKey" || NO_USABLE_KEY.test(words)) {
@@ -75,10 +96,40 @@ export const diagnoseExternal = (
     const message = `No KDC answers at ${kdcs.join(" or ")} (${words}). Check spec.kdcs, and that DNS, firewalls and NetworkPolicies let the ExternalKdc's pod reach them.`;
     return { reason: "KdcUnreachable", message };
   }
-  if (_tag === "ClockSkew") {
-    const message = "The KDC's clock and that of the pod's node differ too much. Set both by NTP.";
-    return { reason: "ClockSkew", message };
+  if (_tag === "ClockSkew") return CLOCK_SKEW;
+  return otherFailure(words, output);
+};
+
+const NOT_FOUND = 127;
+
+/** Explains a failed login from a pod in the Secret's namespace, to someone who cannot look at the server. */
+export const diagnoseAsTenant = (login: Login, output: string): LoginFailure | undefined => {
+  const outcome = outcomeOf(output);
+  if (outcome._tag === "Passed" || demandsChange(login, output)) return undefined;
+  const { _tag, words } = outcome;
+  const isManaged = splitServerKey(login.server).kind === "KrbServer";
+  const repair = isManaged ? REPAIR : IN_ITS_TURN;
+  if (parseInt(output, 10) === NOT_FOUND) {
+    return { reason: "NotChecked", message: `The image has no kinit (${words}). Name another with --image.` };
   }
-  const message = `kinit failed (${words || `exit code ${parseInt(output, 10)}`}). The realm's administrators have the KDC's side in its log.`;
-  return { reason: "LoginFailed", message };
+  if (_tag === "UnknownName") {
+    return { reason: "PrincipalMissing", message: `The KDC does not have this principal. ${repair}` };
+  }
+  if (words.includes(REVOKED)) {
+    const unlock = (isManaged && unlockOf(login)) || "Only the realm's administrators can end a lockout.";
+    return { reason: "PrincipalDisabled", message: `${DISABLED} and that the server grants it. ${unlock}` };
+  }
+  if (_tag === "WrongKey" || NO_USABLE_KEY.test(words)) {
+    const message =
+      login.by === "initial"
+        ? "The KDC does not accept the first password. If its owner has just changed it, the operator notes that at its next resync, and it is not tried again."
+        : `The KDC does not accept version ${login.version} of the key, which the Secret has. ${repair}`;
+    return { reason: "KeyMismatch", message };
+  }
+  if (_tag === "Unreachable") {
+    const message = `No KDC answers (${words}). See that the server is Ready, and that DNS and NetworkPolicies let pods in ${refOf(login.secret).namespace} reach it.`;
+    return { reason: "KdcUnreachable", message };
+  }
+  if (_tag === "ClockSkew") return CLOCK_SKEW;
+  return otherFailure(words, output);
 };

@@ -1,18 +1,18 @@
 import { Effect, Either } from "effect";
-import { decodeExternalKdcSpec, ExternalKdcs, type ExternalKdcSpec } from "../../api/external-kdc.ts";
+import { decodeExternalKdcSpec, ExternalKdcs } from "../../api/external-kdc.ts";
 import { EXTERNAL_KDC_LABEL } from "../../api/names.ts";
 import { type ServerKey, serverTitle, splitServerKey } from "../../api/servers.ts";
-import { makeThrottle } from "../../backends/external/throttle.ts";
 import { CLIENT_CONTAINER, namesOf } from "../../controllers/external-kdc/names.ts";
 import { Secret } from "../../kube/kind.ts";
 import { Kube } from "../../kube/kube.ts";
 import { type Ref, refOf } from "../../kube/object.ts";
 import { realmKeysIn, realmSecretRef } from "../../servers/realm-secret.ts";
-import { diagnoseExternal, type LoginFailure } from "./diagnose.ts";
-import { notTried, safeLogins, type Selected } from "./lockout.ts";
-import { type Login, placeOf, type Problem } from "./plan.ts";
-import { notChecked, POD_RIGHTS, readyPods, type ServerResult } from "./server.ts";
-import { openSession, type Session } from "./session.ts";
+import { diagnoseExternal } from "./diagnose.ts";
+import { safeLogins, type Selected } from "./lockout.ts";
+import type { Login } from "./plan.ts";
+import { failedToCheck, POD_RIGHTS, readyPods, type ServerResult } from "./server.ts";
+import { openSession, withoutDatabase } from "./session.ts";
+import { trySparingly } from "./sparingly.ts";
 
 const RIGHTS = `get the ExternalKdc and its realm Secret, ${POD_RIGHTS}`;
 
@@ -28,44 +28,6 @@ const readRealm = (ref: Ref) =>
     const secret = yield* kube.get(Secret, secretRef);
     if (!secret) return Either.left(`Its realm Secret ${secretRef.name} is missing.`);
     return Either.map(realmKeysIn(spec.right.realm, secret), (keys) => ({ spec: spec.right, keys }));
-  });
-
-/** Makes at most one failed login for each principal, and none after the first that no KDC answered. */
-const tryLogins = (
-  server: ServerKey,
-  spec: ExternalKdcSpec,
-  session: Session,
-  logins: ReadonlyArray<Login>,
-) =>
-  Effect.gen(function* () {
-    const throttle = makeThrottle(() => spec.requestsPerSecond);
-    const outcomes: Array<LoginFailure | "Passed"> = [];
-    const problems: Array<Problem> = [];
-    const failed = new Set<string>();
-    let isDown = false;
-    yield* session.forEach(logins, (login) =>
-      Effect.gen(function* () {
-        if (isDown) return;
-        if (failed.has(login.principal))
-          return void problems.push(notTried(login, "another login of this principal has just failed"));
-        yield* throttle(1);
-        const failure = diagnoseExternal(login, yield* session.kinit(login), spec);
-        outcomes.push(failure ?? "Passed");
-        if (!failure) return;
-        failed.add(login.principal);
-        isDown = failure.reason === "KdcUnreachable";
-        problems.push(
-          isDown
-            ? {
-                object: serverTitle(server),
-                ...failure,
-                message: `${failure.message} No further login was tried.`,
-              }
-            : { ...placeOf(login), ...failure },
-        );
-      }),
-    );
-    return { outcomes, problems };
   });
 
 /** Tries the logins from the ExternalKdc's pod, at whichever KDC answers that. */
@@ -86,19 +48,15 @@ export const checkExternalKdc = (
     const [pod] = yield* readyPods(ref, EXTERNAL_KDC_LABEL, [namesOf(ref.name).statefulSet]);
     if (!pod) return unchecked("Its pod is not ready.");
 
-    const safe = safeLogins(server, realm.right.keys, logins, selected);
-    const session = yield* openSession(pod, CLIENT_CONTAINER, [
-      "bash",
-      "-c",
-      script,
-      "check",
-      "--no-database",
-    ]);
-    const { outcomes, problems } = yield* tryLogins(server, realm.right.spec, session, safe.logins);
+    const { spec, keys } = realm.right;
+    const safe = safeLogins(server, keys, logins, selected);
+    const session = yield* openSession(pod, CLIENT_CONTAINER, withoutDatabase(script));
+    const { outcomes, problems } = yield* trySparingly(server, session, safe.logins, {
+      perSecond: spec.requestsPerSecond,
+      diagnose: (login, output) => diagnoseExternal(login, output, spec),
+    });
     return { outcomes, problems: [...safe.problems, ...problems] };
   }).pipe(
     Effect.scoped,
-    Effect.catchAll((error) =>
-      Effect.succeed({ outcomes: [], problems: [notChecked(server, error, RIGHTS)] }),
-    ),
+    Effect.catchAll((error) => Effect.succeed(failedToCheck(server, error, RIGHTS))),
   );

@@ -30,19 +30,19 @@ export const notTried = (login: Login, why: string): Problem => ({
 
 /**
  * The logins that may be tried, and why the others may not. Only what the operator published is tried, so an edited
- * Secret cannot aim wrong keys at an account. The newest keys come first, since a login that works clears the
- * KDC's count of wrong ones.
+ * Secret cannot aim wrong keys at an account. A tenant lacks the `keys` to tell, but could send any from their own
+ * pods anyway. The newest keys come first, since a login that works clears the KDC's count of wrong ones.
  */
 export const safeLogins = (
   server: ServerKey,
-  keys: RealmKeys,
+  keys: RealmKeys | undefined,
   logins: ReadonlyArray<Login>,
   { objects, secrets }: Selected,
 ): { readonly logins: ReadonlyArray<Login>; readonly problems: ReadonlyArray<Problem> } => {
   const used = new Set(logins.map(({ secret }) => secret));
   const edited = new Set(
     secrets
-      .filter((secret) => used.has(keyOf(secret.metadata)) && !isAsPublished(keys, secret))
+      .filter((secret) => used.has(keyOf(secret.metadata)) && keys && !isAsPublished(keys, secret))
       .map(({ metadata }) => keyOf(metadata)),
   );
   const taken = new Set(

@@ -4,12 +4,15 @@ import { type ServerKey, splitServerKey } from "../../api/servers.ts";
 import {
   dataKeysOf,
   DEFAULT_CONF_KEY,
+  type RecordedPrincipal,
   unverifiedRecordOf,
 } from "../../controllers/principals/secrets/record.ts";
 import { decodeKeytab } from "../../kerberos/keytab.ts";
 import { parseName } from "../../kerberos/names.ts";
+import { hasExpired } from "../../kerberos/settings.ts";
 import type { Secret } from "../../kube/kind.ts";
 import { keyOf, type ObjectKey } from "../../kube/object.ts";
+import type { KeyState } from "../../lifecycle/state.ts";
 import { readinessOf, specOf } from "../status/report.ts";
 import { loginSettingsOf } from "./login-settings.ts";
 
@@ -37,7 +40,18 @@ export interface Login {
   readonly data: string;
   /** What the Secret's krb5.conf says about logins, as a krb5.conf in base64. */
   readonly settings: string;
+  /** That krb5.conf itself, in base64. Empty with `krb5ConfKey: ""`. */
+  readonly conf: string;
+  readonly keyState: Pick<KeyState, "source" | "settings" | "passwordChanged">;
 }
+
+/** A principal that was asked to expire is not meant to log in after that. */
+export const isMeantToWork = ({ keyState }: Login, now: number): boolean =>
+  !hasExpired(keyState.settings, now);
+
+/** Trying a first password that its owner has changed would count towards their lockout. */
+export const isChangedPassword = ({ by, keyState }: Login): boolean =>
+  by === "initial" && keyState.passwordChanged === true;
 
 export const placeOf = ({
   secret,
@@ -90,29 +104,30 @@ export const loginsOf = (secret: Secret): ReadonlyArray<LoginOrProblem> => {
   return [...dataKeysOf(principals)].flatMap((key) => {
     const data = valueOf(key);
     if (!data) return [damaged("The key is missing or empty.", { key })];
-    const login = (principal: string, version: number, by: Login["by"]): LoginOrProblem =>
+    const login = ({ name, version, life }: RecordedPrincipal, by: Login["by"]): LoginOrProblem =>
       Either.right({
         server,
         secret: keyOf(secret.metadata),
         key,
-        principal,
+        principal: name,
         realm,
         version,
         by,
         data,
         settings,
+        conf,
+        keyState: life,
       });
     const owner = principals.find(({ passwords }) => passwords?.includes(key));
-    if (owner)
-      return [login(owner.name, owner.version, owner.life.source === "initial" ? "initial" : "password")];
+    if (owner) return [login(owner, owner.life.source === "initial" ? "initial" : "password")];
     const inKeytab = principalsInKeytab(data);
     if (Either.isLeft(inKeytab)) return [damaged(inKeytab.left, { key })];
     return principals
       .filter(({ keytabs }) => keytabs?.includes(key))
-      .map(({ name, version }) =>
-        inKeytab.right.has(`${name}@${realm}`)
-          ? login(name, version, "keytab")
-          : damaged("The keytab has no key for it.", { key, principal: name }),
+      .map((one) =>
+        inKeytab.right.has(`${one.name}@${realm}`)
+          ? login(one, "keytab")
+          : damaged("The keytab has no key for it.", { key, principal: one.name }),
       );
   });
 };

@@ -8,16 +8,18 @@ import { Pod, StatefulSet } from "../../kube/kind.ts";
 import { Kube } from "../../kube/kube.ts";
 import { type Ref, refOf } from "../../kube/object.ts";
 import { diagnose, type LoginFailure } from "./diagnose.ts";
-import { type Login, placeOf, type Problem } from "./plan.ts";
+import { isChangedPassword, type Login, placeOf, type Problem } from "./plan.ts";
 import { openSession } from "./session.ts";
 
 /** `Skipped` is an initial password that its owner has changed. */
-type Outcome = LoginFailure | "Passed" | "Skipped";
+export type Outcome = LoginFailure | "Passed" | "Skipped";
 
 export interface ServerResult {
   /** One for each login at each KDC. */
   readonly outcomes: ReadonlyArray<Outcome>;
   readonly problems: ReadonlyArray<Problem>;
+  /** Nothing was tried, since the user lacks a right in the server's namespace. */
+  readonly isForbidden?: true;
 }
 
 /** Checks each pod's owner, so that keys are never sent to a pod that only has the server's labels. */
@@ -42,8 +44,11 @@ const tryLogins = (script: string, pod: Ref, logins: ReadonlyArray<Login>) =>
   Effect.flatMap(openSession(pod, KDC_CONTAINER, ["bash", "-c", script]), (session) =>
     session.forEach<Outcome>(logins, (login) => {
       const version = session.versions.get(`${login.principal}@${login.realm}`);
-      // Trying an old password would count towards its owner's lockout.
-      if (login.by === "initial" && version !== undefined && version !== login.version)
+      // The KDC shows a changed password before the operator has recorded it.
+      if (
+        isChangedPassword(login) ||
+        (login.by === "initial" && version !== undefined && version !== login.version)
+      )
         return Effect.succeed("Skipped");
       return Effect.map(session.kinit(login), (output) => diagnose(login, output, version) ?? "Passed");
     }),
@@ -61,11 +66,9 @@ const problemsOf = (login: Login, outcomes: ReadonlyArray<readonly [kdc: string,
 
 export const POD_RIGHTS = "list pods and statefulsets there, and exec into pods";
 
-export const notChecked = (
-  server: ServerKey,
-  { message, status }: { readonly message: string; readonly status?: number },
-  rights = POD_RIGHTS,
-): Problem => {
+type Failure = { readonly message: string; readonly status?: number };
+
+const notChecked = (server: ServerKey, { message, status }: Failure, rights = POD_RIGHTS): Problem => {
   const remedy = status === 403 ? `Ask someone who may ${rights}.` : "Try again.";
   return {
     object: serverTitle(server),
@@ -73,6 +76,12 @@ export const notChecked = (
     message: `${message.replace(/\.?$/, ".")} ${remedy}`,
   };
 };
+
+export const failedToCheck = (server: ServerKey, error: Failure, rights?: string): ServerResult => ({
+  outcomes: [],
+  problems: [notChecked(server, error, rights)],
+  ...(error.status === 403 && { isForbidden: true }),
+});
 
 /** Tries the logins at every ready KDC of a KrbServer. A KDC that fails is reported, and the others go on. */
 export const checkServer = (
@@ -88,11 +97,11 @@ export const checkServer = (
       const message = "No KDC is ready, so no login works. The command status says why.";
       return { outcomes: [], problems: [{ object: serverTitle(server), reason: "NoReadyKdc", message }] };
     }
-    const [unchecked, results] = yield* Effect.partition(
+    const [errors, results] = yield* Effect.partition(
       kdcs,
       (pod) =>
         Effect.mapBoth(Effect.scoped(tryLogins(script, pod, logins)), {
-          onFailure: (error) => ({ ...notChecked(server, error), kdcs: [pod.name] }),
+          onFailure: (error: Failure) => ({ kdc: pod.name, error }),
           onSuccess: (outcomes) => ({ kdc: pod.name, outcomes }),
         }),
       { concurrency: "unbounded" },
@@ -103,7 +112,11 @@ export const checkServer = (
         results.map(({ kdc, outcomes }) => [kdc, outcomes[at]!]),
       ),
     );
-    return { outcomes: results.flatMap(({ outcomes }) => outcomes), problems: [...unchecked, ...failures] };
-  }).pipe(
-    Effect.catchAll((error) => Effect.succeed({ outcomes: [], problems: [notChecked(server, error)] })),
-  );
+    const unchecked = errors.map(({ kdc, error }) => ({ ...notChecked(server, error), kdcs: [kdc] }));
+    const isForbidden = results.length === 0 && errors.every(({ error }) => error.status === 403);
+    return {
+      outcomes: results.flatMap(({ outcomes }) => outcomes),
+      problems: [...unchecked, ...failures],
+      ...(isForbidden && { isForbidden }),
+    };
+  }).pipe(Effect.catchAll((error) => Effect.succeed(failedToCheck(server, error))));

@@ -42,6 +42,15 @@ const scriptRequestOf = ({ by, principal, realm, data }: Login): string =>
     ? `key ${principal}@${realm}\n`
     : `password ${principal}@${realm} ${Buffer.concat([Buffer.from(data, "base64"), Buffer.from("\n")]).toString("base64")}\n`;
 
+/** The command for a pod that is no KDC. */
+export const withoutDatabase = (script: string): ReadonlyArray<string> => [
+  "bash",
+  "-c",
+  script,
+  "check",
+  "--no-database",
+];
+
 /** Starts the script over one exec. Keys go on stdin, never in arguments. */
 export const openSession = (
   pod: Ref,

@@ -38,3 +38,12 @@ export const scrapedCounter = (
     const collect = (): void => refill(counter, fill);
     const counter: Counter = new Counter({ name, help, labelNames, registers: [registry], collect });
   });
+
+/** Lets several metrics share a costly value. A scrape fills all metrics before it awaits anything. */
+export const oncePerScrape = <A extends object>(compute: () => A): (() => A) => {
+  let value: A | undefined;
+  return () => {
+    if (!value) queueMicrotask(() => (value = undefined));
+    return (value ??= compute());
+  };
+};

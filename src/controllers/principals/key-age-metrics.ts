@@ -6,7 +6,7 @@ import type { IndexedRealm } from "../../realm/realm.ts";
 import { RealmRegistry } from "../../realm/registry.ts";
 import { withDefaults } from "../../realm/rotation-settings.ts";
 import { SERVER_LABELS, serverLabels } from "../../telemetry/metrics.ts";
-import { scrapedGauge } from "../../telemetry/scraped-gauge.ts";
+import { oncePerScrape, scrapedGauge } from "../../telemetry/scraped-gauge.ts";
 import { type CachedPrincipals, ClusterState } from "./cluster-state.ts";
 import { keyAgesOf, type KeyInUse } from "./key-age.ts";
 import { Planner } from "./planner.ts";
@@ -42,14 +42,15 @@ export const exposeKeyAges: Effect.Effect<void, never, ClusterState | Planner | 
       RealmRegistry,
       Effect.clock,
     ]);
-    const ages = () =>
+    const ages = oncePerScrape(() =>
       registry.handles().map((handle) => {
         const now = clock.unsafeCurrentTimeMillis();
         const keys = objects
           .byIndex("server", handle.realm.key)
           .flatMap((object) => keysOf(planner, handle, object, now));
         return { labels: serverLabels(handle.realm.server.metadata), ...keyAgesOf(keys, now) };
-      });
+      }),
+    );
 
     yield* scrapedGauge(
       "krb_operator_oldest_key_timestamp_seconds",

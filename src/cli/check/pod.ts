@@ -35,8 +35,7 @@ const create = (pod: Pod): Effect.Effect<Pod, KubeError, Kube> =>
     return Effect.catchIf(
       kube.create(Pod, pod),
       ({ message }) => /(minimum|maximum) \S+ usage per /.test(message),
-      (refusal) =>
-        Effect.orElseFail(kube.create(Pod, { ...pod, spec: { ...pod.spec, containers } }), () => refusal),
+      () => kube.create(Pod, { ...pod, spec: { ...pod.spec, containers } }),
     );
   });
 

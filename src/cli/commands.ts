@@ -4,9 +4,10 @@ import { injector } from "./injector.ts";
 import { keytab } from "./keytab.ts";
 import { list } from "./list.ts";
 import { logins } from "./logins.ts";
+import { reset } from "./reset.ts";
 import { restore } from "./restore.ts";
 import { rotate } from "./rotate.ts";
 import { run } from "./run.ts";
 import { status } from "./status.ts";
 
-export const COMMANDS = [status, list, logins, check, keytab, rotate, backup, restore, run, injector];
+export const COMMANDS = [status, list, logins, check, keytab, rotate, reset, backup, restore, run, injector];

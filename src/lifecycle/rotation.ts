@@ -1,17 +1,17 @@
 import type { NamespaceInput, Rollout } from "./input.ts";
 import { activate, asksForKey, isRequested, ticketsEndAt } from "./keys.ts";
 import { matchesSpec } from "./passwords.ts";
-import { scheduledAt } from "./schedule.ts";
+import { type Scheduled, scheduledAt, type ScheduleInput } from "./schedule.ts";
 import { hasPermittedKey, type OwnedPrincipal, sameStaged, type StagedKey, withKeyState } from "./state.ts";
 
 /** A key rotates only if nobody uses its password: a keytab can have two keys, but a Secret only one password. */
-export const canRotate = ({ state }: OwnedPrincipal, { claims }: NamespaceInput): boolean => {
+export const canRotate = ({ state }: Scheduled, { claims }: Pick<ScheduleInput, "claims">): boolean => {
   const { source } = state.keyState;
   const isPublished = claims.some((claim) => claim.keySpec.publishesPassword);
   return source === "random" || (source === "generated" && !isPublished);
 };
 
-export const rotationDueAt = (owned: OwnedPrincipal, input: NamespaceInput): number | undefined =>
+export const rotationDueAt = (owned: Scheduled, input: ScheduleInput): number | undefined =>
   owned.state.keyState.staged || !canRotate(owned, input) ? undefined : scheduledAt(owned, input);
 
 /** An object that asks for Alternate may copy its keytab only once in a rotation, so it wins among sharers. */

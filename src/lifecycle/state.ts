@@ -119,7 +119,7 @@ export interface OwnedPrincipal {
   readonly state: PrincipalState;
 }
 
-/** The attribute's JSON, in which two fields have other names. */
+/** The attribute's JSON, in which two fields have other names. templates/list.awk finds a member by the first use of its name. */
 type StoredState = Omit<PrincipalState, "keyState" | "revokedAt"> & {
   v: number;
   life: KeyState;

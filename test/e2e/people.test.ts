@@ -67,6 +67,12 @@ describe.concurrent("a person", () => {
     await guess(KDCS[0], "bob", 3);
     await expect(at(KDCS[0], "bob", OWN)).rejects.toThrow(REVOKED);
 
+    const listed = await cli(["list", "krb", "-n", realm.ns.name, "--state", "locked"]);
+    expect(listed).toMatch(/^bob +people-\w+\/staff +locked/m);
+    expect(await cli(["logins", "krb", "bob", "-n", realm.ns.name])).toContain(
+      "locked out after wrong passwords",
+    );
+
     const result = JSON.parse(await cli(["reset", "bob@EXAMPLE.COM", "-n", realm.ns.name, "-o", "json"]));
     expect(result).toEqual({ name: "bob", namespace: realm.ns.name, secret: "staff", key: "bob" });
     const next = await realm.ns.get("Secret", "staff");

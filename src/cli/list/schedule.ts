@@ -2,9 +2,9 @@ import { Either } from "effect";
 import { millis } from "../../api/fields.ts";
 import type { StoredPrincipals } from "../../api/principals.ts";
 import { indexKeys, lookupKeys } from "../../controllers/principals/spec/hosts.ts";
-import type { Claim, NamespaceInput } from "../../lifecycle/input.ts";
 import { rotationDueAt } from "../../lifecycle/rotation.ts";
-import type { KeyState, OwnedPrincipal } from "../../lifecycle/state.ts";
+import type { ScheduleInput } from "../../lifecycle/schedule.ts";
+import type { KeyState } from "../../lifecycle/state.ts";
 import { parseRotation, type RotationSettings, withDefaults } from "../../realm/rotation-settings.ts";
 import { timestamp } from "../../runtime/conditions.ts";
 import { shortName } from "../realm/names.ts";
@@ -21,7 +21,7 @@ export interface Scheduled {
   readonly isStaged: boolean;
 }
 
-type ScheduleClaim = Pick<Claim, "state" | "every" | "window" | "keySpec">;
+type ScheduleClaim = ScheduleInput["claims"][number];
 
 /** The claims of the server's objects, by their namespace and an index key of the entry. */
 const claimsOf = (server: Server, objects: ReadonlyArray<StoredPrincipals>, defaults: RotationSettings) => {
@@ -60,9 +60,7 @@ export const makeSchedule = (
     const claims = lookupKeys(name).flatMap((key) => byKey.get(`${state.namespace} ${key}`) ?? []);
     if (claims.length > 0 && claims.every((claim) => claim.state === "paused"))
       return { rotation: "suspended" };
-    // The rule reads no more than this, and the rest would need the realm's keys.
-    const input = { claims, now, realm: { defaultWindow: defaults.window } } as unknown as NamespaceInput;
-    const due = rotationDueAt({ state } as OwnedPrincipal, input);
+    const due = rotationDueAt({ state }, { claims, now, realm: { defaultWindow: defaults.window } });
     return due === undefined ? { rotation: "none" } : { rotation: "scheduled", nextRotation: timestamp(due) };
   };
 };

@@ -112,8 +112,8 @@ describe.concurrent("two KDCs", () => {
 
   test.sequential("a replica's polls leave no lines in the primary's logs", async () => {
     const logs = await Promise.all(["kdc", "kadmin"].map((container) => ns.logs("two-0", container)));
-    expect(logs[0]).toMatch(/ISSUE: .* krb-operator\/probe@/);
-    expect(logs.join("")).not.toMatch(/AS_REQ .* kiprop\/|UPDATE_NIL|closing down fd/);
+    expect(logs[0]).toContain("commencing operation");
+    expect(logs.join("")).not.toMatch(/AS_REQ .* (kiprop|krb-operator)\/|UPDATE_NIL|closing down fd/);
   });
 
   test.sequential(

@@ -145,7 +145,7 @@ test("the manual has each flag of run, with its variable", () => {
 });
 
 test.each([
-  [["r"], "rotate restore run"],
+  [["r"], "rotate reset restore run"],
   [["-n", "a", "rotate", "app", "--rek"], "--rekey"],
   [["keytab", ""], ""],
 ])("bash completes %j", async (words, offers) => {

@@ -290,7 +290,7 @@ spec:
                         description: From then on it cannot log in and nobody gets tickets for it. A date means its start in UTC. The earliest among the entries that share it applies.
                         x-kubernetes-validations:
                           - rule: self.matches("^[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{2}:[0-9]{2}:[0-9]{2}(\\.[0-9]+)?(Z|[-+][0-9]{2}:[0-9]{2}))?$")
-                            message: must be a time with its zone, such as 2027-06-30T00:00:00Z, or a date, such as 2027-06-30
+                            message: must be a date or a time with its zone, such as 2027-06-30 or 2027-06-30T00:00:00Z
                       tickets:
                         type: object
                         properties:

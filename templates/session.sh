@@ -89,6 +89,11 @@ set_admin_acl() {
   stop_kadmind && mv "$work/acl" "$KADMIND_ACL" && resume_kadmind
 }
 
+# For a new database, in which a name that was a person's may be a workload's.
+clear_admin_acl() {
+  [[ ! -e $KADMIND_ACL ]] || set_admin_acl /dev/null
+}
+
 mounted_keys() {
   cat /etc/kdc/stash "$KEYTAB" | sha256sum
 }
@@ -241,7 +246,7 @@ fill() {
   [[ ! -e $DATA/realm-id ]] || fail "the volume already holds a realm" || return
   [[ -e $DATA/seeding || ! -e $DATABASE ]] ||
     fail "the volume has a database but no file realm-id; restore a backup, or delete the volume" || return
-  set_admin_acl /dev/null && : >"$DATA/seeding" && sync "$DATA" && rm -rf "$DATA/db" && mkdir "$DATA/db" &&
+  clear_admin_acl && : >"$DATA/seeding" && sync "$DATA" && rm -rf "$DATA/db" && mkdir "$DATA/db" &&
     load "$1" && primary_epoch "$3" >/dev/null && finish_load "$2"
 }
 
@@ -254,8 +259,7 @@ replace() {
   rm -rf "$DATA/trial" && mkdir -p "$DATA/trial" "$DATA/db" && load "$1" -d "$DATA/trial/principal"
   local status=$?
   rm -rf "$DATA/trial"
-  # A name that is a person's here may be a workload's in the new database.
-  ((status == 0)) && set_admin_acl /dev/null &&
+  ((status == 0)) && clear_admin_acl &&
     load "$1" && primary_epoch $(($3 > epoch ? $3 : epoch)) >/dev/null && finish_load "$2"
 }
 

@@ -4,7 +4,7 @@ import { Duration, matching, optional, PositiveDuration } from "./fields.ts";
 const Time = matching(
   /^[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[-+][0-9]{2}:[0-9]{2}))?$/,
   40,
-  "a time with its zone, such as 2027-06-30T00:00:00Z, or a date, such as 2027-06-30",
+  "a date or a time with its zone, such as 2027-06-30 or 2027-06-30T00:00:00Z",
 );
 
 const Tickets = Schema.Struct({

@@ -23,8 +23,8 @@ interface Field {
 }
 
 const SIBLINGS = {
-  duration: "1h",
   operator: "Exists",
+  duration: "1h",
   namespaces: ["a"],
   recipients: ["age1a"],
   endpoint: "https://a",
@@ -35,7 +35,7 @@ const EXCLUDED_BY = { s3: { persistentVolumeClaim: undefined } };
 
 function leastOf(schema: Manifest): unknown {
   if (schema.items) return [leastOf(schema.items)];
-  if (!schema.properties) return "a";
+  if (!schema.properties) return schema.enum?.[0] ?? "a";
   const names = Object.keys(schema.properties).filter(
     (name) => schema.required?.includes(name) || NEEDED.includes(name),
   );

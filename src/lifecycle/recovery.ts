@@ -2,6 +2,7 @@ import { keyFromPassword, unknownKey } from "../kerberos/keys.ts";
 import { blankPrincipal, type KerberosKey, type Principal } from "../kerberos/principal.ts";
 import { type DecisionInput, inNamespace, type SecretCopy } from "./input.ts";
 import { withFirstPassword } from "./first-passwords.ts";
+import { toActiveGeneration } from "./generations.ts";
 import { knownPassword } from "./passwords.ts";
 import { withAskedSettings } from "./settings.ts";
 import { isPerson, type KeyState, type OwnedPrincipal, versionOf } from "./state.ts";
@@ -129,6 +130,8 @@ export const recover = (
           state: { ...owned.state, keyState },
         }
       : { principal: { ...ofCopysKind, enabled: true }, state: { namespace, keyState } };
-  // The person's own password is lost, and the first one may be known to others.
-  return keyState.passwordChanged ? withFirstPassword(recovered, inNamespace(input, namespace)) : recovered;
+  if (!keyState.passwordChanged) return recovered;
+  // The person's own password is lost, and the first one may be known to others. The next comes from the active generation.
+  const inOwnNamespace = inNamespace(input, namespace);
+  return withFirstPassword(toActiveGeneration(recovered, inOwnNamespace), inOwnNamespace);
 };

@@ -85,7 +85,8 @@ test.concurrent("a backup from before a rekey brings no leaked key back", async 
   await waitSeeds(realm, "seed-2");
   await realm.expectLogins();
   expect(await leak.uses()).toMatchObject({ ticket: false, adminTicket: false });
-  expect(await leak.keysInUse()).toEqual(["alice", "manual", "static"]);
+  // Alice got a first password when the volume was lost, and the rekey made that later than her leaked one.
+  expect(await leak.keysInUse()).toEqual(["manual", "static"]);
 });
 
 test.concurrent(

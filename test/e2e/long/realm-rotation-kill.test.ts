@@ -1,6 +1,6 @@
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { leakFrom } from "../realm-keys/leak.ts";
-import { createFullRealm, type FullRealm, KRBTGT, masterVersions } from "../realm-keys/realm.ts";
+import { createFullRealm, type FullRealm, KRBTGT, masterVersions, OBJECTS } from "../realm-keys/realm.ts";
 import { failuresIn, startLogins } from "../realm-keys/traffic.ts";
 import { requireOnWrite } from "../support/admission.ts";
 import { eventually, eventuallyOften } from "../support/eventually.ts";
@@ -87,6 +87,8 @@ test.for(CASES)(
     expect(masterVersions(await inKdc(ns, "krb-0", "kdb5_util list_mkeys"))).toEqual([2]);
     expect([...new Set(await kdcVersions(server, KRBTGT))]).toEqual(kind === "rotate" ? [1, 2] : [2]);
     expect(await kdcVersions(server, "app")).toEqual(kind === "rotate" ? [1] : [2]);
+    // With her own password lost, Alice gets a new first one.
+    if (losesVolume && replicas === 1) contents[OBJECTS.indexOf("passwords")].alice = expect.any(String);
     if (kind === "rotate") expect(await realm.contents()).toEqual(contents);
     else expect(await leak.keysInUse()).toEqual(["alice", "manual", "static"]);
   },

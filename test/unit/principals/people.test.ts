@@ -50,6 +50,19 @@ describe.for([{}, { people: {} }])("in a realm with %j, a first password that wa
     },
   );
 
+  test("is replaced by one that works, if the database is lost just as the realm rotates", async () => {
+    const realm = await start(spec);
+    const { kdc, server } = realm;
+    const first = realm.published("alice");
+    await realm.kpasswd("alice", "her own");
+    kdc.entries.clear();
+    await server.setGenerations(rotated(server.first));
+    expect([first, realm.published("alice")].map((one) => kdc.logsInByPassword("alice", one))).toEqual([
+      false,
+      true,
+    ]);
+  });
+
   test("does not come back with an older database, and a later one keeps the person's own", async () => {
     const realm = await start(spec);
     const { kdc, server } = realm;

@@ -15,8 +15,6 @@ import { selectionOf, withoutKind } from "./selection.ts";
 import { EXPOSED_TITLE, exposedLines } from "./status/realm.ts";
 import { readinessOf } from "./status/report.ts";
 
-export { defaultTimeout };
-
 const definition = {
   name: "rotate",
   summary: "Request new keys for a Principals object or for a realm itself, without an outage.",

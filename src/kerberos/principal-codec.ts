@@ -16,7 +16,7 @@ import { MASTER, type RealmKeys } from "./realm-keys.ts";
 import * as Data from "./tagged-data.ts";
 
 const NO_TGT_BASED = 0x4;
-const NO_TICKETS = 0x40;
+export const NO_TICKETS = 0x40;
 const PREAUTH = 0x80;
 const NOT_A_SERVICE = 0x1000;
 const PASSWORD_SERVICE = 0x2000;
@@ -32,7 +32,7 @@ const defaultsByName = (name: string): Partial<Entry> => {
   return name.startsWith("krbtgt/") ? { flags: PREAUTH | LOCKDOWN_KEYS } : {};
 };
 
-const WRITER = "krb-operator";
+export const WRITER = "krb-operator";
 
 /** Whether someone other than the operator wrote the entry last. */
 export const isEditedByHand = ({ stored }: Principal): boolean => {

@@ -1,26 +1,28 @@
-import { taggedKeys } from "../kerberos/realm-keys.ts";
+import { type RealmKeys, taggedKeys } from "../kerberos/realm-keys.ts";
 import type { NamespaceInput } from "./input.ts";
 import { isRequested, withNewKey } from "./keys.ts";
 import { givesKey, knownPassword, proofOf } from "./passwords.ts";
 import { isPerson, type OwnedPrincipal, versionOf, withKeyState } from "./state.ts";
 
 /** True only if it is certain. Each change raises the version, and only a realm's rotation drops the cheap proof. */
-const hasOwnPassword = (
+export const hasOwnPassword = (
   { principal, state: { keyState } }: OwnedPrincipal,
-  input: NamespaceInput,
+  keys: RealmKeys,
 ): boolean => {
-  const { name, realm } = input;
-  const [key] = principal.keys;
-  const password = key && versionOf(principal) > 1 && knownPassword(realm.keys, name, keyState);
+  const {
+    name,
+    keys: [key],
+  } = principal;
+  const password = key && versionOf(principal) > 1 && knownPassword(keys, name, keyState);
   if (!password) return false;
   return keyState.proof === undefined
-    ? !givesKey(realm.keys.realm, name, password, key)
-    : keyState.proof !== proofOf(taggedKeys(realm.keys, keyState.generation)!, name, key, password);
+    ? !givesKey(keys.realm, name, password, key)
+    : keyState.proof !== proofOf(taggedKeys(keys, keyState.generation)!, name, key, password);
 };
 
 /** The note reaches the person's Secret, which from then on never brings that first password back. */
 export const notePasswordChange = (owned: OwnedPrincipal, input: NamespaceInput): OwnedPrincipal =>
-  isPerson(owned.state) && !owned.state.keyState.passwordChanged && hasOwnPassword(owned, input)
+  isPerson(owned.state) && !owned.state.keyState.passwordChanged && hasOwnPassword(owned, input.realm.keys)
     ? withKeyState(owned, { passwordChanged: true })
     : owned;
 

@@ -2,14 +2,24 @@ import type { NamespaceInput, Rollout } from "./input.ts";
 import { activate, asksForKey, isRequested, ticketsEndAt } from "./keys.ts";
 import { matchesSpec } from "./passwords.ts";
 import { type Scheduled, scheduledAt, type ScheduleInput } from "./schedule.ts";
-import { hasPermittedKey, type OwnedPrincipal, sameStaged, type StagedKey, withKeyState } from "./state.ts";
+import {
+  hasPermittedKey,
+  type KeySource,
+  type OwnedPrincipal,
+  sameStaged,
+  type StagedKey,
+  withKeyState,
+} from "./state.ts";
 
 /** A key rotates only if nobody uses its password: a keytab can have two keys, but a Secret only one password. */
-export const canRotate = ({ state }: Scheduled, { claims }: Pick<ScheduleInput, "claims">): boolean => {
-  const { source } = state.keyState;
-  const isPublished = claims.some((claim) => claim.keySpec.publishesPassword);
-  return source === "random" || (source === "generated" && !isPublished);
-};
+export const rotates = (source: KeySource, isPublished: boolean): boolean =>
+  source === "random" || (source === "generated" && !isPublished);
+
+export const canRotate = ({ state }: Scheduled, { claims }: Pick<ScheduleInput, "claims">): boolean =>
+  rotates(
+    state.keyState.source,
+    claims.some((claim) => claim.keySpec.publishesPassword),
+  );
 
 export const rotationDueAt = (owned: Scheduled, input: ScheduleInput): number | undefined =>
   owned.state.keyState.staged || !canRotate(owned, input) ? undefined : scheduledAt(owned, input);

@@ -1,6 +1,6 @@
 import type { Principal } from "../kerberos/principal.ts";
 import type { ObjectKey } from "../kube/object.ts";
-import { type PrincipalState, stateOf } from "../lifecycle/state.ts";
+import { cachedStateOf, type PrincipalState } from "../lifecycle/state.ts";
 import { Multimap } from "../runtime/multimap.ts";
 import type { Capacity } from "./backend.ts";
 
@@ -9,21 +9,14 @@ export class OwnerIndex {
   #byObject = new Multimap();
   #byNamespace = new Multimap();
   readonly #missingSince = new Map<ObjectKey, number>();
-  readonly #states = new WeakMap<Principal, PrincipalState | undefined>();
   /** Of the whole realm, hand-made principals included. */
   readonly size = { principals: 0, bytes: 0 };
 
   constructor(readonly capacity: Capacity) {}
 
-  /** Parses each version of a principal once. At 10,000 principals, that takes a scan from 28 ms to 1 ms. */
-  stateOf(principal: Principal): PrincipalState | undefined {
-    if (!this.#states.has(principal)) this.#states.set(principal, stateOf(principal));
-    return this.#states.get(principal);
-  }
-
   /** Lists a principal under its namespace, and under the objects that its state names. */
   add(principal: Principal): PrincipalState | undefined {
-    const state = this.stateOf(principal);
+    const state = cachedStateOf(principal);
     if (state === undefined) return undefined;
     this.#byNamespace.add(state.namespace, principal.name);
     for (const object of [state.holder ?? [], state.retainedBy ?? []].flat()) {

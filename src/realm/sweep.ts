@@ -3,7 +3,7 @@ import type { Principal } from "../kerberos/principal.ts";
 import { isOfOlderGeneration } from "../lifecycle/generations.ts";
 import { isMissing } from "../lifecycle/input.ts";
 import { lacksPeopleRules } from "../lifecycle/people.ts";
-import { isDisabled } from "../lifecycle/state.ts";
+import { cachedStateOf, isDisabled } from "../lifecycle/state.ts";
 import type { BackendError } from "./backend.ts";
 import type { ClaimsService } from "./claims.ts";
 import { grantOf } from "./decision-input.ts";
@@ -23,7 +23,7 @@ const isAccessDue = (
   principal: Principal,
   now: number,
 ): boolean => {
-  const state = indexed.owners.stateOf(principal);
+  const state = cachedStateOf(principal);
   if (state === undefined) return false;
   const { namespace, holder, retainedBy, revokedAt, orphanedAt, denied = false } = state;
   if (isDenied(indexed.realm.server, namespace, principal.name) !== denied) return true;
@@ -53,7 +53,7 @@ export const sweep = (claims: ClaimsService, handle: RealmHandle): Effect.Effect
     const now = yield* Clock.currentTimeMillis;
     rebuildIndex(claims, handle, now);
     const due = [...handle.realm.backend.principals.values()].filter((principal) => {
-      const state = handle.owners.stateOf(principal);
+      const state = cachedStateOf(principal);
       return (
         state &&
         (isOfOlderGeneration({ principal, state }, handle.realm) ||
@@ -80,7 +80,7 @@ export const unclaimedIn = (
 ): ReadonlyArray<UnclaimedPrincipal> =>
   [...indexed.realm.backend.principals.values()].flatMap((principal) => {
     const { name, enabled } = principal;
-    const state = indexed.owners.stateOf(principal);
+    const state = cachedStateOf(principal);
     if (!enabled || !state) return [];
     const { namespace, holder } = state;
     // A holder that exists revokes what it stops asking for, so its spec need not be looked at.

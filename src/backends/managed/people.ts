@@ -1,14 +1,9 @@
 import type { Principal } from "../../kerberos/principal.ts";
-import { isPerson, type PrincipalState, stateOf } from "../../lifecycle/state.ts";
-
-/** A realm's people are looked through every second, so each version of an entry is parsed once. */
-const states = new WeakMap<Principal, PrincipalState | undefined>();
+import { cachedStateOf, isPerson, type PrincipalState } from "../../lifecycle/state.ts";
 
 /** Undefined unless it is one of the operator's `initial` principals. */
 export const personStateOf = (principal: Principal): PrincipalState | undefined => {
-  if (!principal.selfService) return undefined;
-  if (!states.has(principal)) states.set(principal, stateOf(principal));
-  const state = states.get(principal);
+  const state = principal.selfService ? cachedStateOf(principal) : undefined;
   return state && isPerson(state) ? state : undefined;
 };
 

@@ -1,9 +1,9 @@
 import { Either, Option, Schema } from "effect";
+import { timeOf } from "../../kerberos/mit-settings.ts";
+import { MUST_CHANGE_PASSWORD } from "../../kerberos/password-state.ts";
 import { PLACEHOLDER_POLICY } from "../../kerberos/policies.ts";
+import { NO_TICKETS, WRITER } from "../../kerberos/principal-codec.ts";
 import { shortName, visibleText } from "./names.ts";
-
-const NO_TICKETS = 0x40;
-const MUST_CHANGE_PASSWORD = 0x200;
 
 const StoredState = Schema.Struct({
   v: Schema.Literal(1),
@@ -51,10 +51,6 @@ const STATE_FIELDS = Object.keys(StoredState.fields);
 
 const latin1Of = (hex = ""): string => Buffer.from(hex, "hex").toString("latin1");
 
-// A dump has times as signed numbers, and those after 2038 are negative.
-const timeOf = (seconds: string | number = 0): number | undefined =>
-  (Number(seconds) >>> 0) * 1000 || undefined;
-
 const storedTimeOf = (hex = ""): number | undefined =>
   hex.length === 8 ? timeOf(Buffer.from(hex, "hex").readUInt32LE()) : undefined;
 
@@ -76,15 +72,15 @@ const entryOf = (fields: ReadonlyArray<string>, realm: string, lockout: Lockout 
     name: shortName(visibleText(name!), realm),
     allowsTickets: !(Number(flags) & NO_TICKETS),
     mustChangePassword: Boolean(Number(flags) & MUST_CHANGE_PASSWORD),
-    expiresAt: timeOf(expires),
-    passwordExpiresAt: timeOf(passwordExpires),
+    expiresAt: timeOf(Number(expires)),
+    passwordExpiresAt: timeOf(Number(passwordExpires)),
     failures: Number(failures),
-    lastFailureAt: timeOf(lastFailure),
+    lastFailureAt: timeOf(Number(lastFailure)),
     unlockedAt: storedTimeOf(unlock),
     lockout,
     key: version ? { version: Number(version), type: Number(type) } : undefined,
     keyWrittenAt: storedTimeOf(keyChange),
-    isLastWrittenByOperator: latin1Of(writer) === "krb-operator",
+    isLastWrittenByOperator: latin1Of(writer) === WRITER,
     namespace,
     system: latin1Of(system) || undefined,
     state: state?.namespace === namespace ? state : undefined,

@@ -1,7 +1,7 @@
 import { Effect, type Scope } from "effect";
 import { millis } from "../../api/fields.ts";
 import { hasExpired } from "../../kerberos/settings.ts";
-import { isDisabled } from "../../lifecycle/state.ts";
+import { cachedStateOf, isDisabled } from "../../lifecycle/state.ts";
 import type { IndexedRealm } from "../../realm/realm.ts";
 import { RealmRegistry } from "../../realm/registry.ts";
 import { withDefaults } from "../../realm/rotation-settings.ts";
@@ -19,13 +19,13 @@ const keysOf = (
   now: number,
 ): ReadonlyArray<KeyInUse> => {
   if (!parsed || metadata.deletionTimestamp) return [];
-  const { realm, owners } = indexed;
+  const { realm } = indexed;
   const period = withDefaults(parsed.rotation, realm.rotationDefaults).every;
   const every = period === undefined ? undefined : millis(period);
   const nextRotationAt = Date.parse(status?.rotation?.nextTime ?? "") || undefined;
   return [...planner.plan(indexed, metadata, parsed).entries].flatMap(([name, entries]) => {
     const principal = realm.backend.principals.get(name);
-    const state = principal && owners.stateOf(principal);
+    const state = principal && cachedStateOf(principal);
     if (!state || state.namespace !== metadata.namespace) return [];
     if (isDisabled(state) || hasExpired(state.keyState.settings, now)) return [];
     const publishesPassword = entries.some(({ passwordKey }) => passwordKey !== undefined);

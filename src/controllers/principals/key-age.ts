@@ -1,3 +1,4 @@
+import { rotates } from "../../lifecycle/rotation.ts";
 import type { KeyState } from "../../lifecycle/state.ts";
 
 /** One principal's key, as one object that asks for it sees it. Times are in milliseconds. */
@@ -18,8 +19,8 @@ export interface KeyAges {
   readonly overdue: { readonly rotatable: number; readonly fixed: number };
 }
 
-const isRotatable = ({ keyState: { source }, publishesPassword }: KeyInUse): boolean =>
-  source === "random" || (source === "generated" && !publishesPassword);
+const isRotatable = ({ keyState, publishesPassword }: KeyInUse): boolean =>
+  rotates(keyState.source, publishesPassword);
 
 /** A key that waits for its window is not overdue, and a rotation that has begun gets one more period to end. */
 const isOverdue = (key: KeyInUse, now: number): boolean => {

@@ -1,6 +1,6 @@
 import { Effect } from "effect";
 import { expect, test } from "vitest";
-import { defaultTimeout } from "../../../src/cli/rotate.ts";
+import { defaultTimeout } from "../../../src/cli/rotate/principals.ts";
 import { pendingReasonOf } from "../../../src/cli/rotate/request.ts";
 import { reportOf, serverOf } from "../../../src/cli/status/report.ts";
 import { readServers } from "../../../src/cli/status/servers.ts";

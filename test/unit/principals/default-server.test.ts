@@ -1,7 +1,7 @@
 import { Effect } from "effect";
 import { expect, test } from "vitest";
 import { problemsOf } from "../../../src/cli/check/plan.ts";
-import { defaultTimeout } from "../../../src/cli/rotate.ts";
+import { defaultTimeout } from "../../../src/cli/rotate/principals.ts";
 import { serverOf } from "../../../src/cli/status/report.ts";
 import { brokenInvariants } from "../../e2e/support/invariants.ts";
 import { GROUP, principals } from "../../e2e/support/manifests.ts";

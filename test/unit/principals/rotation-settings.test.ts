@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { defaultTimeout } from "../../../src/cli/rotate.ts";
+import { defaultTimeout } from "../../../src/cli/rotate/principals.ts";
 import { startRotations } from "../support/rotations.ts";
 
 // The clock starts at midnight on 1 January 2030.

@@ -1,8 +1,9 @@
 import { Either, Redacted } from "effect";
 import { isAes } from "../../../kerberos/encryption-types.ts";
 import type { KerberosKey } from "../../../kerberos/principal.ts";
+import { hasOwnPassword } from "../../../lifecycle/first-passwords.ts";
 import type { KeySpec, Password } from "../../../lifecycle/input.ts";
-import { givesKey, knownPassword, matchesSpec } from "../../../lifecycle/passwords.ts";
+import { knownPassword, matchesSpec } from "../../../lifecycle/passwords.ts";
 import type { PrincipalResult } from "../../../lifecycle/result.ts";
 import {
   canonical,
@@ -52,12 +53,8 @@ export const publishable = (
 };
 
 /** A version below the KDC's tells a reader of the record that the person has chosen another password. */
-const firstPasswordVersion = ({ principal, state }: OwnedPrincipal, { keys }: Realm): number => {
-  const { name } = principal;
-  const version = versionOf(principal);
-  const password = version > 1 && knownPassword(keys, name, state.keyState);
-  return password && !givesKey(keys.realm, name, password, principal.keys[0]!) ? version - 1 : version;
-};
+const firstPasswordVersion = (owned: OwnedPrincipal, { keys }: Realm): number =>
+  versionOf(owned.principal) - Number(hasOwnPassword(owned, keys));
 
 /** The principal as the KDC has it, with its staged key. A static password cannot be derived, so it is passed in. */
 const currentItem = (

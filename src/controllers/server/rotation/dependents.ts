@@ -1,6 +1,6 @@
 import type { GenerationKeys } from "../../../kerberos/realm-keys.ts";
 import { hasLeaked } from "../../../lifecycle/generations.ts";
-import { tagsIn } from "../../../lifecycle/state.ts";
+import { cachedStateOf, tagsIn } from "../../../lifecycle/state.ts";
 import type { ClaimsService } from "../../../realm/claims.ts";
 import type { IndexedRealm } from "../../../realm/realm.ts";
 
@@ -15,7 +15,7 @@ export interface Dependents {
 
 export const dependentsOf = (
   claims: Pick<ClaimsService, "secretsByGeneration">,
-  { realm, owners }: IndexedRealm,
+  { realm }: IndexedRealm,
 ): ReadonlyArray<Dependents> => {
   const { keys } = realm;
   if (keys.older.length === 0) return [];
@@ -23,7 +23,7 @@ export const dependentsOf = (
   const wholly = new Set<string | undefined>();
   const leaked = keys.older.find((one) => one.leaked);
   for (const principal of realm.backend.principals.values()) {
-    const keyState = principal.unreadable ? undefined : owners.stateOf(principal)?.keyState;
+    const keyState = principal.unreadable ? undefined : cachedStateOf(principal)?.keyState;
     if (!keyState) continue;
     // A rekey is not over while a state with a forged tag remains.
     const tags = leaked && hasLeaked(keyState, keys) ? [leaked.tag] : tagsIn(keyState);

@@ -6,6 +6,7 @@ import { ownSecretFor, type RealmSecrets } from "../../../backends/managed/realm
 import { SEED_BYTES } from "../../../kerberos/generations-format.ts";
 import type { Generations } from "../../../kerberos/generations.ts";
 import { keyOf } from "../../../kube/object.ts";
+import { cachedStateOf } from "../../../lifecycle/state.ts";
 import { Claims } from "../../../realm/claims.ts";
 import { RealmRegistry } from "../../../realm/registry.ts";
 import { Caches } from "../caches.ts";
@@ -60,6 +61,6 @@ export const reconcileRotation = Effect.fnUntraced(function* (
   const { principals } = handle.realm.backend;
   return {
     ...rotationStatus({ ...realm, dependents, now }, decision, previous),
-    exposed: exposedIn(principals.values(), (one) => handle.owners.stateOf(one), generations.rekey),
+    exposed: exposedIn(principals.values(), cachedStateOf, generations.rekey),
   };
 });

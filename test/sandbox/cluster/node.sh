@@ -40,7 +40,8 @@ cgroupsPerQOS: false
 enforceNodeAllocatable: []
 failSwapOn: false
 protectKernelDefaults: true
-featureGates: {KubeletInUserNamespace: true}
+# With resizing on, a pod with a memory limit that is deleted at once can make this kubelet panic.
+featureGates: {KubeletInUserNamespace: true, InPlacePodVerticalScaling: false}
 clusterDNS: [$DNS_IP]
 clusterDomain: cluster.local
 resolvConf: $DIR/resolv.conf

@@ -1,15 +1,16 @@
 #!/bin/bash
-# The pod's end of a kadmin session (src/backends/managed/kadmin). The operator sends scripts/volume.sh and
-# this text to bash, and then its requests. So a session never depends on the scripts that the pod has mounted.
+# The pod's end of a kadmin session (src/backends/managed/kadmin). The operator sends scripts/volume.sh,
+# session-writers.sh and this text to bash, and then its requests. So a session never depends on the scripts that the
+# pod has mounted.
 #
 # A request is a line, "NAME SIZE [ARGUMENT...]". Unless SIZE is 0, that many bytes and a line "end" follow.
 # The reply is the output, a NUL, the exit status, a space, any error text, and another NUL.
-# kadmin.local is the exception: it answers for itself, and ends each answer with its prompt.
 
 export LC_ALL=C SS_READLINE_PATH=none
 umask 077
 set -o pipefail
 
+DUMP_HEADER='kdb5_util load_dump version 7'
 shared=/tmp/krb-operator
 mkdir -p "$shared" && work=$(mktemp -d "$shared/session-XXXXXXXX") && : >"$work/payload" || exit
 
@@ -21,6 +22,8 @@ exec < <(exec -a "$relay" cat)
 input=$!
 exec > >(exec -a "$relay" cat)
 output=$!
+# shellcheck disable=SC2034 # It is used by session-writers.sh.
+exec {session_errors}>&2
 trap '' PIPE
 trap 'rm -rf "$work"; stop "$relay" "$input"' EXIT
 
@@ -150,7 +153,7 @@ repair_update_log() {
 repair_lockouts() {
   [[ -e $DATABASE ]] || return 0
   printf '%s\n' '[dbmodules]' 'EMPTY = {' 'db_library = klmdb' "database_name = $work/empty" '}' >"$work/empty.conf"
-  echo 'kdb5_util load_dump version 7' >"$work/empty.dump"
+  echo "$DUMP_HEADER" >"$work/empty.dump"
   KRB5_CONFIG=$work/empty.conf KRB5_KDC_PROFILE=/dev/null kdb5_util -r EMPTY load "$work/empty.dump" || return
   [[ ! -e $LOCKOUTS ]] || mv "$LOCKOUTS" "$LOCKOUTS.damaged"
   rm -f "$LOCKOUTS-lock" && cp "$work/empty.lockout.mdb" "$LOCKOUTS.new" && mv "$LOCKOUTS.new" "$LOCKOUTS"
@@ -263,14 +266,6 @@ replace() {
     load "$1" && primary_epoch $(($3 > epoch ? $3 : epoch)) >/dev/null && finish_load "$2"
 }
 
-start_kadmin() {
-  open_database_files && started=yes
-  exec 8> >(
-    kadmin.local -p krb-operator 2>&1 || echo "kadmin.local ended with status $?" >&2
-    stop "$relay" "$input"
-  )
-}
-
 # For a small payload, starting a process would take longer than the copy.
 receive() {
   local text
@@ -286,13 +281,11 @@ while read -r request size arguments; do
   # compares them before it writes.
   [[ ! $started ]] || files_are_unchanged || fail "the database's files were replaced" || exit
   case $request in
-    start_kadmin) start_kadmin ;;
-    kadmin) receive "$size" <"$work/payload" >&8 ;;
     lock | realm_id | mit_version | log_header | freshness | primary_freshness | check_space | \
-      update_reserve | dump | inventory | update | fill | replace | check_database | repair_update_log | \
-      repair_lockouts | set_aside | mark_verified | serves_unverified | mark_unready | stop_kadmind | \
-      resume_kadmind | mounted_keys | logs_in | dump_unopened | master_entry | confirm_primary | reaches_primary | \
-      set_admin_acl)
+      update_reserve | dump | inventory | update | put | put_if_log_at | fill | replace | check_database | \
+      repair_update_log | repair_lockouts | set_aside | mark_verified | serves_unverified | mark_unready | \
+      stop_kadmind | resume_kadmind | mounted_keys | logs_in | dump_unopened | master_entry | confirm_primary | \
+      reaches_primary | set_admin_acl | start_kadmin | ask_kadmin | create)
       # shellcheck disable=SC2086 # The arguments are meant to be split into words.
       "$request" $arguments </dev/null 2>"$work/errors"
       status=$? errors=

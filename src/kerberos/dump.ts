@@ -24,9 +24,12 @@ const loadable = (line: string): string => {
   return entry ? formatEntry({ ...entry, name: `\\${entry.name}` }) : line;
 };
 
+/** Lines for a `kdb5_util load` that has had its header. */
+export const loadableLines = (records: ReadonlyArray<string>): Buffer =>
+  Buffer.from([...records.map(loadable), ""].join("\n"), "latin1");
+
 /** What `kdb5_util load` takes. */
-export const dumpOf = (records: ReadonlyArray<string>): Buffer =>
-  Buffer.from([DUMP_HEADER, ...records.map(loadable), ""].join("\n"), "latin1");
+export const dumpOf = (records: ReadonlyArray<string>): Buffer => loadableLines([DUMP_HEADER, ...records]);
 
 /** The lines after the header. */
 export const recordsOf = (dump: Dump): Array<string> => [...linesOf(Redacted.value(dump))].slice(1);

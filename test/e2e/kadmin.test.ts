@@ -200,6 +200,46 @@ describe("a change", () => {
     expect(session.principals.has("free")).toBe(true);
   });
 
+  it.each([
+    ["alone", () => []],
+    ["beside a create", () => [create(principal("beside"))]],
+  ])("never overwrites what someone changed since the last inventory, %s", async (_, others) => {
+    await refresh();
+    const stale = update("free", { attributes: { by: "operator" } });
+    await kdc.local(`setstr free by ${randomBytes(4).toString("hex")}`);
+    expect(await apply(stale, ...others())).toEqual(["free"]);
+    expect(await kdc.local("getstrs free")).not.toContain("operator");
+  });
+
+  it("is written by one kdb5_util that stays open, and by another once that has been killed", async () => {
+    const loaders = async () =>
+      (await kdc.sh("grep -l '^kdb5_util$' /proc/[0-9]*/comm | cut -d / -f 3")).match(/^\d+$/gm) ?? [];
+    const [first] = await loaders();
+    await apply(update("free", { attributes: { round: "1" } }));
+    expect(await loaders()).toEqual([first]);
+    await kdc.sh(`kill ${first}`);
+    await eventually(async () => expect(await loaders()).toEqual([]));
+    expect(await apply(update("free", { attributes: { round: "2" } }))).toEqual([]);
+    expect(await kdc.local("getstrs free")).toContain("round: 2");
+  });
+
+  it("fails alone if MIT refuses its entry, and those after it in the batch are stored", async () => {
+    const keys = [{ ...randomKey(18, 1), type: Number.NaN }];
+    const batch = [principal("before"), principal("refused", { keys }), principal("after")].map(create);
+    const results = await kdc.run(session.apply(batch));
+    expect([...results.values()].map(({ _tag }) => _tag)).toEqual(["Written", "Refused", "Written"]);
+    expect(results.get("refused").message).toContain("cannot read key type");
+    expect(await kdc.local("getprinc after")).toContain("Number of keys: 1");
+  });
+
+  it("takes names that look like kadmin's prompt", async () => {
+    await refresh();
+    const names = ["kadmin.local:", "a/kadmin.local:/b", "x$+:"];
+    expect(await apply(...names.map((name) => create(principal(name))))).toEqual([]);
+    const removals = names.map((name) => ({ _tag: "Remove", before: session.principals.get(name) }));
+    expect([await apply(...removals), await refresh()]).toEqual([[], []]);
+  });
+
   it("completes a placeholder that a crash left behind", async () => {
     await kdc.local("addprinc -nokey -allow_tix -policy krb-operator-claim half");
     await refresh();

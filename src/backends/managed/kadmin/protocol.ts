@@ -1,4 +1,4 @@
-import { Effect } from "effect";
+import { Effect, Either } from "effect";
 import type { Exec } from "../../../kube/exec.ts";
 import { type Channel, oneLine, startScript } from "../../pod/channel.ts";
 import type { Failures } from "../../pod/connection.ts";
@@ -25,16 +25,21 @@ export const isRequestFailure = (error: unknown): error is RequestFailed => erro
 /** The wire protocol of templates/session.sh. It allows one call at a time. */
 export interface Protocol {
   readonly ask: (request: Request) => Call<Buffer>;
-  readonly startKadmin: Call<void>;
-  /** Runs command lines in the open kadmin.local, and returns what each printed. */
-  readonly kadmin: (lines: ReadonlyArray<string>) => Call<ReadonlyArray<string>>;
+  /** For a request that prints one line for each of its `count` items. */
+  readonly askEach: (request: Request, count: number) => Call<ReadonlyArray<string>>;
 }
+
+/** Left is the error text if the request ends with one. */
+export const tryAsk = (protocol: Protocol, request: Request): Call<Either.Either<Buffer, string>> =>
+  protocol.ask(request).pipe(
+    Effect.map(Either.right),
+    Effect.catchIf(isRequestFailure, ({ stderr }) => Effect.succeed(Either.left(stderr))),
+  );
 
 /** The first inventory is the whole dump, so the limits on a realm's size stay well below this. */
 export const MAX_REPLY_BYTES = 256 * 1024 * 1024;
 const MAX_TEXT_BYTES = 8192;
 const NUL = Buffer.of(0);
-const PROMPT = Buffer.from("kadmin.local:  ");
 const EMPTY: Buffer = Buffer.alloc(0);
 
 const frame = ({ name, arguments: words = [], payload = EMPTY }: Request): Array<Buffer> => [
@@ -61,19 +66,17 @@ const protocolOver = ({ readUntil, ...channel }: Channel<KadminError>): Protocol
     return yield* new RequestFailed(name, stderr);
   });
 
-  const exchange = <A>(request: Request, replies: Call<A>) =>
-    channel.exchange(Buffer.concat(frame(request)), replies);
-
-  const answer = Effect.map(readUntil(PROMPT, MAX_TEXT_BYTES), (bytes) => oneLine(bytes.toString()));
+  const ask = (request: Request) => channel.exchange(Buffer.concat(frame(request)), reply(request));
 
   return {
-    ask: (request) => exchange(request, reply(request)),
-    startKadmin: exchange({ name: "start_kadmin" }, answer),
-    kadmin: (lines) => {
-      if (lines.length === 0) return Effect.succeed([]);
-      const payload = Buffer.from(`${lines.join("\n")}\n`);
-      return exchange({ name: "kadmin", payload }, Effect.replicateEffect(answer, lines.length));
-    },
+    ask,
+    askEach: (request, count) =>
+      Effect.flatMap(ask(request), (output) => {
+        const answers = output.toString().split("\n").slice(0, -1).map(oneLine);
+        return answers.length === count
+          ? Effect.succeed(answers)
+          : kadminError(`The request "${request.name}" got ${answers.length} answers instead of ${count}`);
+      }),
   };
 };
 

@@ -31,6 +31,14 @@ export const advancedBy = (before: LogRange, after: LogRange, writes: number): b
   (writes > 0 || after.time === before.time) &&
   (after.oldest.serial > before.oldest.serial || after.oldest.time === before.oldest.time);
 
+/** The arguments with which `put_if_log_at` in templates/session-writers.sh makes that same check. */
+export const expectedLog = ({ serial, time, oldest }: LogRange, writes: number): ReadonlyArray<number> => [
+  serial + writes,
+  writes > 0 ? 0 : time,
+  oldest.serial,
+  oldest.time,
+];
+
 /** Orders the databases of one realm without a clock: by epoch, and then by serial. */
 export interface Freshness {
   /** Counts the resets of the primary's update log. It is -1 for a replica that has yet to learn it. */

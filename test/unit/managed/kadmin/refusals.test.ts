@@ -16,46 +16,57 @@ const principal = (name: string, more = {}) => ({
 });
 const create = (name: string): Change => ({ _tag: "Create", after: principal(name) });
 
-/** A pod that refuses a placeholder for `unaddable`, and any load that has `unloadable`. */
+const HEADER = `${0x6662323} 1 1 1 1 1 1 1 1`;
+
+/** A pod that refuses a placeholder for `unaddable`, and any entry that has `unloadable`. */
 function refusingPod() {
   const loaded: string[] = [];
-  const answers = {
-    log_header: `${0x6662323} 1 1 1 1 1 1 1 1`,
-    inventory: `${0x6662323} 1 1 1 1 1 1 1 1\n`,
-    update_reserve: "",
-    update: "",
-  };
+  const answers = { log_header: HEADER, inventory: `${HEADER}\n` };
+  const namesIn = (payload): string[] => payload.toString().match(/(?<=\t)\w+(?=@R\t)/g) ?? [];
+  const isRefused = (text) => text.includes(Buffer.from("unloadable").toString("hex"));
   const protocol: any = {
     ask: ({ name, payload = "" }) =>
       Effect.suspend(() => {
-        if (payload.includes("unloadable@R")) return new RequestFailed(name, "cannot store this");
-        loaded.push(payload.toString());
-        return Effect.succeed(Buffer.from(answers[name]));
+        if (isRefused(payload)) return new RequestFailed(name, "cannot store this");
+        loaded.push(...namesIn(payload));
+        return Effect.succeed(Buffer.from(answers[name] ?? ""));
       }),
-    kadmin: (lines) =>
-      Effect.succeed(
-        lines.map((line) =>
-          line.includes("unaddable") ? "add_principal: no" : `Principal ${line.split(" ").at(-1)} created.`,
-        ),
-      ),
+    askEach: ({ payload }) =>
+      Effect.succeed(namesIn(payload).map((name) => (name === "unaddable" ? "add_principal: no" : "stored"))),
   };
   return { database: podDatabase(protocol, keys), loaded };
 }
 
-it.effect("a write that the KDC refuses for one name fails that name alone, with the KDC's error text", () =>
+const outcomesOf = (results) =>
+  Object.fromEntries([...results].map(([name, { _tag, message }]) => [name, message ?? _tag]));
+
+it.effect("a create that the KDC refuses fails that name alone, with the KDC's error text", () =>
   Effect.gen(function* () {
-    const { database, loaded } = refusingPod();
-    const good = ["a", "b", "c", "d", "e"];
-    const names = [...good.slice(0, 2), "unloadable", "unaddable", "-unstorable", ...good.slice(2)];
-    const results = [...(yield* database.apply(names.map(create)))];
-    expect(results.filter(([, { _tag }]) => _tag === "Written").map(([name]) => name)).toEqual(good);
-    const refused = results.filter(([, { _tag }]) => _tag !== "Written");
-    expect(Object.fromEntries([...refused].map(([name, { message }]) => [name, message]))).toEqual({
-      unloadable: expect.stringContaining("cannot store this"),
+    const results = yield* refusingPod().database.apply(["a", "unaddable", "-unstorable", "b"].map(create));
+    expect(outcomesOf(results)).toEqual({
+      a: "Written",
       unaddable: expect.stringContaining("add_principal: no"),
       "-unstorable": expect.stringContaining("not a name"),
+      b: "Written",
     });
-    expect(loaded.join("").match(/(?<=\t)\w+(?=@R\t)/g)).toEqual(good);
+  }),
+);
+
+it.effect("so does an update", () =>
+  Effect.gen(function* () {
+    const { database, loaded } = refusingPod();
+    const names = ["a", "b", "c", "d", "e"];
+    yield* Effect.zipRight(database.load, database.apply(names.map(create)));
+    const updates = names.map((name): Change => {
+      const before = database.principals.get(name)!;
+      const attributes = { note: name === "c" ? "unloadable" : "fine" };
+      return { _tag: "Update", before, after: { ...before, attributes } };
+    });
+    expect(outcomesOf(yield* database.apply(updates))).toEqual({
+      ...Object.fromEntries(names.map((name) => [name, "Written"])),
+      c: expect.stringContaining("cannot store this"),
+    });
+    expect(loaded).toEqual(["a", "b", "d", "e"]);
   }),
 );
 

@@ -96,7 +96,7 @@ const answering = (answer: (request: string) => string | Error) => {
         Effect.forEach(bytes.toString().match(/^\w+(?= 0)/gm) ?? [], (name: string) => {
           requests.push(name);
           const reply = answer(name);
-          if (name === "start_kadmin") return output.offer(Buffer.from("kadmin.local:  "));
+
           return output.offer(
             Buffer.from(reply instanceof Error ? `\x001 ${reply.message}\0` : `${reply}\x000 \0`),
           );

@@ -30,6 +30,7 @@ export interface Page<A> {
   readonly items: ReadonlyArray<A>;
   /** The same on all pages of one list. */
   readonly resourceVersion: string;
+  readonly hasMore?: boolean;
 }
 
 export interface DeleteOptions {
@@ -60,7 +61,7 @@ export interface KubeClient {
   ) => Stream.Stream<Page<A>, KubeError>;
   readonly watch: <A extends KubeObject>(
     kind: Kind<A>,
-    selection: Selection & { readonly resourceVersion: string },
+    selection: Selection & { readonly resourceVersion: string; readonly maxSeconds?: number },
   ) => Stream.Stream<WatchEvent<A>, KubeError>;
   /** A dry run passes admission, and stores nothing. */
   readonly create: <A extends KubeObject>(
@@ -95,7 +96,7 @@ export class Kube extends Context.Tag("Kube")<Kube, KubeClient>() {
     );
 }
 
-const PAGE_SIZE = 500;
+export const PAGE_SIZE = 500;
 const WATCH_SECONDS = 290;
 const MERGE = "application/merge-patch+json";
 const APPLY = "application/apply-patch+yaml";
@@ -135,7 +136,11 @@ const makeClient = (connection: Connection, options: KubeOptions): KubeClient =>
       return Effect.map(
         json<RawList<A>>({ ...locate("list", kind, { namespace }, query), accept }),
         ({ items, metadata }) => [
-          { items: items ?? [], resourceVersion: metadata.resourceVersion },
+          {
+            items: items ?? [],
+            resourceVersion: metadata.resourceVersion,
+            hasMore: Boolean(metadata.continue),
+          },
           Option.fromNullable(metadata.continue || undefined),
         ],
       );
@@ -148,8 +153,8 @@ const makeClient = (connection: Connection, options: KubeOptions): KubeClient =>
     list: (kind, selection) =>
       Effect.map(Stream.runCollect(pages(kind, selection)), (all) => [...all].flatMap((page) => page.items)),
     watch: (kind, selection) => {
-      const { namespace, labelSelector, fieldSelector, resourceVersion } = selection;
-      const timeoutSeconds = WATCH_SECONDS - Math.floor(Math.random() * 30);
+      const { namespace, labelSelector, fieldSelector, resourceVersion, maxSeconds = Infinity } = selection;
+      const timeoutSeconds = Math.min(maxSeconds, WATCH_SECONDS - Math.floor(Math.random() * 30));
       const query = { labelSelector, fieldSelector, resourceVersion, timeoutSeconds };
       const target = locate(
         "watch",

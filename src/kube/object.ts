@@ -26,7 +26,9 @@ export interface KubeObject {
 /** `namespace/name`, or `name` for a cluster-scoped object. */
 export type ObjectKey = string;
 
-export const keyOf = (ref: Ref): ObjectKey => (ref.namespace ? `${ref.namespace}/${ref.name}` : ref.name);
+/** Joined, since V8 stores the result of a template as its parts as well, and caches keep many keys. */
+export const keyOf = (ref: Ref): ObjectKey =>
+  ref.namespace ? [ref.namespace, ref.name].join("/") : ref.name;
 
 export const refOf = (key: ObjectKey): Ref => {
   const slash = key.indexOf("/");

@@ -7,6 +7,7 @@ import { type CacheWriter, makeCacheWriter } from "./cache-writer.ts";
 import { IndexedMap, type Indexes } from "./indexed-map.ts";
 import { reflect } from "./reflector.ts";
 import { labelMatcher } from "./selector.ts";
+import { sharingWith } from "./share.ts";
 import { type CacheEvent, Store } from "./store.ts";
 
 export interface CacheOptions<A, Index extends string> {
@@ -35,6 +36,8 @@ export interface Cache<A extends KubeObject, Index extends string = never>
   readonly changes: Stream.Stream<CacheEvent<A>>;
   /** When the last complete list began, for one namespace or for all. Absent if none was made. */
   readonly listedAt: (namespace?: string) => number | undefined;
+  /** Has a complete list begin soon after this time. A large cache's lists otherwise take several resyncs. */
+  readonly wantListAfter: (time: number, namespace?: string) => void;
   /** Set while listing is forbidden, in one namespace or in any. The cached objects may then be stale. */
   readonly failure: (namespace?: string) => KubeError | undefined;
 }
@@ -46,6 +49,7 @@ interface Partition<A extends KubeObject> {
   /** Opens when the first list has succeeded, or is known to be forbidden. */
   readonly synced: Effect.Latch;
   listedAt?: number;
+  listWantedAt?: number;
   failure?: KubeError;
   refusals: number;
 }
@@ -53,14 +57,24 @@ interface Partition<A extends KubeObject> {
 /** A list is tried this often, since permissions granted a moment ago may not be in effect yet. */
 const REFUSALS_AT_START = 3;
 
-/**
- * A live copy of one kind. It is returned once it is filled, so a controller never sees half a cluster.
- * It fails if listing is forbidden everywhere, unless it is `optional`. Other errors are retried for ever.
- */
+/** A cache whose first list may still be under way. Nothing may be concluded from it before `filled` has succeeded. */
+export interface FillingCache<A extends KubeObject, Index extends string> extends Cache<A, Index> {
+  /** Fails if listing is forbidden everywhere, unless the cache is `optional`. Other errors are retried for ever. */
+  readonly filled: Effect.Effect<void, KubeError>;
+}
+
+/** A live copy of one kind. It is returned once it is `filled`, so a controller never sees half a cluster. */
 export const makeCache = <A extends KubeObject, Index extends string = never>(
   kind: Kind<A>,
   options: CacheOptions<A, Index> = {},
 ): Effect.Effect<Cache<A, Index>, KubeError, Kube | Scope.Scope> =>
+  Effect.tap(startCache(kind, options), ({ filled }) => filled);
+
+/** As `makeCache`, for a caller that has other work to do during a long first list. */
+export const startCache = <A extends KubeObject, Index extends string = never>(
+  kind: Kind<A>,
+  options: CacheOptions<A, Index> = {},
+): Effect.Effect<FillingCache<A, Index>, never, Kube | Scope.Scope> =>
   Effect.gen(function* () {
     const { labelSelector, slim = (object: A) => object } = options;
     const resyncMs = Duration.toMillis(options.resyncInterval ?? "30 seconds");
@@ -83,9 +97,11 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
     const partsOf = (namespace?: string) => (namespace === undefined ? parts : [partOf(namespace)]);
 
     const matches = labelMatcher(labelSelector);
+    let last: A | undefined;
     const trim = (object: A): A => {
       const { managedFields: _, ...metadata } = object.metadata;
-      return slim({ ...object, metadata }, objects.get(keyOf(metadata)));
+      last = sharingWith(last, { ...object, metadata });
+      return slim(last, objects.get(keyOf(metadata)));
     };
     const writer = makeCacheWriter(yield* Kube, {
       kind,
@@ -98,6 +114,7 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
     for (const part of parts) {
       const onListed = (startedAt: number): void => {
         Object.assign(part, { listedAt: startedAt, failure: undefined });
+        if (startedAt >= (part.listWantedAt ?? Infinity)) part.listWantedAt = undefined;
         part.synced.unsafeOpen();
       };
       const onFailure = (error: KubeError): void => {
@@ -108,7 +125,7 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
       };
       const selection = { namespace: part.namespace, labelSelector };
       const source = { kind, selection, store: part.store, resyncMs, trim, refresh: writer.refresh };
-      yield* reflect({ ...source, onListed, onFailure }).pipe(
+      yield* reflect({ ...source, listWantedAt: () => part.listWantedAt, onListed, onFailure }).pipe(
         Effect.tapDefect((cause) =>
           Effect.logError(`The cache of ${kind.plural} restarts after a defect`, cause),
         ),
@@ -118,12 +135,15 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
         Effect.forkScoped,
       );
     }
-    yield* Effect.forEach(parts, (part) => part.synced.await);
-    if (!options.optional && parts[0]?.failure && parts.every((part) => part.failure))
-      yield* parts[0].failure;
+    const firstLists = yield* Effect.gen(function* () {
+      yield* Effect.forEach(parts, (part) => part.synced.await);
+      if (!options.optional && parts[0]?.failure && parts.every((part) => part.failure))
+        yield* parts[0].failure;
+    }).pipe(Effect.interruptible, Effect.forkScoped);
 
     return {
       ...writer,
+      filled: Effect.flatten(firstLists.await),
       kind,
       resyncMs,
       ...Struct.pick(objects, "get", "keys", "values", "byIndex", "keysByIndex"),
@@ -132,6 +152,10 @@ export const makeCache = <A extends KubeObject, Index extends string = never>(
       listedAt: (namespace) => {
         const times = partsOf(namespace).map((part) => part?.listedAt);
         return times.every((time) => time !== undefined) ? Math.min(...times) : undefined;
+      },
+      wantListAfter: (time, namespace) => {
+        for (const part of partsOf(namespace))
+          if (part) part.listWantedAt = Math.min(part.listWantedAt ?? Infinity, time);
       },
       failure: (namespace) => partsOf(namespace).find((part) => part?.failure)?.failure,
     };

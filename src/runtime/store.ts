@@ -50,8 +50,13 @@ export class Store<A extends KubeObject> {
     return ++this.#sequence;
   }
 
-  keys(): Array<ObjectKey> {
-    return [...this.#known.keys()].filter((key) => this.objects.get(key));
+  /** It also counts the deletions that no list has confirmed yet. */
+  get size(): number {
+    return this.#known.size;
+  }
+
+  keysExcept(others: ReadonlySet<ObjectKey>): Array<ObjectKey> {
+    return [...this.#known.keys()].filter((key) => !others.has(key) && this.objects.get(key));
   }
 
   applyEvent(event: WatchEvent<A>): void {

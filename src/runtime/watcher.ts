@@ -20,6 +20,14 @@ const HEALTHY_MS = 1000;
 const cannotResume = (error: KubeError): boolean =>
   error.status === 410 || error.message.includes("Too large resource version");
 
+/** For a caller that must know soon whether a watch without events still works. */
+export interface Heartbeat {
+  /** How long the next watch request may last. */
+  readonly maxSeconds: () => number | undefined;
+  /** Called whenever the server sends anything, or ends a request in good order. */
+  readonly heard: () => void;
+}
+
 /**
  * Every event after `from`, without bookmarks. It resumes at once after a clean close and with backoff
  * after an error. It ends only when the server can no longer resume, and the caller must list again.
@@ -28,6 +36,7 @@ export const watchFrom = <A extends KubeObject>(
   kind: Kind<A>,
   selection: Selection,
   from: string,
+  heartbeat?: Heartbeat,
 ): Stream.Stream<WatchEvent<A>, never, Kube> =>
   Effect.gen(function* () {
     const kube = yield* Kube;
@@ -41,17 +50,19 @@ export const watchFrom = <A extends KubeObject>(
         if (error && cannotResume(error)) return yield* Effect.fail(Option.none());
         const healthy = hadEvents || (!error && (yield* Clock.currentTimeMillis) - startedAt >= HEALTHY_MS);
         if (healthy) yield* backoff.reset;
+        if (healthy && !error) heartbeat?.heard();
         if (error || !healthy) yield* backoff.next(undefined);
       }
       return (last = { startedAt: yield* Clock.currentTimeMillis });
     });
 
     const watch = (attempt: NonNullable<typeof last>) =>
-      kube.watch(kind, { ...selection, resourceVersion }).pipe(
+      kube.watch(kind, { ...selection, resourceVersion, maxSeconds: heartbeat?.maxSeconds() }).pipe(
         Stream.mapChunks((events) => {
           for (const { object } of events)
             resourceVersion = object.metadata.resourceVersion ?? resourceVersion;
           attempt.hadEvents ||= events.length > 0;
+          if (events.length > 0) heartbeat?.heard();
           return Chunk.filter(events, ({ type }) => type !== "BOOKMARK");
         }),
         Stream.catchAll((error) => {

@@ -28,6 +28,7 @@ import {
 import { canRotate, isTransit, rotate, rotationDueAt, switchWait } from "./rotation.ts";
 import { applySettings, recoverSettings, withdrawDelegation } from "./settings.ts";
 import {
+  cachedStateOf,
   hasKnownKey,
   namespaceOf,
   type OwnedPrincipal,
@@ -71,7 +72,7 @@ const garbledState = (name: string): Failure => ({
 /** For a name that the KDC has: the principal with its owner, or the result if it must be left alone. */
 const findOwner = (current: Principal, input: DecisionInput): OwnedPrincipal | PrincipalResult => {
   const { createPermit, realm } = input;
-  const [namespace, state] = [namespaceOf(current), parseState(current)];
+  const [namespace, state] = [namespaceOf(current), cachedStateOf(current) ?? parseState(current)];
   if (namespace === undefined || state === "newer") return FOREIGN;
   if (typeof state === "object" && state.namespace === namespace) {
     const owned = { principal: current, state };
@@ -185,7 +186,7 @@ const sameFlags = (a: Principal, b: Principal): boolean =>
  */
 export const decide = (input: DecisionInput): Decision => {
   const { current: before } = input;
-  const state = before && stateOf(before);
+  const state = before && cachedStateOf(before);
   const found = before ? findOwner(before, input) : recoverOrCreate(input);
   const result = "_tag" in found ? found : nextState(found, inNamespace(input, found.state.namespace));
   if (result._tag === "Absent" && before)

@@ -1,4 +1,4 @@
-import { Context } from "effect";
+import { Context, type Effect } from "effect";
 import type { ServerKey } from "../api/servers.ts";
 import type { RealmKeys } from "../kerberos/realm-keys.ts";
 import type { KubeObject, ObjectKey, ObjectMeta } from "../kube/object.ts";
@@ -14,6 +14,8 @@ export interface PublishedSecret {
 }
 
 export interface ClaimsService {
+  /** Waits until all objects and Secrets are known. No answer below may be used before that. */
+  readonly ready: Effect.Effect<void>;
   /** The claims of one namespace's objects on a principal, the oldest object first. */
   readonly claimsOn: (indexed: IndexedRealm, namespace: string, name: string) => ReadonlyArray<Claim>;
   /** A principal's copies in the Secrets of every namespace. */

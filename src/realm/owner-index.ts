@@ -9,6 +9,9 @@ export class OwnerIndex {
   #byObject = new Multimap();
   #byNamespace = new Multimap();
   readonly #missingSince = new Map<ObjectKey, number>();
+  readonly #orphanedAt = new Map<ObjectKey, number>();
+  /** The entries of the last rebuild, until something is added. A realm at rest is not indexed again. */
+  #builtFrom: ReadonlyArray<Principal> | undefined;
   /** Of the whole realm, hand-made principals included. */
   readonly size = { principals: 0, bytes: 0 };
 
@@ -16,6 +19,7 @@ export class OwnerIndex {
 
   /** Lists a principal under its namespace, and under the objects that its state names. */
   add(principal: Principal): PrincipalState | undefined {
+    this.#builtFrom = undefined;
     const state = cachedStateOf(principal);
     if (state === undefined) return undefined;
     this.#byNamespace.add(state.namespace, principal.name);
@@ -27,29 +31,37 @@ export class OwnerIndex {
 
   /** Counts a change before it is written, so that the rest of its batch finds that much less room. */
   reserve(before: Principal | undefined, after: Principal): void {
+    this.#builtFrom = undefined;
     this.size.bytes += this.capacity.bytesOf(after) - (before ? this.capacity.bytesOf(before) : 0);
     if (before) return;
     this.size.principals++;
     this.add(after);
   }
 
-  /** Starts again from the KDC's entries, and notes which of the objects that they name no longer exist. */
-  rebuild(principals: Iterable<Principal>, exists: (object: ObjectKey) => boolean, now: number): void {
+  #reindex(principals: ReadonlyArray<Principal>): void {
     [this.#byObject, this.#byNamespace] = [new Multimap(), new Multimap()];
-    Object.assign(this.size, { principals: 0, bytes: 0 });
-    const orphaned = new Map<ObjectKey, number>();
+    Object.assign(this.size, { principals: principals.length, bytes: 0 });
+    this.#orphanedAt.clear();
     for (const principal of principals) {
-      this.size.principals++;
       this.size.bytes += this.capacity.bytesOf(principal);
       const state = this.add(principal);
       if (state?.orphanedAt !== undefined)
-        orphaned.set(`${state.namespace}/${state.holder}`, state.orphanedAt);
+        this.#orphanedAt.set(`${state.namespace}/${state.holder}`, state.orphanedAt);
     }
+    this.#builtFrom = principals;
+  }
+
+  /** Starts again from the KDC's entries, and notes which of the objects that they name no longer exist. */
+  rebuild(principals: Iterable<Principal>, exists: (object: ObjectKey) => boolean, now: number): void {
+    const [all, before] = [[...principals], this.#builtFrom];
+    if (before?.length !== all.length || all.some((principal, at) => principal !== before[at]))
+      this.#reindex(all);
     for (const key of this.#missingSince.keys()) {
       if (exists(key) || !this.#byObject.has(key)) this.#missingSince.delete(key);
     }
     for (const key of this.#byObject.keys()) {
-      if (!exists(key) && !this.#missingSince.has(key)) this.#missingSince.set(key, orphaned.get(key) ?? now);
+      if (!exists(key) && !this.#missingSince.has(key))
+        this.#missingSince.set(key, this.#orphanedAt.get(key) ?? now);
     }
   }
 

@@ -1,18 +1,18 @@
-import { Clock, Deferred, Effect, Exit, Mailbox, type Scope } from "effect";
+import { Clock, Deferred, Effect, Exit, FiberId, Mailbox, type Scope } from "effect";
 import { Principalss } from "../api/principals.ts";
 import type { ObjectKey } from "../kube/object.ts";
-import { decide, type Decision, resultIfUnwritten } from "../lifecycle/decide.ts";
+import { nameOf } from "../lifecycle/change.ts";
+import { resultIfUnwritten } from "../lifecycle/decide.ts";
 import type { Failure } from "../lifecycle/failure.ts";
-import type { CreatePermit, DecisionInput } from "../lifecycle/input.ts";
+import type { CreatePermit } from "../lifecycle/input.ts";
 import type { PrincipalResult } from "../lifecycle/result.ts";
 import { namespaceOf } from "../lifecycle/state.ts";
 import { yieldToEventLoop } from "../runtime/controller.ts";
 import { Events, warnAndLog } from "../runtime/events.ts";
-import { BackendError, type Refusal, type WriteResult } from "./backend.ts";
+import { BackendError, type WriteResult } from "./backend.ts";
 import { MAX_BATCH, nextBatchLimit } from "./batch-limit.ts";
 import { Claims } from "./claims.ts";
-import { decisionInput } from "./decision-input.ts";
-import { growthFailure } from "./quota.ts";
+import { type Decided, failureOf, makeDecisions } from "./decisions.ts";
 import type { IndexedRealm } from "./realm.ts";
 import { Revocations } from "./revocations.ts";
 
@@ -48,12 +48,13 @@ interface Job extends ConvergeRequest, ConvergeResult {
   /** How often someone else has changed each name just before it was written. */
   readonly conflicts: Map<string, number>;
   readonly done: Deferred.Deferred<ConvergeResult, BackendError>;
+  /** The lowest has waited longest for its turn. */
+  turn: number;
   defect?: Exit.Exit<never>;
 }
 
-interface BatchItem extends Decision {
+interface BatchItem extends Decided {
   readonly job: Job;
-  readonly input: DecisionInput;
 }
 
 // Deriving keys from passwords is slow, and must not keep the other objects waiting.
@@ -64,8 +65,6 @@ const CONTENDED: Failure = {
   reason: "KdcRefused",
   message: "someone keeps changing it in the KDC. It is tried again.",
 };
-
-const failureOf = ({ reason, message }: Refusal): Failure => ({ reason, message: `${message}.` });
 
 /**
  * The one writer of a realm's principals. It batches the requests of many passes, and decides on each principal
@@ -83,39 +82,24 @@ export const makePrincipalWriter = (
       Effect.clock,
     ]);
     const { backend } = indexed.realm;
+    const decisions = makeDecisions(claims, indexed, clock);
     const incoming = yield* Mailbox.make<Job>();
-    /** The job that was served longest ago comes first. */
-    const jobs = new Set<Job>();
+    // Not a `Set`: V8 keeps what was deleted from one until its next full collection, and a job holds a whole pass.
+    let jobs: ReadonlyArray<Job> = [];
+    let lastTurn = 0;
     let limit = MAX_BATCH;
     let urgentOnly = false;
 
-    const decideOn = (job: Job, name: string, now: number): BatchItem => {
-      const [current, createPermit] = [backend.principals.get(name), job.createPermits?.get(name)];
-      const input = decisionInput(claims, indexed, { name, now, current, createPermit });
-      const hidden = current ? undefined : backend.whyHidden?.(name);
-      if (hidden)
-        return {
-          job,
-          input,
-          result: { _tag: "Refused", failure: failureOf(hidden), exists: true },
-          affectsClients: false,
-        };
-      const decision = decide(input);
-      const { change } = decision;
-      const failure = change && growthFailure(indexed.owners, change);
-      if (failure)
-        return { job, input, result: resultIfUnwritten(decision, failure, input), affectsClients: false };
-      if (change && change._tag !== "Remove") indexed.owners.reserve(current, change.after);
-      return { ...decision, job, input };
-    };
+    /** The names that the batch under way changes. */
+    let writing: ReadonlySet<string> = new Set();
+    let isOpen = true;
 
     /** Takes one name from each job in turn. A name that the batch already changes waits for the next batch. */
     const nextBatch = (now: number): ReadonlyArray<BatchItem> => {
       const batch: Array<BatchItem> = [];
       const changing = new Set<string>();
-      const urgent = [...jobs].filter((job) => job.urgent);
-      urgentOnly = !urgentOnly && urgent.length > 0;
-      const turns = urgentOnly ? urgent : [...jobs];
+      urgentOnly = !urgentOnly && jobs.some((job) => job.urgent);
+      const turns = jobs.filter((job) => job.urgent || !urgentOnly).sort((a, b) => a.turn - b.turn);
       for (const job of turns) {
         const isLate = batch.length > 0 && clock.unsafeCurrentTimeMillis() > now + MAX_DECIDING_MS;
         if (changing.size >= limit || isLate) break;
@@ -123,11 +107,10 @@ export const makePrincipalWriter = (
         if (name === undefined || changing.has(name)) continue;
         job.remaining.pop();
         try {
-          batch.push(decideOn(job, name, now));
+          batch.push({ job, ...decisions.forWriting(name, job.createPermits, now) });
           if (batch.at(-1)!.change) changing.add(name);
           turns.push(job);
-          jobs.delete(job);
-          jobs.add(job);
+          job.turn = ++lastTurn;
         } catch (defect) {
           // The job's other names are still written, since they may be revocations.
           job.defect ??= Exit.die(defect);
@@ -174,48 +157,70 @@ export const makePrincipalWriter = (
         );
       });
 
-    const end = (job: Job, exit: Exit.Exit<ConvergeResult, BackendError>): void => {
-      jobs.delete(job);
-      Deferred.unsafeDone(job.done, exit);
+    const end = (
+      ended: ReadonlyArray<Job>,
+      exitOf: (job: Job) => Exit.Exit<ConvergeResult, BackendError>,
+    ): void => {
+      jobs = jobs.filter((job) => !ended.includes(job));
+      for (const job of ended) Deferred.unsafeDone(job.done, exitOf(job));
     };
 
     const writeBatch = Effect.gen(function* () {
       const batch = nextBatch(yield* Clock.currentTimeMillis);
       const changes = batch.flatMap((item) => item.change ?? []);
       for (const change of changes) revocations.forgetIfEnabling(indexed.realm, change);
+      writing = new Set(changes.map(nameOf));
       const startedAt = yield* Clock.currentTimeMillis;
       const writes = changes.length > 0 ? yield* backend.apply(changes) : undefined;
       limit = nextBatchLimit(limit, changes.length, (yield* Clock.currentTimeMillis) - startedAt);
       const written = batch.filter((item) => finish(item, writes?.get(item.input.name)));
       for (const item of written) if (item.warnings?.length) yield* warn(item);
-      for (const job of jobs) if (job.remaining.length === 0) end(job, job.defect ?? Exit.succeed(job));
+      end(
+        jobs.filter((job) => job.remaining.length === 0),
+        (job) => job.defect ?? Exit.succeed(job),
+      );
     }).pipe(
-      Effect.catchAllCause((cause) =>
-        Effect.sync(() => jobs.forEach((job) => end(job, Exit.failCause(cause)))),
-      ),
+      Effect.catchAllCause((cause) => Effect.sync(() => end(jobs, () => Exit.failCause(cause)))),
+      Effect.tap(() => void (writing = new Set())),
     );
 
     // It ends when the mailbox is closed and empty, since `take` then fails.
     yield* Effect.gen(function* () {
-      if (jobs.size === 0) jobs.add(yield* incoming.take);
+      if (jobs.length === 0) jobs = [yield* incoming.take];
       // Without this, no socket would be read and no request arrive between batches.
       yield* yieldToEventLoop;
-      for (const job of yield* incoming.clear) jobs.add(job);
+      jobs = [...jobs, ...(yield* incoming.clear)];
       yield* writeBatch;
     }).pipe(Effect.forever, Effect.ignore, Effect.interruptible, Effect.forkScoped);
 
     const converge: PrincipalWriter["converge"] = (request) =>
-      Effect.gen(function* () {
-        const empty: ConvergeResult = { results: new Map(), changed: new Set() };
-        const remaining = [...new Set(request.names)].reverse();
-        if (remaining.length === 0) return empty;
-        yield* backend.lookUp(remaining);
-        const done = yield* Deferred.make<ConvergeResult, BackendError>();
-        const isOpen = yield* incoming.offer({ ...request, ...empty, remaining, conflicts: new Map(), done });
-        return yield* isOpen
-          ? Deferred.await(done)
-          : new BackendError({ message: "The connection to the KDC was closed" });
+      Effect.suspend(() => {
+        const names = [...new Set(request.names)];
+        const empty = (): ConvergeResult => ({ results: new Map(), changed: new Set() });
+        if (names.length === 0) return Effect.succeed(empty());
+        return Effect.flatMap(backend.lookUp(names), (): Effect.Effect<ConvergeResult, BackendError> => {
+          if (!isOpen) return new BackendError({ message: "The connection to the KDC was closed" });
+          // A request that needs no write need not wait for the batch under way, unless that changes its principals.
+          const isBeingWritten = names.some((name) => writing.has(name));
+          const results = isBeingWritten ? undefined : decisions.ifUnchanged(names, request.createPermits);
+          if (results) return Effect.succeed({ results, changed: new Set() });
+          const done = Deferred.unsafeMake<ConvergeResult, BackendError>(FiberId.none);
+          const remaining = names.toReversed();
+          incoming.unsafeOffer({
+            ...request,
+            ...empty(),
+            remaining,
+            conflicts: new Map(),
+            done,
+            turn: ++lastTurn,
+          });
+          return Deferred.await(done);
+        });
       });
 
-    return { converge, close: Effect.asVoid(incoming.end) };
+    const close = Effect.suspend(() => {
+      isOpen = false;
+      return Effect.asVoid(incoming.end);
+    });
+    return { converge, close };
   });

@@ -107,9 +107,13 @@ const makeRegistry = Effect.gen(function* () {
     });
 
   return {
-    /** Every pass of a server ends with this call. It requeues the server's objects only if something differs. */
+    /**
+     * Every pass of a server ends with this call. It requeues the server's objects only if something differs. At the
+     * start it waits for `claims`, so there is no handle, and no decision, until the whole cluster is known.
+     */
     setState: (server: ServerKey, state: RealmState): Effect.Effect<void> =>
       Effect.gen(function* () {
+        yield* claims.ready;
         const before = statuses.get(server);
         if (state._tag === "Available") {
           statuses.set(server, { _tag: "Available", handle: yield* open(server, state.realm) });
@@ -144,7 +148,7 @@ const makeRegistry = Effect.gen(function* () {
 
     /** For filling an empty KDC: the principals that keytab Secrets have, and `base` lacks or has in an older state. */
     refill: (realm: Realm, base: ReadonlyMap<string, Principal>): Effect.Effect<ReadonlyArray<Principal>> =>
-      Effect.map(Clock.currentTimeMillis, (now) => {
+      Effect.map(Effect.zipRight(claims.ready, Clock.currentTimeMillis), (now) => {
         claims.indexRecords(realm);
         const indexed = { realm, owners: new OwnerIndex(realm.backend.capacity) };
         return [...claims.publishedNames(realm)].flatMap((name) => {

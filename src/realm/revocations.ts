@@ -2,7 +2,7 @@ import { Effect } from "effect";
 import type { Principal } from "../kerberos/principal.ts";
 import type { Change } from "../lifecycle/change.ts";
 import { withLaterRevocation } from "../lifecycle/restored.ts";
-import { isDisabled, stateOf } from "../lifecycle/state.ts";
+import { cachedStateOf, isDisabled } from "../lifecycle/state.ts";
 import type { Realm } from "./realm.ts";
 
 const MAX_REMEMBERED = 100_000;
@@ -11,7 +11,7 @@ const MAX_REMEMBERED = 100_000;
 const idOf = ({ key, keys }: Realm, name: string): string => `${key}/${keys.id}/${name}`;
 
 const isKeptDisabled = (principal: Principal): boolean => {
-  const state = stateOf(principal);
+  const state = cachedStateOf(principal);
   return state !== undefined && isDisabled(state);
 };
 
@@ -49,7 +49,7 @@ export class Revocations extends Effect.Service<Revocations>()("Revocations", {
 
     /** The changes that disable again what the KDC has in a state from before it was disabled. */
     const lostIn = (realm: Realm, now: number): ReadonlyArray<Change> =>
-      [...realm.backend.principals.values()].flatMap((before) => {
+      (disabled.size === 0 ? [] : [...realm.backend.principals.values()]).flatMap((before) => {
         const later = disabled.get(idOf(realm, before.name));
         const after = later && withLaterRevocation(before, later, now);
         return after ? [{ _tag: "Update", before, after } as const] : [];

@@ -2,6 +2,7 @@ import { Effect, Stream } from "effect";
 import type { KubeObject, ObjectKey } from "../kube/object.ts";
 import { maxWorkers } from "../telemetry/metrics.ts";
 import type { Cache } from "./cache.ts";
+import { withDeadline } from "./deadline.ts";
 import { type Reconcile, supervise } from "./pass.ts";
 import { Priority } from "./priority.ts";
 import { makeQueue } from "./queue.ts";
@@ -12,6 +13,8 @@ export interface ControllerOptions<A extends KubeObject, R, TriggerR> {
   readonly name: string;
   /** Each of its objects gets a pass at the start, when it changes or is deleted, and at each resync. */
   readonly cache?: Pick<Cache<A>, "changes" | "keys" | "resyncMs">;
+  /** Whether a change of one of its objects can wait behind edits, as a creation does. */
+  readonly canWait?: (before: A, after: A) => boolean;
   /** Triggers with the priority of an edit, such as the owners of objects that changed. */
   readonly triggers?: ReadonlyArray<Stream.Stream<ObjectKey, never, TriggerR>>;
   /** Low-priority triggers, for events that can queue thousands of keys at once. */
@@ -39,12 +42,12 @@ export const runController = <A extends KubeObject, R = never, TriggerR = never>
   Effect.gen(function* () {
     const { name, cache, triggers = [], background = [], concurrency = 4 } = options;
     const queue = yield* makeQueue(name);
-    const pass = supervise(name, options.reconcile);
+    const pass = supervise(name, yield* withDeadline(options.reconcile));
     maxWorkers.set({ controller: name }, concurrency);
 
-    const changes = Stream.map(cache?.changes ?? Stream.empty, ({ key, before }) => ({
+    const changes = Stream.map(cache?.changes ?? Stream.empty, ({ key, before, after }) => ({
       key,
-      priority: before ? Priority.Edit : Priority.Creation,
+      priority: !before || (after && options.canWait?.(before, after)) ? Priority.Creation : Priority.Edit,
     }));
     const resyncs = cache ? periodically(cache.resyncMs, cache.keys, options.resyncLimit) : Stream.empty;
 

@@ -1,7 +1,7 @@
-import { Cause, Duration, Effect, Exit, Option } from "effect";
+import { Cause, Effect, Exit, Option } from "effect";
 import type { ObjectKey } from "../kube/object.ts";
 import * as metrics from "../telemetry/metrics.ts";
-import { judge, type PassError, Retry } from "./errors.ts";
+import { judge, type PassError } from "./errors.ts";
 import type { Priority } from "./priority.ts";
 import type { PassOutcome } from "./queue.ts";
 
@@ -10,15 +10,9 @@ export type PassResult = void | { readonly wakeAt?: number | undefined };
 
 export type Reconcile<R> = (key: ObjectKey, priority: Priority) => Effect.Effect<PassResult, PassError, R>;
 
-/** No healthy pass comes near this. One that times out keeps its writes, and the next continues from there. */
-const DEADLINE = Duration.minutes(5);
-
-const overdue = (): Retry =>
-  new Retry({ reason: "Timeout", message: `The pass did not end within ${Duration.format(DEADLINE)}.` });
-
 const RESULTS = ["success", "error", "requeue", "requeue_after"] as const;
 
-/** Wraps a reconciler so that it is logged and measured, and so that it can neither crash nor block its worker. */
+/** Wraps a reconciler so that it is logged and measured, and so that it cannot crash its worker. */
 export const supervise = <R>(
   controller: string,
   reconcile: Reconcile<R>,
@@ -59,7 +53,6 @@ export const supervise = <R>(
       const startedAt = performance.now();
       active.inc();
       return Effect.suspend(() => reconcile(key, priority)).pipe(
-        Effect.timeoutFail({ duration: DEADLINE, onTimeout: overdue }),
         Effect.exit,
         Effect.flatMap((exit) => {
           active.dec();

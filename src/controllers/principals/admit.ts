@@ -1,4 +1,4 @@
-import { Array as Arr, Either } from "effect";
+import { Either } from "effect";
 import { typeName } from "../../kerberos/encryption-types.ts";
 import { isReserved, parseName } from "../../kerberos/names.ts";
 import { unreadableKey } from "../../lifecycle/decide.ts";
@@ -95,6 +95,18 @@ const checkTarget = (
   return withFailures({ name, existing, ownership: ownership._tag, entries }, (entry) => failures.get(entry));
 };
 
+/** A `Map`, since an object with each Secret's name as a key would make V8 keep a new class for every Secret. */
+const bySecret = (plan: Plan): ReadonlyMap<string, ReadonlyArray<PlannedEntry>> => {
+  const groups = new Map<string, Array<PlannedEntry>>();
+  for (const entries of plan.entries.values()) {
+    for (const entry of entries) {
+      if (!groups.has(entry.secret)) groups.set(entry.secret, []);
+      groups.get(entry.secret)!.push(entry);
+    }
+  }
+  return groups;
+};
+
 /** Decides which entries may go to the KDC. No principal is made for an entry that could not be published. */
 export const admit = (
   plan: Plan,
@@ -136,7 +148,7 @@ export const admit = (
     return target;
   };
 
-  const targets = Object.entries(Arr.groupBy([...plan.entries.values()].flat(), (entry) => entry.secret))
+  const targets = [...bySecret(plan)]
     .map(([name, planned]) => checkTarget(name, planned, existing.get(name), context))
     .map((target) => (target.ownership === "Adoptable" ? adopt(target) : target));
   for (const entry of targets.flatMap((target) => target.entries)) {

@@ -112,7 +112,9 @@ const makeClaims = Effect.gen(function* () {
     if (!cluster.isVisible(namespace)) return "paused";
     // Only a complete list after the grace period proves that it is gone, since a watch can miss its return.
     const deadline = (owners.missingSince(key) ?? Infinity) + Duration.toMillis(cluster.options.orphanGrace);
-    return (objects.listedAt(namespace) ?? 0) >= deadline && !realm.keys.masterOnly ? "gone" : "missing";
+    if ((objects.listedAt(namespace) ?? 0) >= deadline) return realm.keys.masterOnly ? "missing" : "gone";
+    objects.wantListAfter(deadline, namespace);
+    return "missing";
   };
 
   const copiesOf: ClaimsService["copiesOf"] = (realm, name) =>
@@ -123,6 +125,8 @@ const makeClaims = Effect.gen(function* () {
     });
 
   return Claims.of({
+    // If the caches cannot be filled, the Principals controller ends the operator with that error.
+    ready: Effect.catchAll(cluster.filled, () => Effect.never),
     claimsOn,
     objectState,
     object: objects.get,

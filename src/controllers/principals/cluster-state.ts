@@ -13,7 +13,7 @@ import { type Kind, Namespace, Secret, StatefulSet } from "../../kube/kind.ts";
 import { keyOf, type ObjectKey, type ObjectMeta } from "../../kube/object.ts";
 import { mayHaveGrant } from "../../realm/grants.ts";
 import type { IndexedRealm, Realm } from "../../realm/realm.ts";
-import { makeCache } from "../../runtime/cache.ts";
+import { makeCache, startCache } from "../../runtime/cache.ts";
 import type { KeytabSecret } from "./secrets/keytab-secret.ts";
 import { EVERYWHERE, RecordIndex } from "./secrets/record-index.ts";
 import { indexKeys, lookupKeys } from "./spec/hosts.ts";
@@ -103,7 +103,7 @@ const makeCaches = (
 ) =>
   Effect.all(
     {
-      objects: makeCache(Principalss as Kind<CachedPrincipals>, {
+      objects: startCache(Principalss as Kind<CachedPrincipals>, {
         namespaces,
         resyncInterval,
         slim: withParsedSpec(defaultServer),
@@ -117,7 +117,7 @@ const makeCaches = (
           namespace: ({ metadata }) => [metadata.namespace!],
         },
       }),
-      secrets: makeCache(Secret, {
+      secrets: startCache(Secret, {
         namespaces,
         resyncInterval,
         labelSelector: `${MANAGED_BY_LABEL}=${MANAGER}`,
@@ -181,6 +181,8 @@ const makeClusterState = (options: PrincipalsOptions) =>
 
     return {
       ...caches,
+      /** Nothing may be read from `objects` or `secrets` before this has succeeded. */
+      filled: Effect.zipRight(objects.filled, secrets.filled),
       options,
       records,
       /** The objects whose finalizer has started. Until then it is not known whether they retain their principals. */
@@ -224,7 +226,7 @@ const makeClusterState = (options: PrincipalsOptions) =>
     };
   });
 
-/** The caches that the Principals controller reads. They are full before it starts, so it never sees half a cluster. */
+/** The caches that the Principals controller reads. It waits until they are `filled`, so it never sees half a cluster. */
 export class ClusterState extends Effect.Service<ClusterState>()("ClusterState", {
   scoped: makeClusterState,
 }) {}

@@ -14,20 +14,21 @@ import { watchKeys } from "../../runtime/key-watch.ts";
 import { Priority } from "../../runtime/priority.ts";
 import { keysFrom } from "../../runtime/triggers.ts";
 import { claimsLayer } from "./claims.ts";
-import { ClusterState, type PrincipalsOptions } from "./cluster-state.ts";
+import { type CachedPrincipals, ClusterState, type PrincipalsOptions } from "./cluster-state.ts";
 import { exposeKeyAges } from "./key-age-metrics.ts";
 import { exposeMetrics } from "./metrics.ts";
-import type { PassServices } from "./pass.ts";
+import { type PassServices, serverStatus } from "./pass.ts";
 import { Passwords } from "./passwords.ts";
 import { Planner } from "./planner.ts";
 import { reconcile } from "./reconcile.ts";
 import { Requeue } from "./requeue.ts";
 import { SecretWriter } from "./secrets/secret-writer.ts";
-import { repeatedRequests } from "./spec/requests.ts";
+import { onlyRequestsRotation, repeatedRequests } from "./spec/requests.ts";
+import { isReady } from "./status.ts";
 
 const CONCURRENCY = 56;
 // Watches, lists and inventories find every change. Passes over unchanged objects are only a safety net.
-const RESYNC_LIMIT = 200;
+const RESYNC_LIMIT = 100;
 
 /** The controller's own services. The `RealmRegistry` is built on top of them, since it needs `Claims`. */
 export const principalsLayer = (
@@ -54,7 +55,7 @@ const warnOfRepeatedRequests = Effect.gen(function* () {
 type Services = PassServices | Rollouts;
 
 /** The Principals controller: what triggers a pass. The pass itself is in reconcile.ts. Runs until interrupted. */
-export const runPrincipalsController: Effect.Effect<never, never, Services> = Effect.gen(function* () {
+export const runPrincipalsController: Effect.Effect<never, KubeError, Services> = Effect.gen(function* () {
   const [cluster, passwords, requeue, registry, rollouts] = yield* Effect.all([
     ClusterState,
     Passwords,
@@ -69,13 +70,21 @@ export const runPrincipalsController: Effect.Effect<never, never, Services> = Ef
     labelSelector: `${MANAGED_BY_LABEL}!=${MANAGER}`,
   });
 
+  /** A server's first pass ends by queueing all its objects, and one that is Ready needs no pass before that. */
+  const awaitsServer = (object: CachedPrincipals): boolean =>
+    isReady(object) &&
+    object.parsed !== undefined &&
+    serverStatus(cluster, registry, object.parsed.server)._tag === "Starting";
+
+  yield* cluster.filled;
   yield* exposeMetrics(cluster);
   yield* exposeKeyAges;
   yield* Effect.forkScoped(warnOfRepeatedRequests);
   yield* Effect.forkScoped(Effect.forever(Effect.delay(registry.startInventories, options.resyncInterval)));
   return yield* runController({
     name: "principals",
-    cache: objects,
+    cache: { ...objects, keys: () => objects.keys().filter((key) => !awaitsServer(objects.get(key)!)) },
+    canWait: onlyRequestsRotation,
     triggers: [
       requeue.now.keys,
       keysFrom(secrets, (secret) => [

@@ -2,8 +2,9 @@ import { Effect } from "effect";
 import type { KubeError } from "../../kube/errors.ts";
 import { Secret } from "../../kube/kind.ts";
 import { Kube } from "../../kube/kube.ts";
-import { stateOf } from "../../lifecycle/state.ts";
+import { cachedStateOf } from "../../lifecycle/state.ts";
 import type { Realm } from "../../realm/realm.ts";
+import { forEachAtOnce } from "../../runtime/concurrency.ts";
 import type { ClusterState } from "./cluster-state.ts";
 import type { Passwords } from "./passwords.ts";
 import type { KeytabSecret } from "./secrets/keytab-secret.ts";
@@ -34,10 +35,7 @@ export const findSecrets = (
       unknown = unknown.filter((name) => present.has(name));
     }
     const read = (name: string) => Effect.map(secrets.refresh(`${namespace}/${name}`), add);
-    yield* Effect.forEach(unknown, read, {
-      concurrency: unknown.length > 1 ? CONCURRENCY : 1,
-      discard: true,
-    });
+    yield* forEachAtOnce(unknown, CONCURRENCY, read);
     return found;
   });
 
@@ -50,7 +48,7 @@ export const refreshNamespace = (
 ): Effect.Effect<void, KubeError> => {
   const isRevoked = (name: string): boolean => {
     const principal = backend.principals.get(name);
-    return principal !== undefined && stateOf(principal)?.revokedAt !== undefined;
+    return principal !== undefined && cachedStateOf(principal)?.revokedAt !== undefined;
   };
   const isNeeded = !namespaces.get(namespace) || [...plan.entries.keys()].some(isRevoked);
   return isNeeded && !namespaces.failure() ? Effect.asVoid(namespaces.refresh(namespace)) : Effect.void;
@@ -67,9 +65,5 @@ export const loadPasswords = (
   const names = new Set(
     [...sharers].flatMap((key) => cluster.objects.get(key)!.parsed?.passwordSecrets ?? []),
   );
-  if (names.size === 0) return Effect.void;
-  return Effect.forEach(names, (name) => passwords.load(`${namespace}/${name}`), {
-    concurrency: CONCURRENCY,
-    discard: true,
-  });
+  return forEachAtOnce([...names], CONCURRENCY, (name) => passwords.load(`${namespace}/${name}`));
 };

@@ -18,6 +18,10 @@ interface CachedPlan {
   readonly plan: Plan;
 }
 
+/** A short list is planned again as quickly as its plan is looked up, and 10,000 such plans would take 5 MiB. */
+const isWorthKeeping = ({ spec: { list } }: ParsedSpec): boolean =>
+  list.length > 2 || list.some((entry) => entry.hosts);
+
 const byLookupKey = (names: ReadonlyArray<string>): Multimap => {
   const index = new Multimap();
   for (const name of names) for (const key of lookupKeys(name)) index.add(key, name);
@@ -42,12 +46,10 @@ const makePlanner = Effect.map(ClusterState, (cluster) => {
       );
     };
     const isRefused = !mayHaveGrant(server, namespace, cluster.namespace(namespace)?.labels);
-    const inputs = JSON.stringify([
-      keys.id,
-      keys.masterOnly,
-      isRefused,
-      parsed.statefulSets.map(statefulSet),
-    ]);
+    const isKept = isWorthKeeping(parsed);
+    const inputs = isKept
+      ? JSON.stringify([keys.id, keys.masterOnly, isRefused, parsed.statefulSets.map(statefulSet)])
+      : "";
     const last = plans.get(parsed);
     const cached = last?.inputs === inputs ? last : undefined;
     const pods = cached?.pods ?? (isRefused ? 0 : podHostsOf(parsed.spec, statefulSet));
@@ -68,12 +70,12 @@ const makePlanner = Effect.map(ClusterState, (cluster) => {
       existing: (lookup) =>
         (existing ??= byLookupKey(cluster.principalsOf(indexed, keyOf(metadata)))).get(lookup),
     });
-    plans.set(parsed, { inputs, pods, hasRoom, plan });
+    if (isKept) plans.set(parsed, { inputs, pods, hasRoom, plan });
     return plan;
   };
 
   return { plan, forget: (object: ObjectKey): void => void podHosts.reserve(object, 0) };
 });
 
-/** Turns an object's entries into principals. Every decision on a principal needs its objects' plans, so they are cached. */
+/** Turns an object's entries into principals. Every decision needs its objects' plans, so large ones are cached. */
 export class Planner extends Effect.Service<Planner>()("Planner", { effect: makePlanner }) {}

@@ -1,10 +1,11 @@
-import { Array as Arr, Clock, Effect } from "effect";
+import { Array as Arr, Clock, Effect, identity } from "effect";
 import { FINALIZER } from "../../api/names.ts";
 import type { CreatePermit } from "../../lifecycle/input.ts";
 import { BackendError } from "../../realm/backend.ts";
 import { Claims } from "../../realm/claims.ts";
 import type { ConvergeResult, RealmHandle } from "../../realm/principal-writer.ts";
 import { RealmRegistry } from "../../realm/registry.ts";
+import { forEachAtOnce } from "../../runtime/concurrency.ts";
 import type { Readiness } from "../../runtime/conditions.ts";
 import { type PassError, Retry } from "../../runtime/errors.ts";
 import { addFinalizer, hasFinalizer } from "../../runtime/finalizer.ts";
@@ -36,7 +37,7 @@ import { isReady, reportServed } from "./status.ts";
 import { convergeOwned, keepKeysCurrent, reconcileUnserved } from "./unserved.ts";
 
 // New Secrets go in groups, so that the API server takes one group while the KDC works on the next.
-const GROUP_SIZE = 100;
+const GROUP_SIZE = 50;
 const GROUPS_AT_ONCE = 3;
 
 /** What the steps of one pass share, and what they have done so far. */
@@ -53,7 +54,7 @@ interface Progress extends Pass, AdmitContext, ConvergeResult {
 /** One pass over one Principals. It chooses what to do, which for a valid object with an available server is `serve`. */
 export const reconcile = (pass: Pass): Effect.Effect<PassResult, PassError, PassServices> =>
   Effect.gen(function* () {
-    const [cluster, registry] = yield* Effect.all([ClusterState, RealmRegistry]);
+    const [cluster, registry] = [yield* ClusterState, yield* RealmRegistry];
     const object = cluster.objects.get(pass.key);
     if (!object) {
       (yield* Planner).forget(pass.key);
@@ -96,7 +97,7 @@ const serve = Effect.fnUntraced(function* (
   parsed: ParsedSpec,
   handle: RealmHandle,
 ) {
-  const [cluster, passwords, registry] = yield* Effect.all([ClusterState, Passwords, RealmRegistry]);
+  const [cluster, passwords, registry] = [yield* ClusterState, yield* Passwords, yield* RealmRegistry];
   const namespace = object.metadata.namespace!;
   const forbidden = parsed.statefulSets.length > 0 && cluster.statefulSets.failure(namespace);
   if (forbidden) yield* forbidden;
@@ -105,10 +106,10 @@ const serve = Effect.fnUntraced(function* (
   cluster.indexRecords(handle.realm, namespace);
   const plan = (yield* Planner).plan(handle, object.metadata, parsed);
   yield* refreshNamespace(cluster, handle.realm, namespace, plan);
-  const [latest, existing] = yield* Effect.all(
-    [addFinalizer(cluster.objects, object, FINALIZER), findSecrets(cluster, namespace, parsed.targets)],
-    { concurrency: hasFinalizer(object, FINALIZER) ? 1 : 2 },
-  );
+  const finding = findSecrets(cluster, namespace, parsed.targets);
+  const [latest, existing] = hasFinalizer(object, FINALIZER)
+    ? [object, yield* finding]
+    : yield* Effect.zip(addFinalizer(cluster.objects, object, FINALIZER), finding, { concurrent: true });
   yield* loadPasswords(cluster, passwords, namespace, plan);
   // If the server became unavailable during those requests, that has queued another pass.
   if (handle.realm.revokesOnly) return;
@@ -140,14 +141,14 @@ const serve = Effect.fnUntraced(function* (
   // This is read now, since the rewritten Secrets will no longer show what the object had in another realm.
   const otherRealms = () => registry.handles().filter((other) => other !== handle);
   const elsewhere = new Map(otherRealms().map((other) => [other, cluster.principalsOf(other, pass.key)]));
+  // Groups that shared the KDC would all finish together, and the API server would have nothing to do until then.
+  const inTurn = missing.length > GROUP_SIZE ? Effect.unsafeMakeSemaphore(1).withPermits(1) : identity;
   const convergeAndPublish = (group: ReadonlyArray<TargetSecret>, names: ReadonlyArray<string> = []) =>
-    Effect.flatMap(converge(progress, [...namesIn(group, handle), ...names], createPermits), (result) =>
-      publish(progress, group, result),
+    Effect.flatMap(
+      inTurn(converge(progress, [...namesIn(group, handle), ...names], createPermits)),
+      (result) => publish(progress, group, result),
     );
-  const groups = Arr.chunksOf(missing, GROUP_SIZE);
-  yield* Effect.forEach(groups, (group) => convergeAndPublish(group), {
-    concurrency: groups.length > 1 ? GROUPS_AT_ONCE : 1,
-  });
+  yield* forEachAtOnce(Arr.chunksOf(missing, GROUP_SIZE), GROUPS_AT_ONCE, convergeAndPublish);
   if (present.length > 0 || ownedOrAdopted.length > 0) yield* convergeAndPublish(present, ownedOrAdopted);
   if (progress.isOutdated) return;
 

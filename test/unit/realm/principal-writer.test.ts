@@ -61,7 +61,7 @@ async function startWriter(maxPrincipals = 10_000) {
       result._tag === "Refused" ? result.failure.reason : result._tag,
     );
   const together = (...requests) => runtime.run(Effect.all(requests, { concurrency: "unbounded" }));
-  return { ...runtime, kdc, requeued, converge, tags, together, close: writer!.close };
+  return { ...runtime, kdc, claim, requeued, converge, tags, together, close: writer!.close };
 }
 
 test("requests that arrive together share a batch, and a name that two ask for is written once", async () => {
@@ -76,6 +76,24 @@ test("a principal that is as it should be causes no write, and a change requeues
   const { tags, requeued, kdc } = await startWriter();
   expect([await tags(["a"]), await tags(["a"])]).toEqual([["Owned"], ["Owned"]]);
   expect([kdc.batches, requeued]).toEqual([[["a"]], ["team/sharer"]]);
+});
+
+test("a request that needs no write does not wait for a batch, unless that batch changes its principal", async () => {
+  const { fork, settle, converge, tags, kdc, claim } = await startWriter();
+  await tags(["still", "changing"]);
+  const answered = Effect.unsafeMakeLatch();
+  kdc.beforeApply = () => answered.await;
+  claim.service = false;
+  fork(converge(["changing"]));
+  await settle();
+  claim.service = true;
+
+  const [still, changing] = [fork(converge(["still"])), fork(converge(["changing"]))];
+  await settle();
+  expect([still.unsafePoll()?._tag, changing.unsafePoll()]).toEqual(["Success", null]);
+  answered.unsafeOpen();
+  await settle();
+  expect(kdc.entries.get("changing")!.service).toBe(true);
 });
 
 test("a large request is split into batches, and does not keep a small one waiting", async () => {

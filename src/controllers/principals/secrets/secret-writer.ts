@@ -6,6 +6,7 @@ import type { KubeError } from "../../../kube/errors.ts";
 import type { Secret } from "../../../kube/kind.ts";
 import type { ObjectKey } from "../../../kube/object.ts";
 import type { Failure } from "../../../lifecycle/failure.ts";
+import { forEachAtOnce } from "../../../runtime/concurrency.ts";
 import { judge } from "../../../runtime/errors.ts";
 import { Events } from "../../../runtime/events.ts";
 import { mergePatch } from "../../../runtime/merge-patch.ts";
@@ -15,9 +16,7 @@ import { KeytabSecret } from "./keytab-secret.ts";
 import { isPrincipalsOwner } from "./ownership.ts";
 import type { SecretWrite } from "./writes.ts";
 
-// Most objects have one Secret, and running that in a fiber of its own would cost more than the write.
-const concurrently = ({ length }: ReadonlyArray<unknown>) =>
-  ({ concurrency: length > 1 ? 32 : 1, discard: true }) as const;
+const CONCURRENCY = 32;
 
 /** The difference between two Secrets. The record changes with every write, so it counts only if nothing else differs. */
 const repairOf = (existing: Secret, desired: Secret): Repair => {
@@ -75,11 +74,8 @@ const makeSecretWriter = Effect.gen(function* () {
     );
 
   const remove = (all: ReadonlyArray<KeytabSecret>): Effect.Effect<void, KubeError> =>
-    Effect.forEach(
-      all,
-      ({ secret: { metadata } }) =>
-        secrets.delete(metadata, { uid: metadata.uid, resourceVersion: metadata.resourceVersion }),
-      concurrently(all),
+    forEachAtOnce(all, CONCURRENCY, ({ secret: { metadata } }) =>
+      secrets.delete(metadata, { uid: metadata.uid, resourceVersion: metadata.resourceVersion }),
     );
 
   /** Returns the failures by the Secret's name. No failure stops the other writes. */
@@ -90,15 +86,17 @@ const makeSecretWriter = Effect.gen(function* () {
   ): Effect.Effect<ReadonlyMap<string, Failure>, KubeError> =>
     Effect.gen(function* () {
       const failures = new Map<string, Failure>();
-      yield* Effect.validateAll(
+      const errors: Array<KubeError> = [];
+      yield* forEachAtOnce(
         writes.filter(({ desired }) => desired),
+        CONCURRENCY,
         ({ name, existing, desired }) =>
-          Effect.map(
-            put(owner, existing?.secret, desired!),
-            (failure) => failure && failures.set(name, failure),
-          ),
-        concurrently(writes),
-      ).pipe(Effect.mapError(([first]) => first));
+          Effect.match(put(owner, existing?.secret, desired!), {
+            onSuccess: (failure) => failure && failures.set(name, failure),
+            onFailure: (error) => errors.push(error),
+          }),
+      );
+      if (errors[0]) return yield* errors[0];
       // An entry's old Secret is deleted only once its new one is written. One of another realm may be any entry's.
       const unwritten = new Set(
         writes
@@ -124,7 +122,7 @@ const makeSecretWriter = Effect.gen(function* () {
         metadata: { resourceVersion: metadata.resourceVersion, ownerReferences, annotations: NO_PRUNING },
       });
     };
-    return Effect.forEach(owned, patch, concurrently(owned));
+    return forEachAtOnce(owned, CONCURRENCY, patch);
   };
 
   return { write, remove, orphan };

@@ -1,3 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
+import { Struct } from "effect";
+import { RESET_ANNOTATION, ROTATE_ANNOTATION } from "../../../api/names.ts";
 import type { StoredPrincipals } from "../../../api/principals.ts";
 import { type Requests, requestsOf, requestToken } from "../../../api/requests.ts";
 import { type Resets, resetsOf, resetToken } from "../../../api/resets.ts";
@@ -38,6 +41,19 @@ export const repeatedRequests = (
   );
 };
 
+/** A rotation takes minutes anyway, so a request for thousands must not delay an edit that revokes. */
+export const onlyRequestsRotation = (before: StoredPrincipals, after: StoredPrincipals): boolean => {
+  const rest = ({ metadata: { uid, generation, labels, annotations } }: StoredPrincipals) => [
+    uid,
+    generation,
+    labels,
+    Struct.omit(annotations ?? {}, ROTATE_ANNOTATION),
+  ];
+  return (
+    requestsOf(before).rotate !== requestsOf(after).rotate && isDeepStrictEqual(rest(before), rest(after))
+  );
+};
+
 /** A token for each open request. */
 export const tokensOf = (object: StoredPrincipals, secrets: () => ReadonlyArray<KeytabSecret>): Requests => {
   const requested = requestsOf(object);
@@ -54,6 +70,7 @@ export const tokensOf = (object: StoredPrincipals, secrets: () => ReadonlyArray<
 const parsedResets = new WeakMap<StoredPrincipals, Resets>();
 
 export const resetTokenOf = (object: StoredPrincipals, principal: string): string | undefined => {
+  if (object.metadata.annotations?.[RESET_ANNOTATION] === undefined) return undefined;
   if (!parsedResets.has(object)) parsedResets.set(object, resetsOf(object));
   const text = parsedResets.get(object)!.get(principal);
   return text === undefined ? undefined : resetToken(principal, text);

@@ -20,7 +20,7 @@ FROM docker.io/library/node:24-trixie-slim AS operator
 RUN ln -s /app/dist/bin/krb-operator.js /usr/local/bin/krb-operator
 COPY --from=build /out /app
 # A small young generation, and a malloc that gives back what start-up used: about 25 MiB less in all.
-ENV NODE_OPTIONS=--max-semi-space-size=4 MALLOC_MMAP_THRESHOLD_=32768
+ENV NODE_OPTIONS=--max-semi-space-size=4 MALLOC_MMAP_THRESHOLD_=16000
 USER 10001:10001
 EXPOSE 8080
 ENTRYPOINT ["krb-operator"]

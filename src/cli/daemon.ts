@@ -1,15 +1,14 @@
-import { setFlagsFromString } from "node:v8";
 import { Cause, Effect, Exit, Runtime } from "effect";
 import { loggerLayer, type LogLevelName } from "../telemetry/logger.ts";
 import { AlreadyReported, EXIT, exitCodeOf, messageOf } from "./errors.ts";
+import { limitHeapGrowth } from "./heap.ts";
 
 /** Logs a stack trace only for a bug, since an expected failure explains itself. */
 const logFatal = (cause: Cause.Cause<{ readonly message: string }>): Effect.Effect<void> =>
   Effect.logFatal(messageOf(cause), Cause.isFailure(cause) ? Cause.empty : cause);
 
 const prepareProcess = Effect.map(Effect.runtime(), (runtime) => {
-  // By default V8 lets the heap grow to four times the live data, which a pod's memory limit may not allow.
-  setFlagsFromString("--heap-growing-percent=40");
+  limitHeapGrowth();
   process.on("uncaughtException", (error) => {
     Runtime.runSync(runtime, logFatal(Cause.die(error)));
     process.exit(EXIT.failed);

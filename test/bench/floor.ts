@@ -3,7 +3,7 @@ import { createNamespace } from "../e2e/support/namespace.ts";
 import { inParallel, median, oneByOne, range, timed } from "./measure.ts";
 import { scaleOperator } from "./operator.ts";
 import type { Size } from "./sizes.ts";
-import { create, removeNamespaces, type Stage, WIDTH } from "./stage.ts";
+import { create, dropFinalizers, removeNamespaces, type Stage, WIDTH } from "./stage.ts";
 import { ownSecrets } from "./throughput.ts";
 
 /** The operator's writes from a bare client, with bodies copied from its own, while it is stopped. */
@@ -46,9 +46,7 @@ export async function measureFloor(stage: Stage, size: Size) {
     ]),
   );
 
-  await inParallel(await ns.list("Principals"), WIDTH, ({ metadata }) =>
-    ns.patch("Principals", metadata.name, { metadata: { finalizers: null } }),
-  );
+  await dropFinalizers(ns);
   await removeNamespaces([ns]);
   await scaleOperator(1);
   return { oneFloor: median(one), burstFloor, entriesFloor };

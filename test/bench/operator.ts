@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { eventuallyOften } from "../e2e/support/eventually.ts";
 import { exec } from "../e2e/support/exec.ts";
 import {
@@ -32,19 +33,27 @@ export async function scrape() {
 
 export const INVENTORIES = /^krb_operator_kadmin_duration_seconds_count\{.*"inventory"/;
 
-/** Starts a new process. Gives the time from its taking the lease until it has checked `objects` objects. */
-export async function restartOperator(objects: number): Promise<number> {
-  await scaleOperator(0);
+/** Starts the stopped operator. Gives the time from its taking the lease until it has checked `objects` objects. */
+export async function startOperator(objects: number): Promise<number> {
   await scaleOperator(1);
   // A server's pass ends by waking its objects, so an empty queue after it means that all were checked.
   await eventuallyOften(async () => {
     const sum = await scrape();
+    const checked = sum(/^controller_runtime_reconcile_total\{.*"principals"/);
     const done =
       sum(INVENTORIES) > 0 &&
-      sum(/^controller_runtime_reconcile_total\{.*"principals"/) >= objects &&
+      checked >= objects &&
       sum(/^(workqueue_depth|controller_runtime_active_workers)\{/) === 0;
-    if (!done) throw new Error("the operator is still checking");
+    if (done) return;
+    // A scrape reads every object, so frequent ones would add to the time.
+    await sleep(checked > 0 ? Math.max(0, objects - checked) * 0.4 : 0);
+    throw new Error("the operator is still checking");
   }, 300_000);
   const end = Date.now();
   return end - Date.parse((await operatorNamespace.get("Lease", OPERATOR)).spec.acquireTime);
+}
+
+export async function restartOperator(objects: number): Promise<void> {
+  await scaleOperator(0);
+  await startOperator(objects);
 }

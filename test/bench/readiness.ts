@@ -3,10 +3,17 @@ import https from "node:https";
 import { createInterface } from "node:readline";
 import { api, type Manifest } from "../e2e/support/api.ts";
 import { connection, request } from "../e2e/support/http.ts";
+import { GROUP } from "../e2e/support/manifests.ts";
+
+export const ROTATE = `${GROUP}/rotate`;
 
 const DEADLINE_MS = 15 * 60_000;
 
 const keyOf = ({ metadata }: Manifest) => `${metadata.namespace}/${metadata.name}`;
+
+/** What an object has reached: a generation, and the rotation request that it has carried out to the end. */
+const markOf = ({ metadata }: Manifest, generation: number, rotated = "") =>
+  `${metadata.uid}/${generation}/${rotated}`;
 
 /** Learns from a watch when each Principals is Ready, so that no polling delays or disturbs the measure. */
 export async function watchReadiness() {
@@ -27,7 +34,9 @@ export async function watchReadiness() {
       if (type === "ERROR") throw new Error(`the benchmark's watch failed: ${object.message}`);
       version = object.metadata.resourceVersion ?? version;
       if (!object.status?.processed) continue;
-      const mark = `${object.metadata.uid}/${object.status.observedGeneration}`;
+      const { observedGeneration, rotation } = object.status;
+      if (rotation?.phase === "Staged") continue;
+      const mark = markOf(object, observedGeneration, rotation?.lastHandledRotate);
       ready.set(keyOf(object), mark);
       waiting.get(mark)?.();
       waiting.delete(mark);
@@ -39,10 +48,11 @@ export async function watchReadiness() {
 
   return {
     close: () => abort.abort(),
-    /** Resolves once these generations of the objects are all Ready. */
+    /** Resolves once these generations of the objects are all Ready, with no rotation still to finish. */
     async all(objects: Manifest[]) {
       const each = objects.map((object) => {
-        const mark = `${object.metadata.uid}/${object.metadata.generation}`;
+        const { generation, annotations } = object.metadata;
+        const mark = markOf(object, generation, annotations?.[ROTATE]);
         return new Promise<void>((resolve) =>
           ready.get(keyOf(object)) === mark ? resolve() : waiting.set(mark, resolve),
         );

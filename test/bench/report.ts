@@ -23,14 +23,17 @@ export function table(f: Figures, size: Size): string {
       : [];
   const beside = (floor: number, baseline: number) => (value: number) =>
     `${duration(value)} (floor ${duration(floor)}, baseline ${duration(baseline)})`;
+  const ratio = (value: number, floor: number, most: number) =>
+    row("— against the floor", value / floor, times, `${most}× or less`, value <= most * floor);
+  const withFloor = (floor: number) => (value: number) => `${duration(value)} (floor ${duration(floor)})`;
   const external = (prefix: string, kdc: string) => {
     const shape = (name: string, work: string) => {
       const [time, creates, floor] = ["", "Creates", "Floor"].map((part) => f[`${prefix}.${name}${part}`]);
       const show = () => `${duration(time)} (bare creates ${duration(creates)}, floor ${duration(floor)})`;
-      const ratio = time / (creates + floor);
+      const against = time / (creates + floor);
       return [
         ...row(`${kdc}: ${work}`, time, show, ""),
-        ...row("— against the bare client", ratio, times, "2× or less", ratio <= 2),
+        ...row("— against the bare client", against, times, "2× or less", against <= 2),
       ];
     };
     return [
@@ -43,11 +46,13 @@ export function table(f: Figures, size: Size): string {
     "| Work | Result | Target | |",
     "| --- | --- | --- | --- |",
     row(`One new object, median of ${size.singles}`, f.one, beside(f.oneFloor, f.oneBaseline), ""),
+    ratio(f.one, f.oneFloor, 1.7),
     row("— faster than the baseline", f.oneBaseline / f.one, times, "8× or more", f.oneBaseline / f.one >= 8),
     row("— 99th percentile", f.one99, duration, "under 3× the median", f.one99 < 3 * f.one),
     row(`${burst} objects at once`, f.burst, beside(f.burstFloor, f.burstBaseline), ""),
-    row("— against the floor", f.burst / f.burstFloor, times, "1.5× or less", f.burst <= 1.5 * f.burstFloor),
+    ratio(f.burst, f.burstFloor, 1.5),
     row(`One object with ${burst} Secrets`, f.entries, beside(f.entriesFloor, f.burstBaseline), ""),
+    ratio(f.entries, f.entriesFloor, 1.5),
     row(
       "— faster than the baseline",
       f.burstBaseline / f.entries,
@@ -62,12 +67,30 @@ export function table(f: Figures, size: Size): string {
     row("— median edit meanwhile", f.medianEditDuringBurst, duration, "1 s", f.medianEditDuringBurst <= 1000),
     row("— slowest edit meanwhile", f.editDuringBurst, duration, "1 s", f.editDuringBurst <= 1000),
     row("— slowest edit over a resync", f.editDuringResync, duration, "1 s", f.editDuringResync <= 1000),
-    row("— restart, from the lease to all checked", f.restart, duration, "15 s", f.restart <= 15_000),
+    row("— restart, from the lease to all checked", f.restart, withFloor(f.restartFloor), ""),
+    ratio(f.restart, f.restartFloor, 2),
     row("— writes in the restart and the rest after it", f.restartWrites, count, "0", f.restartWrites === 0),
-    row("— share of a core at rest", f.restCpu, (share) => `${share.toFixed(1)}%`, "under 5%", f.restCpu < 5),
+    row("— share of a core at rest", f.restCpu, (share) => `${share.toFixed(1)}%`, "3%", f.restCpu <= 3),
     row("— inventories for each resync", f.inventories, count, "1", f.inventories <= 1),
     row("— refill, from the new pod to a login", f.refill, duration, "30 s", f.refill <= 30_000),
-    row("— peak RSS", f.peakRss, mib, "300 MiB", f.peakRss <= 300),
+    row("— peak RSS", f.peakRss, mib, "250 MiB", f.peakRss <= 250),
+    row(`${large} keys rotate at once`, f.rotation, withFloor(f.rotationFloor), ""),
+    ratio(f.rotation, f.rotationFloor, 1.5),
+    row(
+      "— median edit meanwhile",
+      f.medianEditDuringRotation,
+      duration,
+      "1 s",
+      f.medianEditDuringRotation <= 1000,
+    ),
+    row(
+      "— slowest edit meanwhile",
+      f.editDuringRotation,
+      withFloor(f.editFloor),
+      "1 s",
+      f.editDuringRotation <= 1000,
+    ),
+    row("— peak RSS", f.rotationRss, mib, ""),
     row("RSS with the quick start", f.exampleRss, mib, "100 MiB", f.exampleRss <= 100),
     row(
       `— more, with ${size.foreignMegabytes} MB of other Secrets`,

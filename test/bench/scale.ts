@@ -1,7 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { api } from "../e2e/support/api.ts";
 import { eventuallyOften } from "../e2e/support/eventually.ts";
+import { request } from "../e2e/support/http.ts";
 import { operatorWrites } from "../e2e/support/operator.ts";
-import { INVENTORIES, restartOperator, scrape, usage } from "./operator.ts";
+import { timed } from "./measure.ts";
+import { INVENTORIES, scaleOperator, scrape, startOperator, usage } from "./operator.ts";
+import { replayRotation, rotateAll } from "./rotation.ts";
 import type { Size } from "./sizes.ts";
 import type { Stage } from "./stage.ts";
 import { whileEditing } from "./throughput.ts";
@@ -10,6 +14,20 @@ const RESYNCS_AT_REST = 3;
 
 const writesSince = (since: Date) =>
   operatorWrites(since).filter(({ resource }) => resource !== "leases").length;
+
+/** Lists the objects and their Secrets side by side, in pages of the operator's size, and keeps none of them. */
+export async function listEverything({ large }: Size) {
+  const list = async (kind: string, labelSelector: string) => {
+    let [count, token] = [0, ""];
+    do {
+      const query = new URLSearchParams({ labelSelector, limit: "500", continue: token });
+      const { items, metadata } = await request("GET", `${await api.path(kind)}?${query.toString()}`);
+      [count, token] = [count + items.length, metadata.continue];
+    } while (token);
+    if (count < large) throw new Error(`the list of ${kind} has only ${count} objects`);
+  };
+  await Promise.all([list("Principals", ""), list("Secret", "app.kubernetes.io/managed-by=krb-operator")]);
+}
 
 /** From the new pod's creation, by the API server's clock in whole seconds, so it errs on the slow side. */
 async function measureRefill(stage: Stage, size: Size) {
@@ -33,14 +51,25 @@ export async function measureScale(stage: Stage, size: Size) {
   const { peakRss } = await usage();
 
   const stopped = new Date();
-  const restart = await restartOperator(size.large);
-  // Half a period on, so that the window holds a whole number of resyncs.
-  await sleep(resyncMs / 2);
+  await scaleOperator(0);
+  const restartFloor = await timed(() => listEverything(size));
+  const restart = await startOperator(size.large);
+  // By then the periodic lists have begun, and the window holds a whole number of resyncs.
+  await sleep(resyncMs * 1.5);
   const [before, counted, start] = [await usage(), await scrape(), performance.now()];
   await sleep(resyncMs * RESYNCS_AT_REST);
   const [after, recounted, end] = [await usage(), await scrape(), performance.now()];
   const restartWrites = writesSince(stopped);
   const refill = await measureRefill(stage, size);
+  const restartedPeakRss = (await usage()).peakRss;
+
+  const rotation = await whileEditing(stage, rotateAll(stage, size));
+  const rotationRss = (await usage()).peakRss;
+  await stage.verify("large", size.large);
+  await scaleOperator(0);
+  const rotationFloor = await replayRotation(stage, size);
+  await stage.removeTenants();
+  await scaleOperator(1);
 
   return {
     large: burst.result,
@@ -48,10 +77,17 @@ export async function measureScale(stage: Stage, size: Size) {
     editDuringBurst: burst.slowest,
     editDuringResync: duringResync.slowest,
     restart,
+    restartFloor,
     restartWrites,
     restCpu: (100 * (after.cpuMs - before.cpuMs)) / (end - start),
     inventories: (recounted(INVENTORIES) - counted(INVENTORIES)) / RESYNCS_AT_REST,
     refill,
-    peakRss: Math.max(peakRss, (await usage()).peakRss),
+    peakRss: Math.max(peakRss, restartedPeakRss),
+    rotation: rotation.result,
+    rotationFloor: rotationFloor.result,
+    medianEditDuringRotation: rotation.median,
+    editDuringRotation: rotation.slowest,
+    editFloor: rotationFloor.slowest,
+    rotationRss,
   };
 }

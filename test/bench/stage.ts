@@ -17,6 +17,11 @@ const SAMPLE = 10;
 export const create = async (ns: Namespace, manifest: Manifest) =>
   request("POST", await ns.path(manifest.kind), manifest);
 
+export const dropFinalizers = async (ns: Namespace) =>
+  inParallel(await ns.list("Principals"), WIDTH, ({ metadata }) =>
+    ns.patch("Principals", metadata.name, { metadata: { finalizers: null } }),
+  );
+
 export async function removeNamespaces(all: Namespace[]) {
   await inParallel(all, WIDTH, (ns) => ns.dispose());
   for (const { name } of all) {
@@ -29,7 +34,9 @@ export async function removeNamespaces(all: Namespace[]) {
 /** A ready KrbServer that any namespace of the benchmark may use. */
 export async function createStage(tenantCount = 0) {
   const grants = [{ namespaceSelector: { matchLabels: { bench: "true" } }, principals: ["*"] }];
-  const bench = await createWorkbench("bench", { grants, deletionPolicy: "Delete" });
+  // With the usual five minutes, a rotation's time would be mostly that wait.
+  const defaults = { rotation: { propagationDelay: "1s" } };
+  const bench = await createWorkbench("bench", { grants, defaults, deletionPolicy: "Delete" });
   const tenants: Namespace[] = [];
   await inParallel(range(tenantCount), 8, async () =>
     tenants.push(await createNamespace("bench", { bench: "true" })),
@@ -79,11 +86,25 @@ async function stageOf(
       timed(async () =>
         readiness.all([await bench.ns.patch("Principals", name, manifest(name, [name, `${name}-${n}`]))]),
       ),
+    /** The same edit's three writes from a bare client, while the operator is stopped. */
+    bareEdit: (name: string, n: number) =>
+      timed(async () => {
+        const object = await bench.ns.patch("Principals", name, manifest(name, [name, `${name}-${n}`]));
+        await bench.ns.patch("Secret", name, { stringData: { edit: `${n}` } });
+        const status = { observedGeneration: object.metadata.generation };
+        await bench.ns.patch("Principals", `${name}/status`, { status });
+        await readiness.all([object]);
+      }),
     /** Logs in with some of the keytabs, the first and the last among them, so a fast wrong result fails. */
     async verify(prefix: string, count: number) {
       for (const n of new Set(range(SAMPLE).map((step) => Math.round((step * (count - 1)) / (SAMPLE - 1))))) {
         await bench.client.login(await homeOf(n).get("Secret", `${prefix}-${n}`), `${prefix}-${n}`);
       }
+    },
+    /** Deletes the tenants' objects while the operator is stopped, which is far quicker than their finalizers. */
+    async removeTenants() {
+      for (const ns of tenants) await dropFinalizers(ns);
+      await removeNamespaces(tenants.splice(0));
     },
     async remove() {
       readiness.close();

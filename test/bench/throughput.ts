@@ -10,12 +10,12 @@ export const ownSecrets = (prefix: string, count: number) =>
 let edits = 0;
 
 /** Edits the object `probe` again and again until the work ends. Gives the work's result and the edits' times. */
-export async function whileEditing<A>(stage: Stage, work: Promise<A>, pauseMs = 1000) {
+export async function whileEditing<A>(stage: Stage, work: Promise<A>, pauseMs = 1000, edit = stage.edit) {
   let running = true;
   const ended = work.finally(() => (running = false));
   const times = [];
   do {
-    times.push(await stage.edit("probe", edits++));
+    times.push(await edit("probe", edits++));
     await Promise.race([sleep(pauseMs), ended]);
   } while (running);
   return { result: await ended, median: median(times), slowest: Math.max(...times) };

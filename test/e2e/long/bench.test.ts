@@ -9,7 +9,7 @@ import { createStage } from "../../bench/stage.ts";
 
 test("the benchmark measures every row, at a small size", { timeout: 400_000 }, async () => {
   const figures = await runBenchmark(SMALL, 1, ["throughput", "memory", "scale"], () => {});
-  expect(table(figures, SMALL).split("\n")).toHaveLength(24);
+  expect(table(figures, SMALL).split("\n")).toHaveLength(32);
   expect(table(figures, SMALL) + chart(figures, SMALL)).not.toMatch(/NaN|undefined/);
   expect(figures.restartWrites).toBe(0);
 });

@@ -22,7 +22,7 @@ export interface CacheOptions<A, Index extends string> {
   readonly optional?: boolean;
   /** With `optional`, for a kind that is unsafe to take for empty: start only after the list was refused a few times. */
   readonly retriesRefusals?: boolean;
-  /** The time between lists. Default: 30 s. */
+  /** How often the watch is checked. Default: 30 s. */
   readonly resyncInterval?: Duration.DurationInput;
 }
 

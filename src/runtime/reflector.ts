@@ -13,7 +13,7 @@ const MAX_WAITS = 15;
 /** Beyond this many stale objects a whole list is cheaper than a get for each. */
 const MAX_GETS = 100;
 
-/** Keeps a store equal to the cluster, for ever: it lists, then watches, and checks the watch at each resync. */
+/** Keeps a store equal to the cluster, for ever: it lists, then watches, and checks the watch with periodic lists. */
 export const reflect = <A extends KubeObject>(source: ListWatch<A>): Effect.Effect<never, never, Kube> =>
   Effect.gen(function* () {
     let events = 0;

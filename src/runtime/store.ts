@@ -55,6 +55,11 @@ export class Store<A extends KubeObject> {
     return this.#known.size;
   }
 
+  anyKey(): ObjectKey | undefined {
+    for (const key of this.#known.keys()) if (this.objects.get(key)) return key;
+    return undefined;
+  }
+
   keysExcept(others: ReadonlySet<ObjectKey>): Array<ObjectKey> {
     return [...this.#known.keys()].filter((key) => !others.has(key) && this.objects.get(key));
   }

@@ -24,8 +24,10 @@ const cannotResume = (error: KubeError): boolean =>
 export interface Heartbeat {
   /** How long the next watch request may last. */
   readonly maxSeconds: () => number | undefined;
-  /** Called whenever the server sends anything, or ends a request in good order. */
+  /** Called for events, and also for bookmarks. */
   readonly heard: () => void;
+  /** Called when the server has ended a request in good order. */
+  readonly ended: () => void;
 }
 
 /**
@@ -50,7 +52,7 @@ export const watchFrom = <A extends KubeObject>(
         if (error && cannotResume(error)) return yield* Effect.fail(Option.none());
         const healthy = hadEvents || (!error && (yield* Clock.currentTimeMillis) - startedAt >= HEALTHY_MS);
         if (healthy) yield* backoff.reset;
-        if (healthy && !error) heartbeat?.heard();
+        if (healthy && !error) heartbeat?.ended();
         if (error || !healthy) yield* backoff.next(undefined);
       }
       return (last = { startedAt: yield* Clock.currentTimeMillis });

@@ -16,7 +16,7 @@ const largeCache = (api) =>
   Effect.gen(function* () {
     for (let n = 0; n < PAGES * PAGE_SIZE; n++) api.put(`o${n}`);
     const kube: any = yield* Kube;
-    const server = { pages: 0, endsWatches: true, refusesLaterPage: false };
+    const server = { pages: 0, endsWatches: true, dropsEvents: false, refusesLaterPage: false };
     const page = (list, items, at: number, count: number) =>
       Effect.suspend(() => {
         server.pages++;
@@ -37,7 +37,7 @@ const largeCache = (api) =>
       });
     const watch = (kind, selection) =>
       Stream.interruptWhen(
-        kube.watch(kind, selection),
+        Stream.filter(kube.watch(kind, selection), () => !server.dropsEvents),
         Effect.andThen(Effect.sleep(1000 * (selection.maxSeconds ?? 290)), () =>
           server.endsWatches ? Effect.void : Effect.never,
         ),
@@ -61,31 +61,37 @@ it.effect(
   }),
 );
 
-it.effect.each([10, 100, 255])(
-  "a watch that goes silent after %i s is healed within two resyncs",
-  (seconds) =>
+const SILENCES = [10, 100, 255].flatMap((seconds) => [
+  { seconds, endsWatches: false },
+  { seconds, endsWatches: true },
+]);
+
+it.effect.each(SILENCES)(
+  "a watch that goes silent is healed within two resyncs: %o",
+  ({ seconds, endsWatches }) =>
     withApi(function* (api) {
       const { cache, server } = yield* largeCache(api);
       yield* wait(seconds);
-      api.silence();
-      server.endsWatches = false;
-      api.put("o0", { data: { n: "2" } });
+      Object.assign(server, { dropsEvents: true, endsWatches });
+      api.put("o9999", { data: { n: "2" } });
       api.remove("o1");
       yield* wait(2 * RESYNC_S);
-      expect([cache.get("a/o0").data, cache.get("a/o1")]).toEqual([{ n: "2" }, undefined]);
+      expect([cache.get("a/o9999").data, cache.get("a/o1")]).toEqual([{ n: "2" }, undefined]);
     })(),
 );
 
-it.effect(
-  "a change that no watch ever reports is found at its page, and the rest is then listed at once",
+it.effect.each([
+  ["o600", 2 * RESYNC_S],
+  ["o9999", 9 * RESYNC_S + 5],
+] as const)("a change of %s that a working watch leaves out is found at its page", ([name, seconds]) =>
   withApi(function* (api) {
     const { cache } = yield* largeCache(api);
     api.silence();
-    api.put("o600", { data: { n: "2" } });
+    api.put(name, { data: { n: "2" } });
     api.history.at(-1).object = { metadata: { name: "o0", namespace: "a", resourceVersion: "1" } };
-    yield* wait(2 * RESYNC_S);
-    expect(cache.get("a/o600").data).toEqual({ n: "2" });
-  }),
+    yield* wait(seconds);
+    expect(cache.get(`a/${name}`).data).toEqual({ n: "2" });
+  })(),
 );
 
 it.effect(

@@ -5,7 +5,7 @@
 
 PROMPT='kadmin.local:  '
 
-# The session ends with it.
+# If kadmin.local ends, so does the session.
 start_kadmin() {
   open_database_files && started=yes
   mkfifo "$work/kadmin" || return
@@ -17,7 +17,7 @@ start_kadmin() {
   read_answer
 }
 
-# Sets `answer` to what kadmin.local prints before its next prompt, on one line. The session ends if it has.
+# Sets `answer` to what kadmin.local prints before its next prompt, on one line. Exits if no prompt comes.
 read_answer() {
   local part
   answer=

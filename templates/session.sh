@@ -226,6 +226,7 @@ inventory() {
     mv "$work/next" "$work/inventory"
 }
 
+# Loads a dump with its header, in a kdb5_util of its own. Unlike put, it also takes policies.
 update() {
   kdb5_util load -update "$work/payload"
 }

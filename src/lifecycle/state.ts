@@ -150,7 +150,7 @@ export const stateOf = (principal: Principal): PrincipalState | undefined => {
 
 const parsedStates = new WeakMap<Principal, PrincipalState | undefined>();
 
-/** `stateOf` for scans of a realm. It parses each version of a principal once, which at 10,000 takes a scan from 28 ms to 1 ms. */
+/** `stateOf`, parsed once for each version of a principal. At 10,000, that takes a scan of a realm from 28 ms to 1 ms. */
 export const cachedStateOf = (principal: Principal): PrincipalState | undefined => {
   if (!parsedStates.has(principal)) parsedStates.set(principal, stateOf(principal));
   return parsedStates.get(principal);

@@ -144,6 +144,9 @@ const makeRegistry = Effect.gen(function* () {
         return inBackground(handle, sweep(claims, handle));
       }),
 
+    /** Waits until a KDC that is opened now could be checked against every object and Secret. */
+    ready: claims.ready,
+
     lostRevocations,
 
     /** For filling an empty KDC: the principals that keytab Secrets have, and `base` lacks or has in an older state. */

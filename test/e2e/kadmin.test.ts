@@ -2,6 +2,8 @@ import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Effect, Either, Redacted } from "effect";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { startProtocol } from "../../src/backends/managed/kadmin/protocol.ts";
+import { expectedLog } from "../../src/backends/managed/kadmin/update-log.ts";
 import { SESSION_COMMAND } from "../../src/backends/pod/channel.ts";
 import { linesOf, readDump } from "../../src/kerberos/dump.ts";
 import { keyFromPassword, sameKey } from "../../src/kerberos/keys.ts";
@@ -329,6 +331,26 @@ describe("a session", () => {
     await reopen();
     expect(await state()).toBe(before);
     expect(outcome.left.message).toContain("the database's files were replaced");
+  });
+
+  it("finds the update log where the operator expects it, so an update takes one request", async () => {
+    const script = ["scripts/volume.sh", "session-writers.sh", "session.sh"]
+      .map((file) => readFileSync(`templates/${file}`, "utf8"))
+      .join("");
+    const log = await kdc.run(session.position);
+    const payload = `${Redacted.value(session.principals.get("free").stored)}\n`;
+    const exec = await kdc.keepOpen(kdc.kube.exec({ ...kdc.target, command: SESSION_COMMAND }));
+    const channel = await kdc.run(startProtocol(exec, Buffer.from(script)));
+    const put = async (writes: number) => {
+      const request = {
+        name: "put_if_log_at",
+        arguments: expectedLog(log, writes),
+        payload: Buffer.from(payload),
+      };
+      return String(await kdc.run(channel.ask(request)));
+    };
+    expect([await put(0), await put(0), await put(1)]).toEqual(["", "changed\n", ""]);
+    await exec.close();
   });
 
   it("loads nothing from a payload that was cut, even at a line's end", async () => {

@@ -42,7 +42,7 @@ export const batchWriter = (
 ): ((changes: ReadonlyArray<Change>, failures: Failures) => Call<ReadonlyArray<string>>) => {
   const { changedByOthers, countWrites } = inventory;
 
-  /** Stores each after a placeholder has proved its name free. Returns those whose name has an entry, or only that. */
+  /** Stores each whose name is free. Returns those where the KDC has a principal or a placeholder. */
   const create = Effect.fnUntraced(function* (creates: ReadonlyArray<Create>, failures: Failures) {
     const now = yield* Clock.currentTimeMillis;
     const items = sendable(

@@ -4,6 +4,7 @@ import { type Kdc, realmIdOf, targetOf } from "../../../backends/managed/pods.ts
 import { generationOf } from "../../../backends/managed/system-switch.ts";
 import { isReady } from "../../../servers/pods/pod.ts";
 import { keyOf } from "../../../kube/object.ts";
+import { RealmRegistry } from "../../../realm/registry.ts";
 import { Stall } from "../../../runtime/errors.ts";
 import { diagnose } from "../../../servers/pods/diagnosis.ts";
 import { Caches, getOwned, kdcsOf } from "../caches.ts";
@@ -40,6 +41,8 @@ export const reconcileDatabase = Effect.fnUntraced(function* (realm: ServerRealm
   const reopen = Effect.zipRight(closeRealm(key, { _tag: "Paused" }), open);
   const inUse = sessions.get(key);
   let session = yield* inUse?.registered && inUse.keys.tag !== keys.tag ? reopen : open;
+  // At the operator's start, the database is read during the first lists, but not changed or let serve until they end.
+  yield* (yield* RealmRegistry).ready;
   const { volume } = session;
   if (volume._tag === "Filled" && volume.realmId !== keys.id) return yield* realmMismatch(server, primary);
   const found =

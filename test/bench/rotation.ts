@@ -1,5 +1,7 @@
+import { deepStrictEqual } from "node:assert";
 import type { Manifest } from "../e2e/support/api.ts";
 import { request } from "../e2e/support/http.ts";
+import { kdcVersions } from "../e2e/support/rotation.ts";
 import { inParallel, range, timed } from "./measure.ts";
 import { ROTATE } from "./readiness.ts";
 import type { Size } from "./sizes.ts";
@@ -23,6 +25,13 @@ export const rotateAll = (stage: Stage, size: Size) =>
     );
     await stage.readiness.all(objects);
   });
+
+/** A rotation that was skipped would be handled and Ready too. */
+export async function verifyRotated({ ns }: Stage, size: Size) {
+  const server = await ns.get("KrbServer", "krb");
+  for (const name of ["large-0", `large-${size.large - 1}`])
+    deepStrictEqual(await kdcVersions(server, name), [1, 2], `the key versions of ${name}`);
+}
 
 /**
  * The fewest writes that a rotation takes, from a bare client while the operator is stopped: the request, and the

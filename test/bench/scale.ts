@@ -5,7 +5,7 @@ import { request } from "../e2e/support/http.ts";
 import { operatorWrites } from "../e2e/support/operator.ts";
 import { timed } from "./measure.ts";
 import { INVENTORIES, scaleOperator, scrape, startOperator, usage } from "./operator.ts";
-import { replayRotation, rotateAll } from "./rotation.ts";
+import { replayRotation, rotateAll, verifyRotated } from "./rotation.ts";
 import type { Size } from "./sizes.ts";
 import type { Stage } from "./stage.ts";
 import { whileEditing } from "./throughput.ts";
@@ -65,6 +65,7 @@ export async function measureScale(stage: Stage, size: Size) {
 
   const rotation = await whileEditing(stage, rotateAll(stage, size));
   const rotationRss = (await usage()).peakRss;
+  await verifyRotated(stage, size);
   await stage.verify("large", size.large);
   await scaleOperator(0);
   const rotationFloor = await replayRotation(stage, size);

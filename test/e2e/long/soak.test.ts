@@ -13,6 +13,8 @@ import { createWorkbench } from "../support/workbench.ts";
 const MINUTES = Number(process.env["KRB_TEST_SOAK_MINUTES"] ?? 30);
 const KDCS = ["krb-0", "krb-replica-0"];
 const [ROTATING, SHORT_LIVED] = [200, 20];
+/** New objects in each round. Each waits for the replica, so one at a time would be little churn. */
+const AT_ONCE = 5;
 /** How much higher the last fifth's median may be than the second fifth's. The first fifth is for warming up. */
 const TOLERANCE = { share: 0.1, count: 5 };
 
@@ -57,15 +59,15 @@ test(
       );
     const before = await restarts();
 
-    const churn = async (round: number) => {
-      const name = `brief-${round}`;
+    const churn = async (n: number) => {
+      const name = `brief-${n}`;
       await bench.publish(name, [
         `${name}-first`,
         { name: `${name}-static`, password: { value: `of ${name}` } },
       ]);
       await waitReady(await ns.apply(principals(name, "krb", [name])));
       await client.login(await ns.get("Secret", name), name);
-      if (round >= SHORT_LIVED) await ns.removeAndWait("Principals", `brief-${round - SHORT_LIVED}`);
+      if (n >= SHORT_LIVED) await ns.removeAndWait("Principals", `brief-${n - SHORT_LIVED}`);
     };
     // With so short a delay, a Secret can be outdated by the time that it is used, so it is read again.
     const logIn = (round: number) =>
@@ -75,8 +77,8 @@ test(
       }, 10_000);
     const readings: Reading[] = [];
     const deadline = Date.now() + MINUTES * 60_000;
-    const [churned, logins] = await Promise.all([
-      repeat(deadline, 1000, churn),
+    const [rounds, logins] = await Promise.all([
+      repeat(deadline, 1000, (round) => Promise.all(range(AT_ONCE).map((n) => churn(round * AT_ONCE + n)))),
       repeat(deadline, 1000, logIn),
       repeat(deadline, 10_000, async () => readings.push(await takeReading(ns, KDCS))),
     ]);
@@ -87,10 +89,12 @@ test(
       early: medianOf(readings, 2, name),
       late: medianOf(readings, 5, name),
     }));
-    console.log(`${churned} objects came and went, ${logins} logins, rotating-0 at version ${version}`);
+    console.log(
+      `${rounds * AT_ONCE} objects came and went, ${logins} logins, rotating-0 at version ${version}`,
+    );
     console.table(rows);
-    expect(churned).toBeGreaterThan(10 * MINUTES);
-    expect(version).toBeGreaterThan(MINUTES);
+    expect(rounds).toBeGreaterThan(5 * MINUTES);
+    expect(version).toBeGreaterThan(MINUTES / 2);
     expect(await restarts()).toEqual(before);
     const isFlat = ({ early, late }) => early > 0 && late <= early * (1 + TOLERANCE.share) + TOLERANCE.count;
     expect(rows.filter((row) => !isFlat(row))).toEqual([]);

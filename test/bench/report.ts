@@ -42,6 +42,21 @@ export function table(f: Figures, size: Size): string {
       ...shape("entries", `one object with ${burst} Secrets`),
     ];
   };
+  const storm = (work: string, figure: string, show: (value: number) => string, target = "") => {
+    const [ours, mit] = [f[`kdc.storm.${figure}`], f[`defaultKdc.storm.${figure}`]];
+    const both = () => `${show(ours)} (MIT's defaults ${show(mit)})`;
+    return row(work, ours, both, target, target ? ours === 0 : undefined);
+  };
+  const rate = (work: string, name: string, target?: number) => {
+    const [ours, mit] = [f[`kdc.${name}.perSecond`], f[`defaultKdc.${name}.perSecond`]];
+    const both = () => `${count(Math.round(ours))} (MIT's defaults ${count(Math.round(mit))})`;
+    const [ratio, wanted] = [ours / mit, target ? `${target}× or more` : ""];
+    return [
+      ...row(work, ours, both, ""),
+      ...row("— against MIT's defaults", ratio, times, wanted, target ? ratio >= target : undefined),
+      ...row("— the driver's share of a core", f[`kdc.${name}.driverCpu`], (cpu) => `${cpu.toFixed(0)}%`, ""),
+    ];
+  };
   return [
     "| Work | Result | Target | |",
     "| --- | --- | --- | --- |",
@@ -103,6 +118,11 @@ export function table(f: Figures, size: Size): string {
     row("— more with the webhook", f.webhookAdds, fine, "under 20 ms", f.webhookAdds < 20),
     row("— more at the 99th percentile", f.webhookAdds99, fine, ""),
     row("— the injector's peak RSS", f.injectorRss, mib, ""),
+    storm(`${size.storm} logins at once over TCP, without an answer`, "unanswered", count, "0"),
+    storm("— answered after more than 1 s", "slow", count, "0"),
+    storm("— the slowest answer", "slowest", duration),
+    rate("Logins a second at one KDC", "logins", 2.5),
+    rate("Service tickets a second at one KDC", "tickets"),
     external("mit", "External MIT"),
     external("ad", "Active Directory"),
   ]

@@ -2,6 +2,7 @@ import { reinstallOperator } from "../e2e/support/release.ts";
 import { measureBaseline } from "./baseline.ts";
 import { ACTIVE_DIRECTORY, measureExternal, MIT } from "./external.ts";
 import { measureFloor } from "./floor.ts";
+import { measureLogins } from "./logins/measure.ts";
 import { median } from "./measure.ts";
 import { measureMemory } from "./memory.ts";
 import { measureScale } from "./scale.ts";
@@ -27,6 +28,7 @@ export const PARTS = {
   memory: measureMemory,
   scale: (size: Size) => onStage(size.namespaces, (stage) => measureScale(stage, size)),
   webhook: measureWebhook,
+  logins: measureLogins,
   external: async (size: Size) => ({
     ...(await measureExternal("mit", MIT, size)),
     ...(await measureExternal("ad", ACTIVE_DIRECTORY, size)),

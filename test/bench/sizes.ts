@@ -6,6 +6,8 @@ export const FULL = {
   namespaces: 100,
   foreignMegabytes: 100,
   resyncSeconds: 30,
+  storm: 200,
+  kdcRequests: 40_000,
 };
 
 /** Enough to see that the benchmark works. */
@@ -17,6 +19,8 @@ export const SMALL: Size = {
   namespaces: 2,
   foreignMegabytes: 2,
   resyncSeconds: 2,
+  storm: 4,
+  kdcRequests: 500,
 };
 
 export type Size = typeof FULL;

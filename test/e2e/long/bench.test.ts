@@ -31,6 +31,13 @@ test("the benchmark measures the webhook, which adds under 20 ms to a pod's crea
   expect(figures.webhookAdds).toBeLessThan(20);
 });
 
+test("the benchmark measures the KDC beside one with MIT's defaults, at a small size", async () => {
+  const figures = await runBenchmark(SMALL, 1, ["logins"], () => {});
+  expect(table(figures, SMALL).split("\n")).toHaveLength(11);
+  expect(table(figures, SMALL)).not.toMatch(/NaN|undefined/);
+  expect(figures["kdc.storm.unanswered"]).toBe(0);
+});
+
 test("1,000 objects at once are served, with memory that does not depend on 100 MB of other Secrets", async () => {
   const stage = await createStage();
   await addForeignSecrets(stage.ns, 100);

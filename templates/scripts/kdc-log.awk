@@ -5,6 +5,13 @@
 
 BEGIN {
   WRITES_PER_SECOND = 50
+  # Passing one line on by itself costs a quarter as much CPU time as a login. So in a busy second, the lines after
+  # these are held until there are enough, or until the line FLUSH comes half a second later.
+  UNHELD_LINES_PER_SECOND = 200
+  MAX_HELD_BLOCKS = 8
+  FLUSH = "kdc-log.awk: flush"
+  # A write of up to this size to a pipe is never mixed with another program's.
+  PIPE_BUF = 4096
   file = ENVIRON["COUNTS"]
   primary = "host/" ENVIRON["PRIMARY"] "@"
 
@@ -31,6 +38,28 @@ function save(line, key) {
   close(file)
   unsaved = 0
   writes++
+}
+
+function hold(line) {
+  if (length(block) + length(line) > PIPE_BUF) {
+    blocks[++held] = block
+    block = ""
+  }
+  block = block line
+}
+
+function flush(at) {
+  for (at = 1; at <= held; at++) printf("%s", blocks[at])
+  printf("%s", block)
+  fflush()
+  held = 0
+  block = ""
+}
+
+# awk cannot wait for input with a timeout, so another process writes the line into this one's input.
+function flush_later() {
+  if (!flush_is_coming) system("test -p /dev/stdin && { (sleep 0.5; echo " FLUSH ") & } >>/dev/stdin")
+  flush_is_coming = 1
 }
 
 function after(text, mark, at) {
@@ -64,17 +93,31 @@ function is_kept(message, type, status, details) {
   return unsaved = 1
 }
 
+$0 == FLUSH {
+  flush_is_coming = 0
+  flush()
+  if (unsaved) save()
+  next
+}
+
 {
-  if (is_kept(after($0, "): "))) {
-    printf("%s", $0 "\n")
-    fflush()
-  }
-  # What a busy second leaves unsaved is saved at the next line, which the readiness probe causes at the latest.
   if (substr($0, 1, 15) != second) {
     second = substr($0, 1, 15)
-    writes = 0
+    writes = lines = 0
+    flush()
   }
+  message = after($0, "): ")
+  if (is_kept(message)) {
+    hold($0 "\n")
+    # Any other line may be the last before the container ends.
+    if (++lines <= UNHELD_LINES_PER_SECOND || held >= MAX_HELD_BLOCKS || message !~ /^(AS|TGS)_REQ /) flush()
+    else flush_later()
+  }
+  # What a busy second leaves unsaved is saved at the next line, which the readiness probe causes at the latest.
   if (unsaved && writes < WRITES_PER_SECOND) save()
 }
 
-END { if (unsaved) save() }
+END {
+  flush()
+  if (unsaved) save()
+}

@@ -10,6 +10,8 @@ filter_kdc_log() {
   # Without this option, mawk waits until its input buffer is full.
   local awk=(mawk -W interactive)
   type -P mawk >/dev/null || awk=(awk)
+  # While all cores are busy, the filter then waits for its turn and reads many lines, rather than interrupt for each.
+  chrt --batch --pid 0 "$BASHPID" 2>/dev/null
   until COUNTS=$REQUEST_COUNTS LC_ALL=C "${awk[@]}" -f "$1"; do
     echo "The log's filter ended with status $?. For 5 s, requests are logged but not counted"
     timeout 5 cat && return

@@ -123,6 +123,26 @@ test("a line and its count come out while the input stays open, and a busy secon
   }
 });
 
+test("the lines that a busy second holds back come out in order, with no further input", async () => {
+  const lines = Array.from({ length: 1001 }, (_, n) => as(`ISSUE: ${ISSUED} user${n}@R for ${TGT}`)).join("");
+  // In a pod the input is a pipe, and Node gives a child a socket.
+  const child = spawn("bash", inPod(`cat | filter_kdc_log ${PROGRAM}`));
+  let output = "";
+  child.stdout.on("data", (text) => (output += text));
+  try {
+    for (const times of [1, 2]) {
+      child.stdin.write(lines);
+      await eventually(async () => {
+        expect(output).toBe(lines.repeat(times));
+        expect(await counts()).toEqual([`AS success ${1001 * times}`]);
+      }, 20_000);
+    }
+  } finally {
+    child.stdin.end();
+    await once(child, "close");
+  }
+});
+
 test("if the counts cannot be written, the lines still pass", async () => {
   expect(await filter(LOGIN, "absent/counts")).toMatch(
     /^The log's filter ended with status 2.*\n.* alice@R /,

@@ -67,6 +67,10 @@ spec:
             - { name: KRB5RCACHEDIR, value: /tmp }
             # MIT's tools need a user name, and the pod's UID may have none.
             - { name: USER, value: kdc }
+            # Without a limit, this is what the node has for pods.
+            - name: MEMORY_LIMIT_MIB
+              valueFrom:
+                resourceFieldRef: { resource: limits.memory, divisor: 1Mi }
           volumeMounts:
             - { name: config, mountPath: /etc/kdc, readOnly: true }
             - { name: tmp, mountPath: /tmp }

@@ -17,7 +17,7 @@ case $1 in
   kadmind) kadmind_answers ;;
   # A login that is refused is an answer too, and a restart would not change it.
   krb5kdc)
-    log_in 8
+    log_in 8 10
     (($? != TIMED_OUT))
     ;;
 esac

@@ -5,12 +5,13 @@ set -u
 source /etc/kdc/volume.sh
 # shellcheck source=fence.sh
 source /etc/kdc/fence.sh
+# shellcheck source=kdc-processes.sh
+source /etc/kdc/kdc-processes.sh
 
 # The last time at which this replica was in sync with the primary, or found the primary down. A pod of
 # release 1 that has been given these scripts still writes the file under this name.
 LAST_IN_SYNC=/tmp/current
 MAX_LAG_SECONDS=8
-KDC_STARTED=/tmp/kdc-started
 
 # The file realm-id is written last, so a volume that has it has a complete database.
 has_database() {
@@ -42,27 +43,29 @@ wait_until_verified() {
   fi
 }
 
-# keep_running WAIT COMMAND...: runs the command once WAIT returns, and again when it ends, the database's
-# files are replaced, or a primary is no longer confirmed. The container stays up meanwhile, so the operator can
-# still reach a damaged volume.
+# keep_running WAIT COUNT COMMAND...: runs so many processes of the command once WAIT returns, each with its number in
+# PROCESS. It ends them all and starts over when one ends, the database's files are replaced, or a primary is no longer
+# confirmed. The container stays up meanwhile, so the operator can still reach a damaged volume.
 keep_running() {
-  local daemon='' idle_pipe status
+  local daemons=() ended idle_pipe number status
   # Nothing is ever written to this pipe, so a read with a timeout is a pause that starts no process.
   exec {idle_pipe}<> <(:)
-  trap '[[ $daemon ]] && kill "$daemon" && kill -CONT "$daemon" && wait "$daemon"; exit 0' TERM
+  trap '((${#daemons[@]})) && kill "${daemons[@]}" && kill -CONT "${daemons[@]}" && wait "${daemons[@]}"; exit 0' TERM
   while true; do
     "$1"
     wait_until_confirmed
     open_database_files || sleep 1
-    "${@:2}" 5<&- 6<&- 7<&- &
-    daemon=$!
-    while read -r -t 0.2 -u "$idle_pipe" || kill -0 "$daemon" 2>/dev/null && files_are_unchanged &&
-      is_confirmed; do :; done
-    kill -KILL "$daemon" 2>/dev/null
-    wait "$daemon"
+    for ((number = 1; number <= $2; number++)); do
+      PROCESS=$number "${@:3}" 5<&- 6<&- 7<&- &
+      daemons+=($!)
+    done
+    while read -r -t 0.2 -u "$idle_pipe" || daemons_run && files_are_unchanged && is_confirmed; do :; done
+    kill -KILL "${daemons[@]}" 2>/dev/null
+    wait "$ended"
     status=$?
+    wait "${daemons[@]}" 2>/dev/null
     echo "The server ended with status $status, and is started again"
-    daemon=
+    daemons=()
     # Status 0 means that it was asked to stop, so it will not fail again at once.
     ((status != 0)) && files_are_unchanged && sleep 1
     # A file that was deleted takes up room for as long as it is open.
@@ -70,18 +73,10 @@ keep_running() {
   done
 }
 
-# Runs krb5kdc, and notes which master key it starts with.
-run_kdc() {
-  { echo "$BASHPID" && sha256sum </etc/kdc/stash; } >"$KDC_STARTED"
-  exec krb5kdc -n
+# Fails if one of keep_running's processes has ended, and leaves its id in `ended`.
+daemons_run() {
+  for ended in "${daemons[@]}"; do kill -0 "$ended" 2>/dev/null || return; done
 }
-
-# A KDC that has missed a change of the master key can decrypt nothing until it is started again.
-restart_kdc_if_master_key_changed() {
-  local pid hash
-  { read -r pid && read -r hash; } <"$KDC_STARTED" && [[ $hash != "$(sha256sum </etc/kdc/stash)" ]] &&
-    [[ $(<"/proc/$pid/comm") == krb5kdc ]] && kill "$pid"
-} 2>/dev/null
 
 record_in_sync() {
   printf '%(%s)T\n' -1 1<>"$LAST_IN_SYNC"

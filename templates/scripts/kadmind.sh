@@ -19,6 +19,6 @@ sender=(-p true -K /etc/kdc/send-database.sh)
 ln -s /etc/kdc/kadm5.acl "$KADMIND_ACL" 2>/dev/null
 sed "s|acl_file = .*|acl_file = $KADMIND_ACL|" /etc/kdc/kdc.conf >/tmp/kadmind-kdc.conf || exit
 
-keep_running wait_until_verified \
+keep_running wait_until_verified 1 \
   env KRB5_CONFIG="$KRB5_CONFIG:/etc/kdc/kadmind.conf" KRB5_KDC_PROFILE=/tmp/kadmind-kdc.conf \
   flock --shared --no-fork "$KADMIND_LOCK" kadmind -nofork "${sender[@]}" -k 8754

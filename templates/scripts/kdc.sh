@@ -8,4 +8,4 @@ source /etc/kdc/kdc-log.sh
 exec > >(filter_kdc_log /etc/kdc/kdc-log.awk) 2>&1
 
 confirm_by_dns &
-keep_running wait_until_verified run_kdc
+keep_kdc_running wait_until_verified

@@ -7,6 +7,6 @@ if [[ $HOSTNAME != "${PRIMARY%%.*}" ]] && ! replica_may_serve; then
   echo "This replica has been behind the primary for more than $MAX_LAG_SECONDS s"
   exit 1
 fi
-log_in 5 && exit
+log_in 5 4 && exit
 restart_kdc_if_master_key_changed
 exit 1

@@ -97,7 +97,7 @@ mkdir -p "$DATA/db"
 # This is process 1 of the container, so all others end with it. That is safe, since LMDB's writes are atomic.
 trap 'exit 0' TERM
 follow_primary &
-keep_running wait_until_in_sync run_kdc > >(filter_kdc_log /etc/kdc/kdc-log.awk) 2>&1 &
+keep_kdc_running wait_until_in_sync > >(filter_kdc_log /etc/kdc/kdc-log.awk) 2>&1 &
 watch_for_damage &
 wait -n
 exit 1

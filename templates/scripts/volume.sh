@@ -24,18 +24,29 @@ KADMIND_ACL=/tmp/kadm5.acl
 # shellcheck disable=SC2034 # It is used by fence.sh and session.sh.
 FAILOVER_AFTER=/tmp/failover-after
 CONFIRMED_AT=/tmp/confirmed-at
+# How many processes the KDC has. In a pod of an earlier release it may be absent.
+KDC_PROCESSES=/tmp/kdc-processes
 KEYTAB=/etc/kdc/keytab
 # LMDB reports no error when it reads zeros for an entry, but the entry's line in a dump then ends like this.
 ZEROED_ENTRY=$'\t0\t0\t-1;$'
 
-# log_in TIMEOUT-SECONDS
-log_in() {
+# kinit_probe TIMEOUT-SECONDS
+kinit_probe() {
   timeout "$1" kinit -c MEMORY:probe -k -t "$KEYTAB" krb-operator/probe
+}
+
+# log_in TIMEOUT-SECONDS [REQUESTS]: logs in, and then sends so many requests for each of the KDC's processes. That
+# finds one that hangs, and has each read a new master key. The chance to miss a process is below e^-REQUESTS.
+log_in() {
+  local processes=1
+  kinit_probe "$1" || return
+  [[ ! -e $KDC_PROCESSES ]] || read -r processes <"$KDC_PROCESSES"
+  ((processes <= 1)) || timeout "$1" bash /etc/kdc/ask-processes.sh $((processes * ${2:-15}))
 }
 
 # Whether the primary's KDC takes a login, and its kadmind listens for replicas.
 primary_is_up() {
-  KRB5_CONFIG=/etc/kdc/primary.conf log_in 2 && timeout 2 bash -c ": <>/dev/tcp/$PRIMARY/2121"
+  KRB5_CONFIG=/etc/kdc/primary.conf kinit_probe 2 && timeout 2 bash -c ": <>/dev/tcp/$PRIMARY/2121"
 } 2>/dev/null
 
 # Writes in place and at a fixed length, so that a reader never finds the file empty.

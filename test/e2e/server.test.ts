@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { startDriver, targetOf } from "../bench/logins/driver-pod.ts";
 import type { Manifest } from "./support/api.ts";
 import { type Client, createClient } from "./support/client.ts";
 import { cluster, kubectl } from "./support/cluster.ts";
@@ -6,7 +7,8 @@ import { waitWarning } from "./support/events.ts";
 import { consistently, eventually } from "./support/eventually.ts";
 import { kadminLocal } from "./support/exec.ts";
 import { condition } from "./support/invariants.ts";
-import { krbServer, principals, secret, secretText } from "./support/manifests.ts";
+import { waitKdcProcesses } from "./support/kdc-processes.ts";
+import { krbServer, principals, secret, secretData, secretText } from "./support/manifests.ts";
 import { createNamespace, type Namespace } from "./support/namespace.ts";
 import { operatorWrites } from "./support/operator.ts";
 import { changeServer, createRealm, inKdc } from "./support/realm.ts";
@@ -68,6 +70,36 @@ describe.concurrent("a server with default settings", () => {
     });
     expect(await ns.find("PodDisruptionBudget", "plain")).toBeUndefined();
     expect(await login(keytab, "alice")).toContain("alice@EXAMPLE.COM");
+  });
+
+  test.sequential("answers 200 logins that begin at once over TCP", async () => {
+    const drive = await startDriver(ns);
+    const target = await targetOf(ns, "plain-0", secretData(keytab)["krb5.keytab"]);
+    expect(await drive({ ...target, work: "storm", count: 200 })).toMatchObject({ unanswered: 0 });
+  });
+
+  test.sequential("starts all of its KDC's processes again when one is killed", async () => {
+    const before = await waitKdcProcesses(ns, "plain-0");
+    await inKdc(ns, "plain-0", 'kill -KILL "$1"', before[4]);
+    await waitKdcProcesses(ns, "plain-0", 10, before);
+    await login(keytab, "alice");
+  });
+
+  test.sequential("leaves no KDC process with a database file that was replaced", async () => {
+    const before = await waitKdcProcesses(ns, "plain-0");
+    await inKdc(ns, "plain-0", "cd /var/lib/krb5kdc/db && cp principal.ulog copy && mv copy principal.ulog");
+    await waitKdcProcesses(ns, "plain-0", 10, before);
+    await login(keytab, "alice");
+  });
+
+  test.sequential("leaves no KDC process while its primary is not confirmed", async () => {
+    await waitKdcProcesses(ns, "plain-0");
+    // With a limit of 0 s, even a new confirmation by DNS is too old.
+    await inKdc(ns, "plain-0", "echo 0 >/tmp/confirmed-at && echo 0 >/tmp/failover-after");
+    await waitKdcProcesses(ns, "plain-0", 0);
+    await inKdc(ns, "plain-0", "rm /tmp/failover-after");
+    await waitKdcProcesses(ns, "plain-0");
+    await login(keytab, "alice");
   });
 
   test.sequential("grows its volume claim, and that of later pods, without a restart", async () => {

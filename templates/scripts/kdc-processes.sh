@@ -32,6 +32,9 @@ run_kdc() {
   fi
   # Without TZ, each line of the log looks at this file again. A request makes hundreds of small allocations.
   export TZ=${TZ-:/etc/localtime} GLIBC_TUNABLES=${GLIBC_TUNABLES-glibc.malloc.tcache_count=128}
+  # A process that outlived keep_running would keep its share of the port, and nothing would ever stop it. Not every
+  # runtime ends it with its container, and not every image has this option.
+  setpriv --pdeathsig KILL true 2>/dev/null && exec setpriv --pdeathsig KILL krb5kdc -n
   exec krb5kdc -n
 }
 

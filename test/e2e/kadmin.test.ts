@@ -338,7 +338,7 @@ describe("a session", () => {
       .map((file) => readFileSync(`templates/${file}`, "utf8"))
       .join("");
     const log = await kdc.run(session.position);
-    const payload = `${Redacted.value(session.principals.get("free").stored)}\n`;
+    const payload = `${Redacted.value<string>(session.principals.get("free").stored)}\n`;
     const exec = await kdc.keepOpen(kdc.kube.exec({ ...kdc.target, command: SESSION_COMMAND }));
     const channel = await kdc.run(startProtocol(exec, Buffer.from(script)));
     const put = async (writes: number) => {

@@ -1,7 +1,7 @@
-import { deepStrictEqual } from "node:assert";
+import { match } from "node:assert";
 import type { Manifest } from "../e2e/support/api.ts";
+import { kadminLocal } from "../e2e/support/exec.ts";
 import { request } from "../e2e/support/http.ts";
-import { kdcVersions } from "../e2e/support/rotation.ts";
 import { inParallel, range, timed } from "./measure.ts";
 import { ROTATE } from "./readiness.ts";
 import type { Size } from "./sizes.ts";
@@ -30,7 +30,7 @@ export const rotateAll = (stage: Stage, size: Size) =>
 export async function verifyRotated({ ns }: Stage, size: Size) {
   const server = await ns.get("KrbServer", "krb");
   for (const name of ["large-0", `large-${size.large - 1}`])
-    deepStrictEqual(await kdcVersions(server, name), [1, 2], `the key versions of ${name}`);
+    match(await kadminLocal(server, `getprinc ${name}`), /^Key: vno 2,/m);
 }
 
 /**

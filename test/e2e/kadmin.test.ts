@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Effect, Either, Redacted } from "effect";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { SCRIPTS } from "../../src/backends/managed/kadmin/kadmin.ts";
 import { startProtocol } from "../../src/backends/managed/kadmin/protocol.ts";
 import { expectedLog } from "../../src/backends/managed/kadmin/update-log.ts";
 import { SESSION_COMMAND } from "../../src/backends/pod/channel.ts";
@@ -334,9 +335,7 @@ describe("a session", () => {
   });
 
   it("finds the update log where the operator expects it, so an update takes one request", async () => {
-    const script = ["scripts/volume.sh", "session-writers.sh", "session.sh"]
-      .map((file) => readFileSync(`templates/${file}`, "utf8"))
-      .join("");
+    const script = SCRIPTS.map((file) => readFileSync(`templates/${file}`, "utf8")).join("");
     const log = await kdc.run(session.position);
     const payload = `${Redacted.value<string>(session.principals.get("free").stored)}\n`;
     const exec = await kdc.keepOpen(kdc.kube.exec({ ...kdc.target, command: SESSION_COMMAND }));

@@ -1,7 +1,7 @@
 import { Effect, Layer, Stream } from "effect";
 import type { KubeError } from "../../kube/errors.ts";
 import type { Kube } from "../../kube/kube.ts";
-import type { Claims } from "../../realm/claims.ts";
+import { Claims } from "../../realm/claims.ts";
 import type { RealmRegistry } from "../../realm/registry.ts";
 import type { Rollouts } from "../../realm/rollouts.ts";
 import { runController } from "../../runtime/controller.ts";
@@ -23,6 +23,7 @@ export const restartLayer = (options: RestartOptions): Layer.Layer<Workloads | R
 /** Rolls the workloads with the restart label when their pods lack a key. Runs until interrupted. */
 export const runRestartController: Effect.Effect<never, never, Workloads | Claims | RealmRegistry | Events> =
   Effect.gen(function* () {
+    yield* (yield* Claims).ready;
     const [workloads, secrets] = yield* Effect.all([Workloads, FollowedSecrets]);
     const repairs = new Repairs();
     yield* exposeMetrics(workloads);

@@ -91,7 +91,7 @@ export interface Contents {
 type Failure = KadminError | KubeError;
 type Connect = (target: Target) => Effect.Effect<Exec, KubeError, Scope.Scope>;
 
-const SCRIPTS = ["scripts/volume.sh", "session-writers.sh", "session.sh"];
+export const SCRIPTS = ["scripts/volume.sh", "session-writers.sh", "session.sh"];
 const SHORT = "30 seconds";
 const LONG = "2 minutes";
 const MS_PER_CHANGE = 100;

@@ -156,12 +156,9 @@ const makeClient = (connection: Connection, options: KubeOptions): KubeClient =>
       const { namespace, labelSelector, fieldSelector, resourceVersion, maxSeconds = Infinity } = selection;
       const timeoutSeconds = Math.min(maxSeconds, WATCH_SECONDS - Math.floor(Math.random() * 30));
       const query = { labelSelector, fieldSelector, resourceVersion, timeoutSeconds };
-      const target = locate(
-        "watch",
-        kind,
-        { namespace },
-        { watch: true, allowWatchBookmarks: true, ...query },
-      );
+      // From version 0, bookmarks ask for a streamed list, which a cluster with an older etcd refuses.
+      const allowWatchBookmarks = resourceVersion !== "0" || undefined;
+      const target = locate("watch", kind, { namespace }, { watch: true, allowWatchBookmarks, ...query });
       const accept = metadataAs(selection, "PartialObjectMetadata");
       return watchOnce(transport, { ...target, accept }, timeoutSeconds);
     },

@@ -14,6 +14,8 @@ export const limitHeapGrowth = (): void => {
     setFlagsFromString(`--heap-growing-percent=${growingPercent(getHeapStatistics().used_heap_size)}`);
   // Many passes are under way at once, so V8 would take their objects for long-lived and put them in the old space.
   setFlagsFromString("--no-allocation-site-pretenuring");
+  // Node 24 collects no young objects while it marks the old ones, which under load adds 30 MiB to the peak.
+  setFlagsFromString("--no-separate-gc-phases");
   update();
   setInterval(update, 1000).unref();
 };

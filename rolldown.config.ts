@@ -27,8 +27,13 @@ export default defineConfig({
   output: {
     file: "dist/bin/krb-operator.js",
     codeSplitting: false,
-    // A stack trace takes its function names from the bundle, and its files and lines from the source map.
-    minify: { compress: { keepNames: { function: true, class: true } }, mangle: { keepNames: true } },
+    minify: {
+      // A stack trace takes its function names from the bundle, and its files and lines from the source map.
+      compress: { keepNames: { function: true, class: true } },
+      mangle: { keepNames: true },
+      // V8 keeps the source in memory, with two bytes for every character if one of them needs that.
+      codegen: { asciiOnly: true },
+    },
     sourcemap: true,
     sourcemapFileNames: "krb-operator.js.map",
     sourcemapExcludeSources: true,

@@ -1,4 +1,4 @@
-import { Either, Redacted } from "effect";
+import { Either, Number as Num, Redacted } from "effect";
 import { formatEntry, nameOfLine, parseEntry } from "./entry.ts";
 import { neededMasters, sameValue, withMasterKeys } from "./master-keys.ts";
 import { isManagedPolicy, isManagedPolicyIntact, MANAGED_POLICY_LINE } from "./policies.ts";
@@ -25,8 +25,14 @@ const loadable = (line: string): string => {
 };
 
 /** Lines for a `kdb5_util load` that has had its header. */
-export const loadableLines = (records: ReadonlyArray<string>): Buffer =>
-  Buffer.from([...records.map(loadable), ""].join("\n"), "latin1");
+export const loadableLines = (records: ReadonlyArray<string>): Buffer => {
+  // Joining the lines first would make one more copy of a whole database.
+  const lines = records.map(loadable);
+  const bytes = Buffer.alloc(Num.sumAll(lines.map((line) => line.length + 1)), "\n");
+  let at = 0;
+  for (const line of lines) at += bytes.write(line, at, "latin1") + 1;
+  return bytes;
+};
 
 /** What `kdb5_util load` takes. */
 export const dumpOf = (records: ReadonlyArray<string>): Buffer => loadableLines([DUMP_HEADER, ...records]);

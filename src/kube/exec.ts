@@ -16,7 +16,10 @@ export interface ExecOptions {
 
 /** A running command. Closing its scope drops the connection. */
 export interface Exec {
-  /** Completes when the bytes are sent. Unread output is bounded, so a large write needs a concurrent `read`. */
+  /**
+   * Completes when the bytes are sent, and no other write may begin until then. Unread output is bounded, so a large
+   * write needs a concurrent `read`.
+   */
   readonly write: (bytes: Uint8Array | string) => Effect.Effect<void, KubeError>;
   /** The next bytes of stdout, or `undefined` once the command has exited. Fails if the connection drops. */
   readonly read: Effect.Effect<Buffer | undefined, KubeError>;
@@ -102,13 +105,15 @@ const attach = (
   const write: Exec["write"] = (data) =>
     Effect.async((resume) => {
       const bytes = typeof data === "string" ? Buffer.from(data) : data;
-      const sent = (error?: Error): void =>
-        resume(error ? Effect.fail(unreachable(action, "the connection was closed")) : Effect.void);
-      if (bytes.length === 0) sent();
-      for (let at = 0; at < bytes.length; at += FRAME_BYTES) {
-        const frame = Buffer.concat([Buffer.of(STDIN), bytes.subarray(at, at + FRAME_BYTES)]);
-        socket.send(frame, at + FRAME_BYTES < bytes.length ? undefined : sent);
-      }
+      // Each frame waits for the one before it, since the socket keeps two copies of all that it has yet to send.
+      const sendFrom = (at: number): void => {
+        if (at >= bytes.length) return resume(Effect.void);
+        socket.send(Buffer.concat([Buffer.of(STDIN), bytes.subarray(at, at + FRAME_BYTES)]), (error) => {
+          if (error) resume(Effect.fail(unreachable(action, "the connection was closed")));
+          else sendFrom(at + FRAME_BYTES);
+        });
+      };
+      sendFrom(0);
     });
 
   return { write, read, stderr: () => stderr, exit: Deferred.await(exit) };

@@ -10,7 +10,10 @@ export interface Channel<E> {
   /** The bytes before the next `end`, of which there may be `limit`. */
   readonly readUntil: (end: Buffer, limit: number) => Effect.Effect<Buffer, E>;
   /** Reads while it writes, since either side's buffers can fill. */
-  readonly exchange: <A>(request: Buffer, replies: Effect.Effect<A, E>) => Effect.Effect<A, E>;
+  readonly exchange: <A>(
+    request: Buffer | Array<Buffer>,
+    replies: Effect.Effect<A, E>,
+  ) => Effect.Effect<A, E>;
 }
 
 export const oneLine = (text: string): string => text.trim().replace(/\s+/g, " ");
@@ -36,7 +39,7 @@ export const startScript = <E>(
       const safe = Math.max(0, unread.length - end.length + 1);
       searched.push(unread.subarray(0, safe));
       size += safe;
-      unread = Buffer.concat([unread.subarray(safe), yield* more]);
+      unread = safe === unread.length ? yield* more : Buffer.concat([unread.subarray(safe), yield* more]);
     }
     if (at < 0 || size + at > limit)
       return yield* Effect.fail(failures.failed(`The pod answered with more than ${limit} bytes`));
@@ -47,6 +50,7 @@ export const startScript = <E>(
 
   return Effect.as(reworded(exec.write(Buffer.concat([script, Buffer.of(0)]))), {
     readUntil,
-    exchange: (request, replies) => Effect.zipRight(Effect.fork(Effect.ignore(exec.write(request))), replies),
+    exchange: (request, replies) =>
+      Effect.zipRight(Effect.fork(Effect.ignore(Effect.forEach([request].flat(), exec.write))), replies),
   });
 };

@@ -94,7 +94,7 @@ const makeClaims = Effect.gen(function* () {
         state: isRemoved || base.state === "terminating" ? "terminating" : "paused",
         retain: base.retain && !isRemoved,
         secret: secret.metadata.name,
-        keySpec: { _tag: "Any", publishesPassword: verified.principals.get(name)?.passwords !== undefined },
+        keySpec: { _tag: "Any", publishesPassword: verified.principalNamed(name)?.passwords !== undefined },
       });
     }
     return claims;

@@ -39,13 +39,18 @@ export const tryAsk = (protocol: Protocol, request: Request): Call<Either.Either
 /** The first inventory is the whole dump, so the limits on a realm's size stay well below this. */
 export const MAX_REPLY_BYTES = 256 * 1024 * 1024;
 const MAX_TEXT_BYTES = 8192;
+const MAX_COPIED_BYTES = 1024 * 1024;
 const NUL = Buffer.of(0);
 const EMPTY: Buffer = Buffer.alloc(0);
 
-const frame = ({ name, arguments: words = [], payload = EMPTY }: Request): Array<Buffer> => [
-  Buffer.from(`${[name, payload.length, ...words].join(" ")}\n`),
-  ...(payload.length > 0 ? [payload, Buffer.from("end\n")] : []),
-];
+/** A request goes in one piece, which is quicker, unless that would copy a payload as large as a database. */
+const frame = ({ name, arguments: words = [], payload = EMPTY }: Request): Buffer | Array<Buffer> => {
+  const parts = [
+    Buffer.from(`${[name, payload.length, ...words].join(" ")}\n`),
+    ...(payload.length > 0 ? [payload, Buffer.from("end\n")] : []),
+  ];
+  return payload.length > MAX_COPIED_BYTES ? parts : Buffer.concat(parts);
+};
 
 export const FAILURES: Failures<KadminError> = {
   failed: kadminError,
@@ -66,7 +71,7 @@ const protocolOver = ({ readUntil, ...channel }: Channel<KadminError>): Protocol
     return yield* new RequestFailed(name, stderr);
   });
 
-  const ask = (request: Request) => channel.exchange(Buffer.concat(frame(request)), reply(request));
+  const ask = (request: Request) => channel.exchange(frame(request), reply(request));
 
   return {
     ask,

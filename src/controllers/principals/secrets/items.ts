@@ -71,7 +71,7 @@ const currentItem = (
   const { name } = principal;
   const { staged } = keyState;
   const verified = existing?.verify(realm.keys);
-  const before = verified?.intact ? verified.principals.get(name) : undefined;
+  const before = verified?.intact ? verified.principalNamed(name) : undefined;
   const had = new Set(before?.keytabs);
   // The propagation delay starts again for a keytab that did not have the staged key.
   const hadStagedKey =
@@ -157,7 +157,7 @@ export const itemsOf = (
   };
   const items = [...served].flatMap(([name, keySpec]) => {
     const owned = publishable(context, name);
-    const dataKeys = dataKeysFor(byName.get(name)!, { ...present, recorded: before?.principals.get(name) });
+    const dataKeys = dataKeysFor(byName.get(name)!, { ...present, recorded: before?.principalNamed(name) });
     const password = keySpec._tag === "Static" ? keySpec.password : undefined;
     return owned ? [currentItem(owned, dataKeys, password, existing, context)] : [];
   });

@@ -18,7 +18,7 @@ import {
 /** A record that the realm signed for this Secret. */
 export interface VerifiedRecord {
   readonly record: SecretRecord;
-  readonly principals: ReadonlyMap<string, RecordedPrincipal>;
+  readonly principalNamed: (name: string) => RecordedPrincipal | undefined;
   readonly signer: GenerationKeys;
   /** Whether the keytabs and passwords are still those that the record was written for. */
   readonly unedited: boolean;
@@ -26,7 +26,15 @@ export interface VerifiedRecord {
   readonly intact: boolean;
 }
 
-/** One version of a Secret, whose record and keytabs are each decoded once, when they are first needed. */
+/** So few principals are quick to search and to decode again. Their maps would take 16 MiB for 10,000 Secrets. */
+const FEW = 4;
+
+const lookupIn = (principals: ReadonlyArray<RecordedPrincipal>): VerifiedRecord["principalNamed"] => {
+  const byName = principals.length > FEW ? new Map(principals.map((one) => [one.name, one])) : undefined;
+  return (name) => (byName ? byName.get(name) : principals.findLast((one) => one.name === name));
+};
+
+/** One version of a Secret, whose record and large keytabs are each decoded once, when they are first needed. */
 export class KeytabSecret {
   // Null stands for a record that was read and is not valid.
   #stated?: RecordHeader | SecretRecord | null;
@@ -66,7 +74,7 @@ export class KeytabSecret {
       const unedited = record.contents === contentsOf(signer, record.principals, secret.data ?? {});
       this.#verified = {
         ...signed,
-        principals: new Map(record.principals.map((principal) => [principal.name, principal])),
+        principalNamed: lookupIn(record.principals),
         unedited,
         intact: unedited && !signer.leaked,
       };
@@ -76,7 +84,7 @@ export class KeytabSecret {
 
   /** The principals that the realm's record lists. */
   namesIn(keys: RealmKeys): ReadonlyArray<string> {
-    return [...(this.verify(keys)?.principals.keys() ?? [])];
+    return [...new Set(this.verify(keys)?.record.principals.map(({ name }) => name))];
   }
 
   /** The tags of the generations that it would lose something without. */
@@ -90,21 +98,20 @@ export class KeytabSecret {
   /** The principal's keys as its keytab has them, in the order in which they were written. */
   keysOf({ name, keytabs: [dataKey] = [] }: RecordedPrincipal): ReadonlyArray<KerberosKey> {
     if (dataKey === undefined) return [];
-    this.#keytabs ??= new Map();
-    if (!this.#keytabs.has(dataKey)) {
-      const byName = new Map<string, Array<KerberosKey>>();
-      const entries = decodeKeytab(Buffer.from(this.secret.data?.[dataKey] ?? "", "base64"));
-      for (const { name, key } of Either.getOrElse(entries, () => []))
-        byName.set(name, [...(byName.get(name) ?? []), key]);
-      this.#keytabs.set(dataKey, byName);
-    }
-    return this.#keytabs.get(dataKey)!.get(name) ?? [];
+    const kept = this.#keytabs?.get(dataKey);
+    if (kept) return kept.get(name) ?? [];
+    const byName = new Map<string, Array<KerberosKey>>();
+    const entries = decodeKeytab(Buffer.from(this.secret.data?.[dataKey] ?? "", "base64"));
+    for (const { name, key } of Either.getOrElse(entries, () => []))
+      byName.set(name, [...(byName.get(name) ?? []), key]);
+    if (byName.size > FEW) (this.#keytabs ??= new Map()).set(dataKey, byName);
+    return byName.get(name) ?? [];
   }
 
   /** Undefined unless the realm signed the record, and nobody has edited the keytabs or passwords since. */
   copyOf(keys: RealmKeys, name: string): SecretCopy | undefined {
     const verified = this.verify(keys);
-    const recorded = verified?.intact && verified.principals.get(name);
+    const recorded = verified?.intact && verified.principalNamed(name);
     if (!recorded || recorded.life.generation === LEAKED_TAG) return undefined;
     const { namespace, owner } = verified.record;
     return {

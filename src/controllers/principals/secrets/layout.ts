@@ -37,7 +37,7 @@ export const layoutFailures = (
   layout: Layout,
 ): ReadonlyMap<PlannedEntry, Failure> => {
   const isPresent = ({ name, keytab, passwordKey }: PlannedEntry): boolean => {
-    const recorded = layout.verified?.principals.get(name);
+    const recorded = layout.verified?.principalNamed(name);
     return (
       !!recorded &&
       (!keytab || !!recorded.keytabs?.includes(keytab)) &&

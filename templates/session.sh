@@ -297,4 +297,6 @@ while read -r request size arguments; do
   esac
   # The files here count against the container's memory.
   : >"$work/payload"
+  # Bash keeps each finished background job in memory until it has listed it.
+  jobs >/dev/null
 done

@@ -11,21 +11,11 @@ import { keyFromPassword, sameKey } from "../../src/kerberos/keys.ts";
 import { decodeKeytab } from "../../src/kerberos/keytab.ts";
 import { realmKeys } from "../../src/kerberos/realm-keys.ts";
 import { randomKey } from "../unit/kerberos/random-key.ts";
-import { bareKdc, REALM } from "./support/bare-kdc.ts";
+import { bareKdc, principal, REALM } from "./support/bare-kdc.ts";
 import { eventually } from "./support/eventually.ts";
 
 const AES = [18, 17, 20, 19];
 
-const principal = (name: string, fields = {}) => ({
-  name,
-  keys: [randomKey(18, 1)],
-  enabled: true,
-  service: true,
-  selfService: false,
-  passwordExpires: false,
-  attributes: {},
-  ...fields,
-});
 const keyOf = (name: string, password: string, type = 18, version = 1) =>
   keyFromPassword({ realm: REALM, name, password: Redacted.make(password), type, version });
 const create = (after) => ({ _tag: "Create", after });

@@ -5,6 +5,7 @@ import { Kadmin } from "../../../src/backends/managed/kadmin/kadmin.ts";
 import { encodeKeytab } from "../../../src/kerberos/keytab.ts";
 import { realmKeys } from "../../../src/kerberos/realm-keys.ts";
 import { Kube } from "../../../src/kube/kube.ts";
+import { randomKey } from "../../unit/kerberos/random-key.ts";
 import { cluster } from "./cluster.ts";
 import { createNamespace } from "./namespace.ts";
 import { waitPodReady } from "./status.ts";
@@ -50,6 +51,18 @@ const CONFIG = `
     disable = self
   }
 `;
+
+/** A workload's principal with one random key. */
+export const principal = (name: string, fields = {}) => ({
+  name,
+  keys: [randomKey(18, 1)],
+  enabled: true,
+  service: true,
+  selfService: false,
+  passwordExpires: false,
+  attributes: {},
+  ...fields,
+});
 
 /** A pod with MIT's tools and an empty volume, and the Kadmin service for it. No operator takes part. */
 export async function bareKdc() {

@@ -8,6 +8,20 @@ const times = (ratio: number) => `${ratio.toFixed(ratio < 20 ? 2 : 0)}×`;
 const mib = (size: number) => `${size.toFixed(0)} MiB`;
 const count = (number: number) => number.toLocaleString("en");
 
+/**
+ * Adds each figure's ratio to its floor, or to MIT's defaults. It is taken within one run, since the median time and the
+ * median floor may come from runs in which the machine had different speeds.
+ */
+export function withRatios(f: Figures): Figures {
+  const ratios = Object.entries(f).flatMap(([name, value]) => {
+    const against = /^kdc\..*perSecond$/.test(name)
+      ? f[name.replace("kdc", "defaultKdc")]
+      : f[`${name}Floor`] + (f[`${name}Creates`] ?? 0);
+    return Number.isFinite(against) ? [[`${name}Ratio`, value / against]] : [];
+  });
+  return { ...f, ...Object.fromEntries(ratios) };
+}
+
 /** A Markdown table of the figures against their targets. A part that was not run has no rows. */
 export function table(f: Figures, size: Size): string {
   const [burst, large] = [count(size.burst), count(size.large)];
@@ -23,14 +37,14 @@ export function table(f: Figures, size: Size): string {
       : [];
   const beside = (floor: number, baseline: number) => (value: number) =>
     `${duration(value)} (floor ${duration(floor)}, baseline ${duration(baseline)})`;
-  const ratio = (value: number, floor: number, most: number) =>
-    row("— against the floor", value / floor, times, `${most}× or less`, value <= most * floor);
+  const ratio = (value: number, most: number) =>
+    row("— against the floor", value, times, `${most}× or less`, value <= most);
   const withFloor = (floor: number) => (value: number) => `${duration(value)} (floor ${duration(floor)})`;
   const external = (prefix: string, kdc: string) => {
     const shape = (name: string, work: string) => {
       const [time, creates, floor] = ["", "Creates", "Floor"].map((part) => f[`${prefix}.${name}${part}`]);
       const show = () => `${duration(time)} (bare creates ${duration(creates)}, floor ${duration(floor)})`;
-      const against = time / (creates + floor);
+      const against = f[`${prefix}.${name}Ratio`];
       return [
         ...row(`${kdc}: ${work}`, time, show, ""),
         ...row("— against the bare client", against, times, "2× or less", against <= 2),
@@ -50,7 +64,7 @@ export function table(f: Figures, size: Size): string {
   const rate = (work: string, name: string, target?: number) => {
     const [ours, mit] = [f[`kdc.${name}.perSecond`], f[`defaultKdc.${name}.perSecond`]];
     const both = () => `${count(Math.round(ours))} (MIT's defaults ${count(Math.round(mit))})`;
-    const [ratio, wanted] = [ours / mit, target ? `${target}× or more` : ""];
+    const [ratio, wanted] = [f[`kdc.${name}.perSecondRatio`], target ? `${target}× or more` : ""];
     return [
       ...row(work, ours, both, ""),
       ...row("— against MIT's defaults", ratio, times, wanted, target ? ratio >= target : undefined),
@@ -61,13 +75,13 @@ export function table(f: Figures, size: Size): string {
     "| Work | Result | Target | |",
     "| --- | --- | --- | --- |",
     row(`One new object, median of ${size.singles}`, f.one, beside(f.oneFloor, f.oneBaseline), ""),
-    ratio(f.one, f.oneFloor, 1.7),
+    ratio(f.oneRatio, 1.7),
     row("— faster than the baseline", f.oneBaseline / f.one, times, "8× or more", f.oneBaseline / f.one >= 8),
     row("— 99th percentile", f.one99, duration, "under 3× the median", f.one99 < 3 * f.one),
     row(`${burst} objects at once`, f.burst, beside(f.burstFloor, f.burstBaseline), ""),
-    ratio(f.burst, f.burstFloor, 1.5),
+    ratio(f.burstRatio, 1.5),
     row(`One object with ${burst} Secrets`, f.entries, beside(f.entriesFloor, f.burstBaseline), ""),
-    ratio(f.entries, f.entriesFloor, 1.5),
+    ratio(f.entriesRatio, 1.5),
     row(
       "— faster than the baseline",
       f.burstBaseline / f.entries,
@@ -83,14 +97,14 @@ export function table(f: Figures, size: Size): string {
     row("— slowest edit meanwhile", f.editDuringBurst, duration, "1 s", f.editDuringBurst <= 1000),
     row("— slowest edit over a resync", f.editDuringResync, duration, "1 s", f.editDuringResync <= 1000),
     row("— restart, from the lease to all checked", f.restart, withFloor(f.restartFloor), ""),
-    ratio(f.restart, f.restartFloor, 2),
+    ratio(f.restartRatio, 2),
     row("— writes in the restart and the rest after it", f.restartWrites, count, "0", f.restartWrites === 0),
     row("— share of a core at rest", f.restCpu, (share) => `${share.toFixed(1)}%`, "3%", f.restCpu <= 3),
     row("— inventories for each resync", f.inventories, count, "1", f.inventories <= 1),
     row("— refill, from the new pod to a login", f.refill, duration, "30 s", f.refill <= 30_000),
     row("— peak RSS", f.peakRss, mib, "250 MiB", f.peakRss <= 250),
     row(`${large} keys rotate at once`, f.rotation, withFloor(f.rotationFloor), ""),
-    ratio(f.rotation, f.rotationFloor, 1.5),
+    ratio(f.rotationRatio, 1.5),
     row(
       "— median edit meanwhile",
       f.medianEditDuringRotation,

@@ -5,6 +5,7 @@ import { measureFloor } from "./floor.ts";
 import { measureLogins } from "./logins/measure.ts";
 import { median } from "./measure.ts";
 import { measureMemory } from "./memory.ts";
+import { withRatios } from "./report.ts";
 import { measureScale } from "./scale.ts";
 import type { Size } from "./sizes.ts";
 import { createStage, type Stage } from "./stage.ts";
@@ -49,9 +50,9 @@ export async function runBenchmark(
   for (const part of parts) {
     for (let run = 1; run <= runs; run++) {
       progress(`${part}, run ${run} of ${runs}`);
-      const figures = Object.entries(await PARTS[part](size));
+      const figures = Object.entries(withRatios(await PARTS[part](size)));
       for (const [name, value] of figures) (samples[name] ??= []).push(value);
-      progress(`  ${figures.map(([name, value]) => `${name}=${value.toFixed(1)}`).join(" ")}`);
+      progress(`  ${figures.map(([name, value]) => `${name}=${value.toFixed(2)}`).join(" ")}`);
     }
   }
   return Object.fromEntries(Object.entries(samples).map(([name, values]) => [name, median(values)]));

@@ -58,7 +58,7 @@ clusterDomain: cluster.local
 logLevel: info
 
 # The requests cover the memory of a small installation, and the CPU of 10,000 objects at rest.
-# The limit is three times what 10,000 objects take. See docs/performance.md.
+# The limit is three times what 10,000 objects take while they all rotate. See docs/performance.md.
 resources:
   requests: { cpu: 100m, memory: 128Mi }
   limits: { memory: 1Gi }

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { api } from "../e2e/support/api.ts";
+import { operatorWrites } from "../e2e/support/audit.ts";
 import { eventuallyOften } from "../e2e/support/eventually.ts";
 import { request } from "../e2e/support/http.ts";
-import { operatorWrites } from "../e2e/support/operator.ts";
 import { timed } from "./measure.ts";
 import { INVENTORIES, scaleOperator, scrape, startOperator, usage } from "./operator.ts";
 import { replayRotation, rotateAll, verifyRotated } from "./rotation.ts";

@@ -1,6 +1,7 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { startDriver, targetOf } from "../bench/logins/driver-pod.ts";
 import type { Manifest } from "./support/api.ts";
+import { operatorWrites } from "./support/audit.ts";
 import { type Client, createClient } from "./support/client.ts";
 import { cluster, kubectl } from "./support/cluster.ts";
 import { waitWarning } from "./support/events.ts";
@@ -10,7 +11,6 @@ import { condition } from "./support/invariants.ts";
 import { waitKdcProcesses } from "./support/kdc-processes.ts";
 import { krbServer, principals, secret, secretData, secretText } from "./support/manifests.ts";
 import { createNamespace, type Namespace } from "./support/namespace.ts";
-import { operatorWrites } from "./support/operator.ts";
 import { changeServer, createRealm, inKdc } from "./support/realm.ts";
 import { waitReady, waitReason, waitStatus } from "./support/status.ts";
 

@@ -1,9 +1,10 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import type { Manifest } from "../support/api.ts";
+import { operatorWrites } from "../support/audit.ts";
 import { consistently, eventually } from "../support/eventually.ts";
 import { kadminLocal } from "../support/exec.ts";
 import { createNamespace, type Namespace } from "../support/namespace.ts";
-import { leaderPod, operatorNamespace, operatorWrites, waitOperator } from "../support/operator.ts";
+import { leaderPod, operatorNamespace, waitOperator } from "../support/operator.ts";
 import { type Prometheus, startPrometheus } from "../support/prometheus.ts";
 import { changeServer, createRealm, inKdc, replacePod } from "../support/realm.ts";
 import { loginAt } from "../support/replicas.ts";

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { createHostOperator } from "../faults/host-operator.ts";
+import { operatorWrites } from "../support/audit.ts";
 import { consistently, eventually } from "../support/eventually.ts";
 import { GROUP, krbServer, principals } from "../support/manifests.ts";
 import { createNamespace } from "../support/namespace.ts";
@@ -8,7 +9,6 @@ import {
   OPERATOR,
   operatorNamespace,
   operatorPods,
-  operatorWrites,
   stopInstalledOperator,
 } from "../support/operator.ts";
 import { reinstallOperator } from "../support/release.ts";

@@ -77,8 +77,10 @@ export async function releaseImages(name: string) {
   return { image: image!, kdcImage: kdcImage! };
 }
 
-/** A log of the sandbox's own, such as `coredns` (every query) or `audit`. */
-export function sandboxLog(name: string): string {
+/** The path of a log of the sandbox's own, such as `coredns` (every query) or `audit`. */
+export function sandboxLogPath(name: string): string {
   if (!isSandbox) throw new Error(`this test reads the ${name} log, which only the sandbox has`);
-  return readFileSync(sandboxFile(`cluster/log/${name}`), "utf8");
+  return sandboxFile(`cluster/log/${name}`);
 }
+
+export const sandboxLog = (name: string): string => readFileSync(sandboxLogPath(name), "utf8");

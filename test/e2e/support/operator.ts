@@ -1,5 +1,4 @@
 import { Api, type Manifest } from "./api.ts";
-import { sandboxLog } from "./cluster.ts";
 import { eventually } from "./eventually.ts";
 import { request } from "./http.ts";
 import { condition } from "./invariants.ts";
@@ -65,24 +64,4 @@ export async function operatorLogs(): Promise<string> {
 /** GETs `/metrics`, `/healthz` or `/readyz` from one of its pods, through the API server. */
 export async function operatorEndpoint({ metadata }: Manifest, path: string): Promise<string> {
   return request("GET", await operatorNamespace.path("Pod", `${metadata.name}:8080/proxy${path}`));
-}
-
-export interface Write {
-  verb: string;
-  resource: string;
-  subresource?: string;
-  namespace?: string;
-  name?: string;
-  code: number;
-}
-
-/** What the operator asked the API server to change since then, refused requests included. */
-export function operatorWrites(since: Date): Write[] {
-  const completeLines = sandboxLog("audit").split("\n").slice(0, -1);
-  return completeLines
-    .map((line) => JSON.parse(line))
-    .filter((event) => new Date(event.requestReceivedTimestamp) >= since)
-    .map(({ verb, objectRef: { resource, subresource, namespace, name }, responseStatus: { code } }) => {
-      return { verb, resource, subresource, namespace, name, code };
-    });
 }
